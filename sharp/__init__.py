@@ -1,0 +1,65 @@
+"""Projections of high-dimensional data whose clusters take a shape that you choose."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sharp.errors import LabelWarning, ModelFileError, ShapeError
+    from sharp.estimator import ShaRP, load
+    from sharp.plotting import plot
+    from sharp.shapes.contract import Param, Params, Shape, regularizer
+    from sharp.shapes.fitted import ClusterShape
+    from sharp.shapes.geometry import rotate, scale_divergence
+    from sharp.shapes.hooks import hookimpl
+    from sharp.shapes.registry import register, shape_names, unregister
+
+# Each name is imported on first use, so that `import sharp` doesn't wait for torch.
+_HOMES = {
+    "ClusterShape": "shapes.fitted",
+    "LabelWarning": "errors",
+    "ModelFileError": "errors",
+    "Param": "shapes.contract",
+    "Params": "shapes.contract",
+    "ShaRP": "estimator",
+    "Shape": "shapes.contract",
+    "ShapeError": "errors",
+    "hookimpl": "shapes.hooks",
+    "load": "estimator",
+    "plot": "plotting",
+    "register": "shapes.registry",
+    "regularizer": "shapes.contract",
+    "rotate": "shapes.geometry",
+    "scale_divergence": "shapes.geometry",
+    "shape_names": "shapes.registry",
+    "unregister": "shapes.registry",
+}
+
+__all__ = [
+    "ClusterShape",
+    "LabelWarning",
+    "ModelFileError",
+    "Param",
+    "Params",
+    "ShaRP",
+    "Shape",
+    "ShapeError",
+    "hookimpl",
+    "load",
+    "plot",
+    "register",
+    "regularizer",
+    "rotate",
+    "scale_divergence",
+    "shape_names",
+    "unregister",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sharp' has no attribute {name!r}")
+    return getattr(import_module(f"sharp.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

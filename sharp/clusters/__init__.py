@@ -1,0 +1,1 @@
+"""Clusters for rows that come without labels."""

@@ -1,0 +1,148 @@
+"""Automatic clusters: communities of the neighbour graph, kept apart only by a real gap.
+
+Community detection cuts up anything, a single blob too. So communities that touch are joined
+again unless the density of the data has a valley between them.
+"""
+
+from functools import cache
+
+import networkx as nx
+import numpy as np
+import torch
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
+
+from sharp.layout.neighbours import class_means, nearest
+from sharp.randomness import draw_seed
+
+CELLS = 200
+ROWS_PER_CELL = 5
+TOUCHING_SHARE = 0.1
+SMALL_PIECE = 100
+"""Below this many rows a valley is hard to see, so such a piece can't join two others together."""
+
+VALLEY_WIDTH = 0.3
+VALLEY_DEPTH = 0.7
+VALLEY_SIGMAS = 3.3
+
+
+def natural_clusters(features: Tensor, layout: Tensor, neighbours: Tensor) -> Tensor:
+    pieces = _communities(layout, neighbours)
+    reach = (features - features[neighbours[:, -1]]).norm(dim=1)
+
+    @cache
+    def apart(first: frozenset[int], second: frozenset[int]) -> bool:
+        sides = [torch.isin(pieces, torch.tensor(list(side))) for side in (first, second)]
+        return _has_valley(*(features[side] for side in sides)) and not _seamless(
+            sides, features, neighbours, reach
+        )
+
+    groups = [frozenset([piece]) for piece in range(int(pieces.max()) + 1)]
+    clusters = pieces
+    while True:
+        joins = _affinities(features, clusters, neighbours)
+        for first, second in joins.triu(1).nonzero().tolist():
+            if apart(groups[first], groups[second]):
+                joins[first, second] = joins[second, first] = 0
+        sizes = clusters.bincount()
+        small = ((sizes < SMALL_PIECE) & joins.any(1)).nonzero()[:, 0]
+        if not len(small):
+            return torch.from_numpy(connected_components(joins.numpy() > 0)[1]).long()[clusters]
+        piece = int(small[sizes[small].argmin()])
+        host = int(joins[piece].argmax())
+        groups[host] |= groups[piece]
+        del groups[piece]
+        clusters = _renumbered(torch.where(clusters == piece, host, clusters))
+
+
+def layout_cells(layout: Tensor, count: int) -> Tensor:
+    """Cut the layout into at most `count` compact cells, by a few rounds of k-means."""
+    centres = layout[torch.randperm(len(layout))[:count]]
+    for _ in range(6):
+        cells = _renumbered(nearest(layout, centres, 1)[1][:, 0])
+        centres = class_means(layout, cells)
+    return cells
+
+
+def edge_counts(groups: Tensor, neighbours: Tensor) -> Tensor:
+    """How many edges join each pair of groups, in either direction."""
+    count = int(groups.max()) + 1
+    pairs = (groups[:, None] * count + groups[neighbours]).flatten()
+    counts = pairs.bincount(minlength=count**2).view(count, count)
+    return (counts + counts.T).double()
+
+
+def _communities(layout: Tensor, neighbours: Tensor) -> Tensor:
+    cells = layout_cells(layout, max(min(CELLS, len(layout) // ROWS_PER_CELL), 1))
+    counts = edge_counts(cells, neighbours)
+    counts.diagonal().div_(2)
+    graph = nx.from_numpy_array(counts.numpy())
+    community = torch.empty(len(counts), dtype=torch.long)
+    for number, members in enumerate(nx.community.louvain_communities(graph, seed=draw_seed())):
+        community[list(members)] = number
+    pieces = community[cells]
+    # A cell can straddle a border, so each row follows its neighbours.
+    for _ in range(2):
+        pieces = torch.cat([pieces[:, None], pieces[neighbours]], dim=1).mode(1).values
+    return _renumbered(pieces)
+
+
+def _affinities(features: Tensor, groups: Tensor, neighbours: Tensor) -> Tensor:
+    """Positive for groups that touch in the graph or are each other's nearest; larger if closer."""
+    counts = edge_counts(groups, neighbours).fill_diagonal_(0)
+    centres = class_means(features, groups)
+    distances = torch.cdist(centres, centres).fill_diagonal_(torch.inf)
+    touching = counts > TOUCHING_SHARE * counts.sum(1, keepdim=True)
+    touching.scatter_(1, distances.argsort(1)[:, :2], True)
+    return (counts + 1 / (1 + distances)) * (touching | touching.T)
+
+
+def _has_valley(first: Tensor, second: Tensor) -> bool:
+    """Whether the rows thin out between two groups, along the line that best tells them apart."""
+    scores = _discriminant(first, second).numpy()
+    low, high = np.median(scores[: len(first)]), np.median(scores[len(first) :])
+    if high <= low:
+        return False
+    along = np.sort((scores - low) / (high - low))
+    stops = np.linspace(-0.2, 1.2, 29)
+    ends = np.searchsorted(along, [stops - VALLEY_WIDTH / 2, stops + VALLEY_WIDTH / 2])
+    counts = ends[1] - ends[0]
+    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    # The square root of a count has a standard deviation of about ½.
+    sigmas = np.sqrt(2) * (np.sqrt(peaks) - np.sqrt(counts))
+    return bool(((sigmas > VALLEY_SIGMAS) & (counts < VALLEY_DEPTH * peaks)).any())
+
+
+def _discriminant(first: Tensor, second: Tensor) -> Tensor:
+    """Each row's score under a linear discriminant fitted without it, which can't invent a gap."""
+    rows = torch.cat([first, second])
+    rows = rows - rows.mean(0)
+    if rows.shape[1] > len(rows):
+        rows = torch.linalg.qr(rows.T, mode="r").R.T
+    sides = torch.cat([rows.new_full((len(side),), 1 / len(side)) for side in (first, second)])
+    sides[: len(first)] *= -1
+    gram = rows.T @ rows
+    gram.diagonal().add_(0.1 * gram.diagonal().mean() + 1e-12)
+    solved = rows @ torch.linalg.inv(gram)
+    leverage = (solved * rows).sum(1)
+    return (solved @ (rows.T @ sides) - leverage * sides) / (1 - leverage)
+
+
+def _seamless(sides: list[Tensor], features: Tensor, neighbours: Tensor, reach: Tensor) -> bool:
+    """Whether two groups meet at full density, as do pieces of a curved sheet.
+
+    A bend looks like a valley from the side. Only data of few dimensions has neighbourhoods small
+    enough to show the density at the seam itself.
+    """
+    first, second = sides
+    seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
+    if seam.sum() < neighbours.shape[1] / 2:
+        return False
+    distance = (features[first].mean(0) - features[second].mean(0)).norm()
+    inner = torch.maximum(reach[first].median(), reach[second].median())
+    at_seam = reach[seam].median()
+    return bool(at_seam < VALLEY_WIDTH * distance and at_seam < 1.3 * inner)
+
+
+def _renumbered(groups: Tensor) -> Tensor:
+    return groups.unique(return_inverse=True)[1]

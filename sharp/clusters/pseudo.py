@@ -1,0 +1,82 @@
+"""Pseudo-labels from the clusterer that the user chose."""
+
+import numpy as np
+import torch
+from sklearn.base import clone
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from torch import Tensor
+
+from sharp.clusters.natural import natural_clusters
+from sharp.inputs.labels import MAX_CLASSES, Labels
+from sharp.layout.flow import lay_out
+from sharp.layout.neighbours import nearest, neighbour_graph
+from sharp.randomness import draw_seed
+from sharp.settings import Settings
+
+# Agglomerative clustering needs memory for every pair of rows.
+AGGLOMERATIVE_ROWS = 5000
+# Automatic clusters have a graph of their own size, so that `n_neighbors` doesn't shift them.
+GRAPH_NEIGHBOURS = 10
+
+
+def pseudo_labels(
+    features: Tensor, settings: Settings, layout: Tensor | None = None, graph: Tensor | None = None
+) -> Labels:
+    """Cluster the rows: in the layout if one is given, or else in their features."""
+    points = features if layout is None else layout
+    clusterer, count = settings.clusterer, settings.n_clusters
+    if not isinstance(clusterer, str):
+        return _labels(_from_estimator(points, settings))
+    if count is None:
+        natural = _natural(features, settings, layout, graph)
+        if clusterer == "auto":
+            return _labels(_largest_first(natural))
+        count = int(natural.max()) + 1
+    if count > len(points):
+        raise ValueError(f"n_clusters={count} is more than the rows (n_samples={len(points)}).")
+    if count == 1:
+        return _labels(torch.zeros(len(points), dtype=torch.long))
+    if clusterer == "agglomerative":
+        return _labels(_largest_first(_agglomerative(points, count)))
+    found = KMeans(count, n_init=3, random_state=draw_seed()).fit_predict(points.numpy())
+    return _labels(_largest_first(torch.from_numpy(found)))
+
+
+def _natural(
+    features: Tensor, settings: Settings, layout: Tensor | None, graph: Tensor | None
+) -> Tensor:
+    if graph is None or graph.shape[1] < GRAPH_NEIGHBOURS:
+        graph = neighbour_graph(features, GRAPH_NEIGHBOURS, settings.device)
+    graph = graph[:, :GRAPH_NEIGHBOURS]
+    if layout is None:
+        layout = lay_out(features, graph, 2, settings.effort, settings.progress)
+    return natural_clusters(features, layout, graph)
+
+
+def _agglomerative(points: Tensor, count: int) -> Tensor:
+    merged = points[torch.randperm(len(points))[:AGGLOMERATIVE_ROWS]]
+    found = torch.from_numpy(AgglomerativeClustering(count).fit_predict(merged.numpy()))
+    return found[nearest(points, merged, 1)[1][:, 0]]
+
+
+def _from_estimator(points: Tensor, settings: Settings) -> Tensor:
+    clusterer = clone(settings.clusterer)
+    own = clusterer.get_params(deep=False)
+    if own.get("random_state", 0) is None:
+        clusterer.set_params(random_state=draw_seed())
+    if settings.n_clusters is not None:
+        if "n_clusters" not in own:
+            raise ValueError(f"{clusterer!r} takes no n_clusters, so leave n_clusters as None.")
+        clusterer.set_params(n_clusters=settings.n_clusters)
+    return torch.from_numpy(np.asarray(clusterer.fit_predict(points.numpy().copy())))
+
+
+def _largest_first(clusters: Tensor) -> Tensor:
+    return clusters.bincount().argsort(descending=True, stable=True).argsort()[clusters]
+
+
+def _labels(clusters: Tensor) -> Labels:
+    classes, codes = clusters.long().unique(return_inverse=True)
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(f"The clusterer found {len(classes)} clusters; the limit is {MAX_CLASSES}.")
+    return Labels(classes.numpy(), codes)

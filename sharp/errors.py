@@ -1,0 +1,47 @@
+"""Errors and warnings, and the wording that their messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class ShapeError(ValueError):
+    """A shape is unknown, broken, or can't do what was asked."""
+
+
+class ModelFileError(ValueError):
+    """A model can't be written to a file, or read from one."""
+
+
+class LabelWarning(UserWarning):
+    """The data doesn't bear the labels out, so the plot doesn't show them as given."""
+
+
+def listing(items: Iterable[object], limit: int = 12) -> str:
+    names = [repr(item) for item in items]
+    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest or "none"
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
+    """Say that there is no such name, and which names there are."""
+    valid = list(valid)
+    spelled = {str(choice): choice for choice in valid}
+    close = get_close_matches(str(name), spelled, n=1)
+    hint = f" Did you mean {spelled[close[0]]!r}?" if close else ""
+    return f"Unknown {kind} {name!r}.{hint} Available: {listing(valid)}."
+
+
+def invalid(error: "ValidationError") -> str:
+    """One sentence for each value that pydantic refused."""
+    reasons: dict[str, list[str]] = {}
+    for fault in error.errors():
+        subject = f"{fault['loc'][0]}={fault['input']!r}" if fault["loc"] else "options"
+        reason = fault["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
+        reasons.setdefault(subject, []).append(reason)
+    return " ".join(
+        f"Invalid {subject}: expected {' or '.join(why)}." for subject, why in reasons.items()
+    )

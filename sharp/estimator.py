@@ -1,0 +1,304 @@
+"""The scikit-learn estimator."""
+
+import copy
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any, Literal, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
+
+from sharp.errors import LabelWarning
+from sharp.files.model import read_model, write_model
+from sharp.inputs.labels import encoded_labels
+from sharp.inputs.rows import Rows, checked_rows, chunks, untensored
+from sharp.methods import transport, variational
+from sharp.methods.honesty import doubts
+from sharp.methods.projection import Fit, Projection
+from sharp.progress import Progress
+from sharp.randomness import seeded
+from sharp.settings import Settings
+from sharp.shapes.choice import ShapeChoice, ShapeLike
+from sharp.shapes.fitted import ClusterShape
+
+DEFAULT_SHAPE = "ellipse"
+
+_METHODS = {"transport": transport.fit, "variational": variational.fit}
+_SAVED = (
+    "_projection",
+    "_seed",
+    "classes_",
+    "feature_names_in_",
+    "holdout_accuracy_",
+    "n_features_in_",
+)
+
+
+class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Project rows to a plot whose clusters take a chosen shape.
+
+    Parameters
+    ----------
+    shape : str, Shape or dict
+        A plugin's name, a `Shape`, or `{label: either}`. Labels left out get the default.
+    shape_params : dict, optional
+        The shape's options. With several shapes, each takes the options that it has.
+    shape_strength : float
+        From 0, the plain layout, to 1, fully shaped.
+    regularizer_weights : dict, optional
+        Weights that replace the defaults of the shape's regularizers, by name.
+    method : {"transport", "variational"}
+        With "transport" the data decides where in its shape a row falls; with "variational",
+        the published method, noise does.
+    clusterer : {"auto", "kmeans", "agglomerative"} or a scikit-learn clusterer
+        What groups the rows when there are no labels. "auto" splits only at real gaps.
+    n_clusters : int, optional
+        How many clusters to find. By default, as many as "auto" sees.
+    n_neighbors : int
+        How many neighbours of each row attract it in the layout.
+    metric : {"euclidean", "cosine"}
+        How rows are compared.
+    pca_components : "auto", int or None
+        How many principal components wide data is reduced to; None keeps every column.
+    class_blend : "auto" or float
+        How much labels pull on the layout: at 0 they only group the rows, and at 1 each class
+        is a point.
+    unlabeled : optional
+        A label that means "unknown", as None and NaN always do.
+    n_components : int
+        The plot's dimensions: 1, 2 or 3, as far as the shape supports them.
+    scale : {"minmax", "standard"}, optional
+        Puts the columns on one scale first. `inverse_transform` undoes it.
+    effort : float
+        Scales the number of training steps and the size of the learned map.
+    max_rows : int
+        The map is learned from at most this many rows, chosen to keep rare classes. Every row
+        is projected.
+    device : str
+        "auto", "cpu" or a CUDA device. A fitted model is always on the CPU.
+    random_state : int or RandomState, optional
+        Makes the result repeatable.
+    verbose : "auto" or bool
+        Whether to show progress; "auto" does after three seconds.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_rows,)
+        The cluster that each training row is drawn in. It isn't saved.
+    classes_ : array
+        The labels, or the numbers of the clusters found: the columns of `predict_proba`.
+    shapes_ : dict
+        The `ClusterShape` of each cluster that has rows, by label.
+    holdout_accuracy_ : float or None
+        With labels: how often they are predicted for rows that weren't trained on.
+    """
+
+    _projection: Projection
+
+    def __init__(
+        self,
+        shape: ShapeLike | Mapping[Any, ShapeLike] = DEFAULT_SHAPE,
+        *,
+        shape_params: Mapping[str, Any] | None = None,
+        shape_strength: float = 1.0,
+        regularizer_weights: Mapping[str, float] | None = None,
+        method: Literal["transport", "variational"] = "transport",
+        clusterer: Any = "auto",
+        n_clusters: int | None = None,
+        n_neighbors: int = 10,
+        metric: Literal["euclidean", "cosine"] = "euclidean",
+        pca_components: int | Literal["auto"] | None = "auto",
+        class_blend: float | Literal["auto"] = "auto",
+        unlabeled: Any = None,
+        n_components: int = 2,
+        scale: Literal["minmax", "standard"] | None = None,
+        effort: float = 1.0,
+        max_rows: int = 20_000,
+        device: str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        verbose: bool | Literal["auto"] = "auto",
+    ) -> None:
+        self.shape = shape
+        self.shape_params = shape_params
+        self.shape_strength = shape_strength
+        self.regularizer_weights = regularizer_weights
+        self.method = method
+        self.clusterer = clusterer
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.pca_components = pca_components
+        self.class_blend = class_blend
+        self.unlabeled = unlabeled
+        self.n_components = n_components
+        self.scale = scale
+        self.effort = effort
+        self.max_rows = max_rows
+        self.device = device
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the projection. `y` holds a label for all rows, for some, or is left out."""
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.floating]:
+        """Learn the projection, and return what `transform(X)` gives."""
+        rows, fit, progress = self._fit(X, y)
+        with _plain_torch():
+            points = fit.projection.drawn(fit.clusters, fit.positions, progress)
+        return points.numpy().astype(rows.dtype)
+
+    def transform(self, X: Any) -> NDArray[np.floating]:
+        """Each row's place in the plot, which doesn't depend on the other rows passed."""
+        rows = self._checked(X)
+        with _plain_torch():
+            points = self._projection.project(rows, Progress(self.verbose))
+        return points.numpy().astype(rows.dtype)
+
+    def inverse_transform(self, Z: ArrayLike) -> NDArray[np.floating]:
+        """A typical row for each point of the plot, in the columns and units of X."""
+        check_is_fitted(self)
+        points = check_array(untensored(Z), dtype=[np.float64, np.float32], input_name="Z")
+        if points.shape[1] != self._n_features_out:
+            raise ValueError(
+                f"Z has {points.shape[1]} columns, but the plot has {self._n_features_out}."
+            )
+        restored = np.empty((len(points), self.n_features_in_), dtype=points.dtype)
+        width = max(self.n_features_in_, 512)
+        with _plain_torch():
+            for part, out in zip(chunks(points, width), chunks(restored, width), strict=True):
+                out[:] = self._projection.invert(torch.from_numpy(part.astype(np.float64)))
+        return restored
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The cluster that each row is drawn in, as one of `classes_`."""
+        clusters = self._each_row(X, lambda rows: self._projection.encoder.logits(rows).argmax(1))
+        return self.classes_[clusters]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Each row's probability of each of `classes_`."""
+        return self._each_row(X, lambda rows: self._projection.encoder.logits(rows).softmax(1))
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """Low for rows unlike the training data: 99% of the training rows score above −1."""
+        return self._each_row(X, lambda rows: -self._projection.encoder.novelty(rows))
+
+    def reshape(
+        self,
+        shape: ShapeLike | Mapping[Any, ShapeLike] | None = None,
+        shape_params: Mapping[str, Any] | None = None,
+        *,
+        shape_strength: float | None = None,
+        regularizer_weights: Mapping[str, float] | None = None,
+    ) -> Self:
+        """A new fitted model with the same clusters in other shapes. It needs no data.
+
+        A new `shape` starts from its own default options and weights. Whatever else isn't given
+        stays as it is.
+        """
+        check_is_fitted(self)
+        changes: dict[str, Any] = {}
+        if shape is not None:
+            changes = {"shape": shape, "shape_params": None, "regularizer_weights": None}
+        given = {
+            "shape_params": shape_params,
+            "shape_strength": shape_strength,
+            "regularizer_weights": regularizer_weights,
+        }
+        changes |= {name: value for name, value in given.items() if value is not None}
+        model = copy.copy(self).set_params(**changes)
+        # Neither is used here, and a loaded model may name ones that this machine lacks.
+        settings = Settings.of(model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"})
+        spaces = model._shape_choice(settings).assign(self.classes_.tolist())
+        with _plain_torch():
+            model._projection = self._projection.reshaped(spaces, settings, self._seed)
+        return model
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to one file, for `sharp.load`. The file holds no training rows."""
+        check_is_fitted(self)
+        options = self.get_params(deep=False) | {"device": str(self.device)}
+        if not isinstance(self.clusterer, str):
+            options["clusterer"] = repr(self.clusterer)
+        if isinstance(self.random_state, np.random.RandomState):
+            options["random_state"] = None
+        fitted = {name: vars(self)[name] for name in _SAVED if name in vars(self)}
+        write_model(path, options, fitted)
+
+    @property
+    def shapes_(self) -> dict[Any, ClusterShape]:
+        check_is_fitted(self)
+        labels = self.classes_.tolist()
+        return {labels[cluster]: shape for cluster, shape in self._projection.shapes.items()}
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._projection.anchors.places.shape[1]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_projection" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _fit(self, X: Any, y: Any) -> tuple[Rows, Fit, Progress]:
+        settings = Settings.of(self.get_params(deep=False))
+        choice = self._shape_choice(settings)
+        # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
+        model = copy.copy(self)
+        rows = checked_rows(model, X, reset=True)
+        labels = encoded_labels(y, rows.shape[0], self.unlabeled)
+        seeds = np.random.RandomState() if self.random_state is None else self.random_state
+        seed = int(check_random_state(seeds).randint(2**31 - 1))
+        with _plain_torch(), seeded(seed, settings.device):
+            fit = _METHODS[settings.method](rows, labels, choice, settings, seed)
+
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(vars(model))
+        self._projection, self._seed = fit.projection, seed
+        self.classes_ = fit.classes
+        self.labels_ = fit.classes[fit.clusters.numpy()]
+        self.holdout_accuracy_ = fit.holdout_accuracy
+        for doubt in doubts(labels, fit):
+            warnings.warn(doubt, LabelWarning, stacklevel=3)
+        return rows, fit, settings.progress
+
+    def _shape_choice(self, settings: Settings) -> ShapeChoice:
+        options, weights = settings.shape_params or {}, settings.regularizer_weights or {}
+        return ShapeChoice(self.shape, DEFAULT_SHAPE, options, weights, settings.n_components)
+
+    def _checked(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        return checked_rows(self, X, reset=False)
+
+    def _each_row(self, X: Any, answer: Callable[[Rows], Tensor]) -> NDArray[Any]:
+        rows = self._checked(X)
+        with _plain_torch():
+            return torch.cat([answer(part) for part in chunks(rows, 1)]).numpy()
+
+
+def load(path: str | PathLike[str]) -> ShaRP:
+    """Open a model that `ShaRP.save` wrote. Nothing in the file is run as code."""
+    options, fitted = read_model(path)
+    model = ShaRP(**options)
+    vars(model).update({name: fitted[name] for name in _SAVED if name in fitted})
+    return model
+
+
+@contextmanager
+def _plain_torch() -> Iterator[None]:
+    """Undo the modes that a caller may have switched torch into."""
+    with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):
+        yield

@@ -1,0 +1,1 @@
+read_model=write_model=None

@@ -1,0 +1,170 @@
+"""From the user's columns to a few well-scaled features, and back."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.extmath import randomized_svd
+from torch import Tensor
+
+from sharp.inputs.rows import Rows, chunks
+from sharp.randomness import draw_seed
+
+Scale = Literal["minmax", "standard"] | None
+
+MAX_UNREDUCED_CELLS = 2**29
+PROBE_ROWS = 255
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """features = ρ((x − offset) ∘ factor) · components, where ρ only changes a row's length.
+
+    For cosine, ρ makes it 1. Otherwise ρ draws in lengths past `radius` logarithmically, so that
+    a few extreme rows can't take over the scale and the components. Sparse data has no offset,
+    and so stays sparse.
+    """
+
+    offset: NDArray[np.float64]
+    factor: NDArray[np.float64]
+    cosine: bool
+    radius: float
+    """The length past which rows are drawn in or, for cosine, the length that is restored."""
+    components: Tensor | None
+
+    def features(self, rows: Rows) -> Tensor:
+        return torch.cat([self._reduce(*self._scaled(chunk)) for chunk in self._chunks(rows)])
+
+    def residuals(self, rows: Rows) -> Tensor:
+        """Each row's distance from the span of the components, in the features' units."""
+        parts = []
+        for scaled, lengths in map(self._scaled, self._chunks(rows)):
+            kept = self._project(scaled).norm(dim=1)
+            lost = (lengths.square() - kept.square()).clamp(min=0).sqrt()
+            parts.append(lost * self._stretch(lengths) * (self.components is not None))
+        return torch.cat(parts)
+
+    def restore(self, features: Tensor) -> NDArray[np.float64]:
+        lengths = features.norm(dim=1, keepdim=True).clamp(min=1e-30)
+        if self.cosine:
+            features = features * self.radius / lengths
+        else:
+            far = self.radius * (lengths / self.radius - 1).exp()
+            features = features * torch.where(lengths > self.radius, far / lengths, 1.0)
+        if self.components is not None:
+            features = features @ self.components.T.double()
+        return features.numpy() / self.factor + self.offset
+
+    def _chunks(self, rows: Rows) -> list[Rows]:
+        stays_sparse = sparse.issparse(rows) and self._keeps_sparse()
+        return list(chunks(rows, rows.nnz // rows.shape[0] + 1 if stays_sparse else None))
+
+    def _keeps_sparse(self) -> bool:
+        return self.components is not None and not self.offset.any()
+
+    def _scaled(self, rows: Rows) -> tuple[Rows, Tensor]:
+        """The rows after offset and factor, and their lengths."""
+        if sparse.issparse(rows) and self._keeps_sparse():
+            scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
+            scaled.data *= self.factor[scaled.indices]
+            return scaled, torch.from_numpy(sparse.linalg.norm(scaled, axis=1))
+        dense = rows.toarray() if sparse.issparse(rows) else rows
+        scaled = np.subtract(dense, self.offset, order="C")
+        scaled *= self.factor
+        return scaled, torch.from_numpy(scaled).norm(dim=1)
+
+    def _stretch(self, lengths: Tensor) -> Tensor:
+        if self.cosine:
+            return torch.where(lengths > 0, 1 / lengths, 0.0)
+        excess = (lengths / self.radius).clamp(min=1)
+        return (1 + excess.log()) / excess
+
+    def _project(self, scaled: Rows) -> Tensor:
+        if self.components is None:
+            return torch.from_numpy(scaled)
+        if sparse.issparse(scaled):
+            return torch.from_numpy(scaled @ self.components.numpy())
+        return torch.from_numpy(scaled) @ self.components
+
+    def _reduce(self, scaled: Rows, lengths: Tensor) -> Tensor:
+        reduced = self._project(scaled)
+        return reduced * self._stretch(reduced.norm(dim=1) if self.cosine else lengths)[:, None]
+
+
+def fit_preparation(rows: Rows, scale: Scale, cosine: bool, n_components: int | None) -> Preparation:
+    n_rows, width = rows.shape
+    kept = n_components if n_components is not None and n_components < width else None
+    if kept is None and n_rows * width > MAX_UNREDUCED_CELLS:
+        raise ValueError(
+            f"{n_rows} rows of {width} columns are too many to use unreduced. "
+            "Set pca_components to 'auto' or a small number, or lower max_rows."
+        )
+    if kept is None and sparse.issparse(rows):
+        rows = rows.toarray()
+    offset, factor = _column_scaling(rows, scale)
+    probes = rows[torch.randperm(n_rows)[:PROBE_ROWS].numpy()]
+    if not cosine and not sparse.issparse(rows):
+        offset = np.median(probes, axis=0).astype(np.float64)
+    factor = factor / _typical_size(probes, offset, factor)
+
+    # Until the components are known, a placeholder says that there will be some.
+    plain = Preparation(offset, factor, cosine, 1.0, None if kept is None else torch.empty(0))
+    parts = [_single(*plain._scaled(chunk)) for chunk in plain._chunks(rows)]
+    lengths = torch.cat([length for _, length in parts])
+    usual = lengths[lengths > 0] if lengths.any() else lengths + 1
+    radius = usual.median() if cosine else 3 * usual.quantile(0.9, interpolation="lower")
+    plain = replace(plain, radius=float(radius))
+    if kept is None:
+        return plain
+    weights = (lengths * plain._stretch(lengths)).float()
+    return replace(plain, components=_components([part for part, _ in parts], weights, kept))
+
+
+def _column_scaling(rows: Rows, scale: Scale) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    zeros = np.zeros(rows.shape[1])
+    if scale is None:
+        return zeros, zeros + 1
+    if scale == "standard":
+        scaler = StandardScaler(with_mean=False).fit(rows)
+        return zeros if sparse.issparse(rows) else scaler.mean_, 1 / scaler.scale_
+    low, high = column_range(rows)
+    return zeros if sparse.issparse(rows) else low, 1 / np.where(high > low, high - low, 1)
+
+
+def column_range(rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    if sparse.issparse(rows):
+        low, high = low.toarray().ravel(), high.toarray().ravel()
+    return low.astype(np.float64), high.astype(np.float64)
+
+
+def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.float64]) -> float:
+    """The size of an ordinary value, found without squaring, which could overflow."""
+    if sparse.issparse(probes):
+        sizes = np.abs(probes.data * factor[probes.indices])
+    else:
+        sizes = np.abs((probes - offset) * factor).max(axis=1)
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
+
+
+def _single(scaled: Rows, lengths: Tensor) -> tuple[Rows, Tensor]:
+    """The rows at unit length, which float32 can hold whatever their size, and their lengths."""
+    shrink = torch.where(lengths > 0, 1 / lengths, 0.0)[:, None]
+    if sparse.issparse(scaled):
+        return scaled.multiply(shrink.numpy()).astype(np.float32), lengths
+    return torch.from_numpy(scaled).mul_(shrink).float(), lengths
+
+
+def _components(directions: list[Rows], lengths: Tensor, count: int) -> Tensor:
+    """The leading right singular vectors of the rows with these directions and lengths."""
+    if sparse.issparse(directions[0]):
+        matrix = sparse.vstack(directions).multiply(lengths.numpy()[:, None]).tocsr()
+        axes = randomized_svd(matrix, min(count, *matrix.shape), n_iter=3, random_state=draw_seed())
+        return torch.from_numpy(axes[2].T).double().contiguous()
+    matrix = torch.cat(directions).mul_(lengths[:, None])
+    axes = torch.svd_lowrank(matrix, q=min(count + 10, *matrix.shape), niter=2)[2]
+    return axes[:, :count].double().contiguous()

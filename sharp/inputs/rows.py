@@ -1,0 +1,82 @@
+"""Checking the user's table, and walking through it in pieces of bounded size."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from sharp.errors import listing
+
+Rows = Any
+"""A validated table: a 2-D float array or a CSR matrix. It may be read-only."""
+
+CHUNK_CELLS = 2**21
+CHUNK_ROWS = 2**14
+
+
+def checked_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
+    if isinstance(X, pd.DataFrame):
+        _refuse_text_columns(X)
+    rows = validate_data(
+        estimator,
+        untensored(X),
+        reset=reset,
+        accept_sparse="csr",
+        dtype=[np.float64, np.float32],
+        ensure_all_finite=False,
+    )
+    if sparse.issparse(rows) and not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    _refuse_non_finite(rows, getattr(X, "columns", range(rows.shape[1])))
+    return rows
+
+
+def untensored(values: Any) -> Any:
+    """A tensor as an array or sparse matrix, wherever it lives; anything else as it is."""
+    if not isinstance(values, torch.Tensor):
+        return values
+    values = values.detach().cpu()
+    values = values.float() if values.dtype == torch.bfloat16 else values
+    if values.layout == torch.strided:
+        return values.numpy()
+    cells = values.to_sparse_coo().coalesce()
+    return sparse.csr_array((cells.values().numpy(), cells.indices().numpy()), shape=cells.shape)
+
+
+def chunks(rows: Rows, width: int | None = None) -> Iterator[Rows]:
+    """Consecutive slices, each small enough to hold `width` numbers a row (default: all)."""
+    step = min(max(CHUNK_CELLS // (width or rows.shape[1]), 1), CHUNK_ROWS)
+    return (rows[start : start + step] for start in range(0, rows.shape[0], step))
+
+
+def _refuse_text_columns(frame: pd.DataFrame) -> None:
+    text = [
+        name
+        for name, column in frame.select_dtypes(exclude=["number", "bool"]).items()
+        if column.dtype.kind in "mM"
+        or (pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()).any()
+    ]
+    if text:
+        raise ValueError(
+            f"X has values that aren't numbers in column {listing(text)}. "
+            "Leave those columns out, or encode them."
+        )
+
+
+def _refuse_non_finite(rows: Rows, names: Any) -> None:
+    if sparse.issparse(rows):
+        faulty = np.unique(rows.indices[~np.isfinite(rows.data)])
+    else:
+        finite = np.logical_and.reduce([np.isfinite(chunk).all(0) for chunk in chunks(rows)])
+        faulty = np.flatnonzero(~finite)
+    if len(faulty):
+        raise ValueError(
+            f"X contains NaN or infinity in column {listing(names[i] for i in faulty.tolist())}. "
+            "Fill those cells, as sklearn.impute.SimpleImputer does, or drop their rows."
+        )

@@ -1,0 +1,41 @@
+"""Exact nearest neighbours, and the inputs that class knowledge adds to them."""
+
+import torch
+from torch import Tensor
+
+BLOCK_CELLS = 2**20
+
+
+def nearest(
+    queries: Tensor, rows: Tensor, count: int, device: torch.device | None = None
+) -> tuple[Tensor, Tensor]:
+    """The squared distances and indices of each query's `count` nearest rows, nearest first."""
+    queries, rows = queries.to(device), rows.to(device)
+    lengths = rows.square().sum(1)
+    found = [
+        torch.addmm(lengths, block, rows.T, alpha=-2).topk(min(count, len(rows)), largest=False)
+        for block in queries.split(max(BLOCK_CELLS // len(rows), 128))
+    ]
+    distances = torch.cat([block.values for block in found]) + queries.square().sum(1)[:, None]
+    return distances.clamp(min=0).cpu(), torch.cat([block.indices for block in found]).cpu()
+
+
+def neighbour_graph(features: Tensor, count: int, device: torch.device | None = None) -> Tensor:
+    """Each row's nearest other rows: (rows, count). A lone row is its own neighbour."""
+    indices = nearest(features, features, count + 1, device)[1]
+    return indices[:, 1:] if len(features) > 1 else indices
+
+
+def class_means(values: Tensor, classes: Tensor) -> Tensor:
+    """The mean of each class's rows: (classes, width)."""
+    sizes = classes.bincount().clamp(min=1)
+    sums = values.new_zeros(len(sizes), values.shape[1]).index_add_(0, classes, values)
+    return sums / sizes[:, None]
+
+
+def blended(features: Tensor, classes: Tensor, blend: float) -> Tensor:
+    """[(1 − λ)x, λx̄]: each row beside its class's centroid."""
+    centroids = class_means(features, classes)
+    # Only distances between centroids matter, and they fit in as many columns as there are classes.
+    compact = torch.linalg.qr(centroids.T, mode="r").R.T
+    return torch.cat([(1 - blend) * features, blend * compact[classes]], dim=1)

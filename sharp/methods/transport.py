@@ -1,0 +1,110 @@
+"""The default method: lay the rows out, learn that map, and carry each cluster onto its shape."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sharp.clusters.pseudo import pseudo_labels
+from sharp.inputs.labels import Labels, fitting_sample
+from sharp.inputs.preparation import Preparation, fit_preparation
+from sharp.inputs.rows import Rows
+from sharp.layout.flow import lay_out
+from sharp.layout.neighbours import blended, class_means, neighbour_graph
+from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
+from sharp.networks.classifier import fit_classifier, restricted
+from sharp.networks.radial import RadialNetwork, fit_regression
+from sharp.settings import Settings
+from sharp.shapes.choice import ShapeChoice
+from sharp.shaping.inverse import fit_anchors
+from sharp.shaping.sketch import members, sketch_of
+
+COMPONENTS = 64
+CLASS_BLEND = 0.35
+
+
+@dataclass(frozen=True)
+class LayoutEncoder:
+    """A classifier picks the cluster, and that cluster's own network gives the position.
+
+    One network for all would put doubtful rows in the void between two clusters.
+    """
+
+    preparation: Preparation
+    classifier: RadialNetwork
+    locators: dict[int, RadialNetwork]
+    usual_distance: float
+
+    def encode(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        features = self.preparation.features(rows)
+        clusters = self.classifier(features).argmax(1)
+        return clusters, self.locate(features, clusters)
+
+    def locate(self, features: Tensor, clusters: Tensor) -> Tensor:
+        groups = members(clusters)
+        found = torch.cat([self.locators[c](features[rows]) for c, rows in groups.items()])
+        return found[torch.cat(list(groups.values())).argsort()]
+
+    def logits(self, rows: Rows) -> Tensor:
+        return self.classifier(self.preparation.features(rows))
+
+    def novelty(self, rows: Rows) -> Tensor:
+        within = self.classifier.bumps.distances(self.preparation.features(rows))
+        return torch.hypot(within, self.preparation.residuals(rows)) / self.usual_distance
+
+    def decode(self, codes: Tensor) -> NDArray[np.float64]:
+        return self.preparation.restore(codes)
+
+
+def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int) -> Fit:
+    sample, labels = fitting_sample(rows, labels, settings.max_rows)
+    kept = COMPONENTS if settings.pca_components == "auto" else settings.pca_components
+    preparation = fit_preparation(sample, settings.scale, settings.metric == "cosine", kept)
+    features = preparation.features(sample)
+
+    layout, given = None, labels is not None
+    if labels is None:
+        layout, graph = _layout(features, features, settings)
+        labels = pseudo_labels(features, settings, layout, graph)
+    spaces = choice.assign(labels.classes.tolist())
+    classifier, accuracy = fit_classifier(
+        features, labels.codes, len(labels.classes), settings.effort, given=given
+    )
+    # From here on rows go by their predicted class, so no wrong label can shape the picture.
+    clusters = classifier(features).argmax(1)
+    if layout is None:
+        layout = _supervised_layout(features, clusters, settings)
+    locators = {
+        cluster: fit_regression(features[own], layout[own], _locator_size(len(own), settings))
+        for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
+    }
+    encoder = LayoutEncoder(preparation, restricted(classifier, clusters.unique()), locators, 1.0)
+    encoder = replace(encoder, usual_distance=usual_novelty(encoder, sample))
+
+    positions = encoder.locate(features, clusters)
+    anchors = fit_anchors(clusters, positions, features)
+    if sample is not rows:
+        clusters, positions = encode_all(encoder, rows, settings.progress)
+    plain = Projection(encoder, sketch_of(clusters, positions), anchors, None, {})
+    projection = plain.reshaped(spaces, settings, seed)
+    return Fit(projection, labels.classes, clusters, positions, accuracy if given else None)
+
+
+def _layout(features: Tensor, compared: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
+    graph = neighbour_graph(compared, settings.n_neighbors, settings.device)
+    layout = lay_out(features, graph, settings.n_components, settings.effort, settings.progress)
+    return layout, graph
+
+
+def _supervised_layout(features: Tensor, clusters: Tensor, settings: Settings) -> Tensor:
+    blend = CLASS_BLEND if settings.class_blend == "auto" else settings.class_blend
+    layout = _layout(features, blended(features, clusters, blend), settings)[0]
+    # At 1 a class's rows are all the same input, and only the solver's noise would spread them.
+    return class_means(layout, clusters)[clusters] if blend == 1 else layout
+
+
+def _locator_size(n_rows: int, settings: Settings) -> int:
+    return math.ceil(min(20 * math.sqrt(n_rows), 1500) * min(settings.effort, 4) ** 0.5)

@@ -1,0 +1,1 @@
+"""Learned maps: radial-basis networks solved in closed form, and perceptrons."""

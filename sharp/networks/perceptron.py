@@ -1,0 +1,35 @@
+"""A multilayer perceptron held as plain tensors."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """Affine layers with a ReLU between them. It computes in the precision of its input."""
+
+    weights: list[Tensor]
+    biases: list[Tensor]
+
+    @classmethod
+    def glorot(cls, *widths: int) -> Self:
+        weights = [torch.empty(size, dtype=torch.float32) for size in pairwise(widths)]
+        for weight in weights:
+            torch.nn.init.xavier_uniform_(weight)
+        return cls(weights, [weight.new_zeros(weight.shape[1]) for weight in weights])
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            rows = torch.addmm(bias.to(rows), rows.relu() if layer else rows, weight.to(rows))
+        return rows
+
+    def tensors(self) -> list[Tensor]:
+        return [*self.weights, *self.biases]
+
+    def move(self, device: torch.device) -> None:
+        for tensors in (self.weights, self.biases):
+            tensors[:] = [tensor.to(device) for tensor in tensors]

@@ -1,0 +1,23 @@
+"""Progress bars that appear only once a job has proved to be long."""
+
+import time
+from collections.abc import Iterable
+from typing import Literal, TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+PATIENCE_SECONDS = 3.0
+
+
+class Progress:
+    def __init__(self, verbose: bool | Literal["auto"] = False) -> None:
+        self._silent = not verbose
+        self._due = time.monotonic() + (PATIENCE_SECONDS if verbose == "auto" else 0.0)
+
+    def track(self, items: Iterable[Item], stage: str) -> Iterable[Item]:
+        if self._silent:
+            return items
+        delay = max(0.0, self._due - time.monotonic())
+        return tqdm(items, desc=stage, delay=delay, leave=False)

@@ -1,0 +1,77 @@
+"""The estimator's options, validated, in the form that the methods read."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import torch
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+
+from sharp.errors import invalid
+from sharp.inputs.labels import MAX_CLASSES
+from sharp.progress import Progress
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+CLUSTERERS = ("auto", "kmeans", "agglomerative")
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
+
+    shape_params: dict[str, Any] | None
+    shape_strength: Share
+    regularizer_weights: dict[str, NonNegativeFloat] | None
+    method: Literal["transport", "variational"]
+    clusterer: Any
+    n_clusters: Annotated[int, Field(ge=1, le=MAX_CLASSES)] | None
+    n_neighbors: Annotated[int, Field(ge=1, le=1000)]
+    metric: Literal["euclidean", "cosine"]
+    pca_components: Literal["auto"] | PositiveInt | None
+    class_blend: Literal["auto"] | Share
+    n_components: Annotated[int, Field(ge=1, le=3)]
+    scale: Literal["minmax", "standard"] | None
+    effort: Annotated[float, Field(gt=0, le=100)]
+    max_rows: Annotated[int, Field(ge=100)]
+    requested_device: str | torch.device = Field(alias="device")
+    verbose: Literal["auto"] | bool
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> Self:
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise ValueError(invalid(error)) from None
+
+    @field_validator("clusterer")
+    @classmethod
+    def _check_clusterer(cls, clusterer: Any) -> Any:
+        if not hasattr(clusterer, "fit_predict") and clusterer not in CLUSTERERS:
+            raise ValueError(f"one of {CLUSTERERS}, or a scikit-learn clusterer")
+        return clusterer
+
+    @field_validator("requested_device")
+    @classmethod
+    def _check_device(cls, device: str | torch.device) -> str | torch.device:
+        gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+        present = ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]
+        if str(device) not in present:
+            raise ValueError(f"one of {present} on this machine")
+        return device
+
+    @cached_property
+    def device(self) -> torch.device:
+        if self.requested_device == "auto":
+            return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device(self.requested_device)
+
+    @cached_property
+    def progress(self) -> Progress:
+        return Progress(self.verbose)

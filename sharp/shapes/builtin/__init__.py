@@ -1,0 +1,1 @@
+"""The shapes that ship with ShaRP: ordinary plugins, found through entry points."""

@@ -1,0 +1,49 @@
+"""Ellipses, from a Gaussian."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sharp import Params, Shape, hookimpl, regularizer, scale_divergence
+from sharp.shapes.builtin.located import Located
+
+# A draw lies further out than this many standard deviations about once in 10¹⁰.
+REACH = 7.0
+
+
+class Ellipse(Located):
+    """ε ~ Normal(0, I). With `rotate=False` the ellipses' axes are the plot's."""
+
+    name = "ellipse"
+
+    rotate: bool = True
+
+    def sample(self, params: Params) -> Tensor:
+        return self.place(params, torch.randn_like(params["centre"]))
+
+    def from_cube(self, params: Params, cube: Tensor) -> Tensor:
+        if cube.shape[-1] != 2:
+            return self.place(params, torch.special.ndtri(cube))
+        # In polar form, the draws inside any contour have a smooth edge.
+        radius, turn = (-2 * torch.log1p(-cube[..., :1])).sqrt(), math.tau * cube[..., 1:]
+        return self.place(params, radius * torch.cat([turn.cos(), turn.sin()], dim=-1))
+
+    def contains(self, params: Params, points: Tensor) -> Tensor:
+        return self.standardize(params, points).norm(dim=-1) <= REACH
+
+    def coverage(self) -> float:
+        return 0.95
+
+    @regularizer(0.1)
+    def scale(self, params: Params) -> Tensor:
+        return scale_divergence(params["scale"])
+
+    @regularizer(0.001)
+    def centre(self, params: Params) -> Tensor:
+        return params["centre"].square().sum(-1)
+
+
+@hookimpl
+def sharp_shapes() -> list[type[Shape]]:
+    return [Ellipse]

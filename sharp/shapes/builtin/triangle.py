@@ -1,0 +1,98 @@
+"""Triangles, from a Dirichlet over barycentric coordinates."""
+
+import math
+
+import torch
+from scipy.special import betaincinv
+from torch import Tensor
+from torch.distributions import Dirichlet, constraints, kl_divergence
+
+from sharp import Param, Params, Shape, hookimpl, regularizer, rotate
+
+HEIGHT = math.sqrt(3) / 2
+VERTICES = ((0.0, 0.0), (0.5, HEIGHT), (1.0, 0.0))
+
+
+class Triangle(Shape):
+    """z = translation + R(angle) · (scale ∘ Tw), with w ~ Dirichlet(concentration).
+
+    T is the equilateral triangle with a vertex at the origin, so `translate=False` gives a fan.
+    """
+
+    name = "triangle"
+
+    translate: bool = True
+
+    def params(self, dims: int) -> list[Param]:
+        return [
+            Param(
+                "concentration",
+                3,
+                constraint=constraints.positive,
+                initial=1.0,
+                # Bounded, because samples and gradients are silently wrong under about 0.05.
+                link=lambda raw: (2.5 * (raw / 2.5).tanh()).exp(),
+                penalty=0.5,
+                penalize_value=True,
+            ),
+            Param(
+                "angle",
+                constraint=constraints.interval(-math.pi, math.pi),
+                link=lambda raw: math.pi * raw.tanh(),
+            ),
+            Param("scale", 2, initial=1.0),
+            Param("translation", 2, frozen=not self.translate, penalty=0.5),
+        ]
+
+    def sample(self, params: Params) -> Tensor:
+        weights = Dirichlet(params["concentration"], validate_args=False).rsample()
+        return self._place(params, weights)
+
+    def from_cube(self, params: Params, cube: Tensor) -> Tensor:
+        a, b, c = params["concentration"].detach().cpu().double().unbind(-1)
+        u, v = cube.cpu().double().unbind(-1)
+        first, split = betaincinv(a, b + c, u), betaincinv(b, c, v)
+        weights = torch.stack([first, (1 - first) * split, (1 - first) * (1 - split)], dim=-1)
+        return self._place(params, weights.to(cube))
+
+    def contains(self, params: Params, points: Tensor) -> Tensor:
+        x, y = rotate(points - params["translation"], params["angle"], inverse=True).unbind(-1)
+        # Scales are signed and may be zero, so the edges are tested without dividing by them.
+        x, y = (torch.stack([x, y], dim=-1) * params["scale"].sgn().add(0.5).sgn()).unbind(-1)
+        width, height = (params["scale"].abs() * points.new_tensor([1, HEIGHT])).unbind(-1)
+        slack = self.tolerance * (width + height + params["translation"].norm(dim=-1))
+        under_roof = height * (x - width / 2).abs() - width / 2 * (height - y)
+        return (
+            (under_roof <= slack * torch.hypot(width / 2, height))
+            & ((y - height / 2).abs() <= height / 2 + slack)
+            & ((x - width / 2).abs() <= width / 2 + slack)
+        )
+
+    def outline(self, params: Params) -> Tensor:
+        return self._place(params, torch.eye(3).to(params["scale"]))
+
+    def area(self, params: Params) -> Tensor:
+        return params["scale"].prod(-1).abs() * HEIGHT / 2
+
+    @regularizer(0.64)
+    def concentration(self, params: Params) -> Tensor:
+        alpha = params["concentration"]
+        own, even = (Dirichlet(a, validate_args=False) for a in (alpha, torch.ones_like(alpha)))
+        return kl_divergence(own, even)
+
+    @regularizer(0.1)
+    def scale(self, params: Params) -> Tensor:
+        return (params["scale"] - 1).square().sum(-1)
+
+    @regularizer(0.002)
+    def translation(self, params: Params) -> Tensor:
+        return params["translation"].square().sum(-1)
+
+    def _place(self, params: Params, weights: Tensor) -> Tensor:
+        base = weights @ weights.new_tensor(VERTICES)
+        return params["translation"] + rotate(params["scale"] * base, params["angle"])
+
+
+@hookimpl
+def sharp_shapes() -> list[type[Shape]]:
+    return [Triangle]

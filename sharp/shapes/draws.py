@@ -1,0 +1,78 @@
+"""Evenly spread draws of a shape, and the geometry that follows from them."""
+
+import torch
+from scipy.optimize import brentq
+from scipy.spatial import ConvexHull
+from torch import Tensor
+
+from sharp.shapes.contract import Params, Shape
+from sharp.shapes.parameters import repeated
+
+OVERSAMPLING = 32
+
+
+def cube_lattice(count: int, dims: int) -> Tensor:
+    """Points of the open unit cube: equal steps along one axis, golden steps along the others."""
+    golden = brentq(lambda x: x**dims - x - 1, 1, 2) if dims > 1 else 1.0
+    steps = torch.tensor([1 / count, *(golden**-axis for axis in range(1, dims))], dtype=torch.double)
+    lattice = (torch.arange(count)[:, None] + 0.5) * steps % 1
+    return lattice.float().clamp(1e-6, 1 - 1e-6)
+
+
+def thinned(points: Tensor, count: int) -> Tensor:
+    """The indices of `count` points that follow the density of all, without a sample's clumps.
+
+    The points are halved along their widest axis again and again, and each cell keeps its most
+    central point. `count` is a power of two.
+    """
+    if len(points) <= count:
+        return torch.arange(len(points))
+    size = min(len(points) // count, OVERSAMPLING) * count
+    cells = torch.randperm(len(points))[:size][None]
+    while len(cells) < count:
+        members = points[cells]
+        widest = members.var(1).argmax(-1)
+        along = members[torch.arange(len(cells)), :, widest]
+        cells = cells.gather(1, along.argsort(dim=1, stable=True)).view(2 * len(cells), -1)
+    members = points[cells]
+    central = (members - members.mean(1, keepdim=True)).norm(dim=-1).argmin(1)
+    return cells[torch.arange(count), central]
+
+
+def even_draws(shape: Shape, params: Params, count: int, dims: int) -> Tensor:
+    """Up to `count` draws for one set of parameters, spread evenly over the shape's coverage."""
+    points = shape.from_cube(repeated(params, count), cube_lattice(count, dims))
+    if points is None:
+        many = shape.sample(repeated(params, OVERSAMPLING * count))
+        points = many[thinned(many, count)]
+    points = points.double()
+    distance = ((points - points.mean(0)) @ whitening(points)).norm(dim=1)
+    return points[distance.argsort()[: round(shape.coverage() * count)]]
+
+
+def whitening(points: Tensor, floor: float = 1e-6) -> Tensor:
+    """The symmetric map to unit covariance. Variances count as at least `floor` of the largest."""
+    centred = points - points.mean(0)
+    variances, axes = torch.linalg.eigh(centred.T @ centred / len(points))
+    least = (floor * variances.max()).clamp(min=1e-12)
+    return axes * variances.maximum(least).rsqrt() @ axes.T
+
+
+def outline(shape: Shape, params: Params, draws: Tensor) -> Tensor:
+    """The shape's own outline, or else the corners of its draws' hull."""
+    own = shape.outline(params)
+    return hull(draws)[0] if own is None else own.double()
+
+
+def area(shape: Shape, params: Params, draws: Tensor) -> float:
+    """The shape's own area, or else that of its draws' hull."""
+    own = shape.area(params)
+    return hull(draws)[1] if own is None else float(own)
+
+
+def hull(points: Tensor) -> tuple[Tensor, float]:
+    """The corners of the convex hull, in order if it is a polygon, and its length, area or volume."""
+    if points.shape[1] == 1:
+        return torch.stack([points.amin(0), points.amax(0)]), float(points.max() - points.min())
+    found = ConvexHull(points.numpy(), qhull_options="QJ")  # joggled, so that flat input has one
+    return points[found.vertices], found.volume

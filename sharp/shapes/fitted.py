@@ -1,0 +1,51 @@
+"""What a fit has learned about one cluster's shape."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from sharp.shapes.contract import Shape
+from sharp.shapes.parameters import repeated
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterShape:
+    """A cluster's shape in the plot. A point is `size` times a draw of `shape` with `params`.
+
+    Attributes:
+        shape: The plugin, with its options.
+        params: The learned parameters. The variational method learns them for each row, and these
+            are the cluster's medians.
+        size: Plot units per unit of the parameters.
+        centre: Its middle, in the plot.
+        outline: Its edge, in the plot: (vertices, dims).
+        area: The area of that outline.
+        members: The sets of parameters whose supports together hold the cluster's rows: one for
+            the transport method, many for the variational.
+    """
+
+    shape: Shape
+    params: dict[str, NDArray[np.float32]]
+    size: float
+    centre: NDArray[np.float64]
+    area: float
+    outline: NDArray[np.float64] = field(repr=False)
+    members: dict[str, Tensor] = field(repr=False)
+
+    def contains(self, Z: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each point of the plot lies in the support."""
+        points = torch.tensor(np.atleast_2d(Z) / self.size, dtype=torch.float32)
+        return in_any_support(self.shape, self.members, points).numpy()
+
+
+def in_any_support(shape: Shape, members: dict[str, Tensor], points: Tensor) -> Tensor:
+    count = len(next(iter(members.values())))
+    return torch.cat(
+        [
+            shape.contains(repeated(members, len(chunk)), chunk.expand(count, -1, -1)).any(0)
+            for chunk in points.split(2**18 // count)
+        ]
+    )

@@ -1,0 +1,101 @@
+"""A shape's parameters as one vector of unconstrained numbers, which is what gets learned."""
+
+from collections.abc import Callable, Mapping
+
+import torch
+from scipy.optimize import least_squares
+from torch import Tensor
+from torch.distributions import constraints, transform_to
+from torch.nn.functional import softplus
+
+from sharp.errors import ShapeError
+from sharp.shapes.contract import Param, Params, Shape
+
+
+class ParameterSpace:
+    """Maps raw vectors, (*batch, size), to a shape's parameters, and prices them."""
+
+    def __init__(self, shape: Shape, dims: int, weights: Mapping[str, float] | None = None) -> None:
+        self.shape = shape
+        self.dims = dims
+        self.declared = list(shape.params(dims))
+        self.free = [param for param in self.declared if not param.frozen]
+        self.sizes = [param.size for param in self.free]
+        self.size = sum(self.sizes)
+        self.weights = {
+            name: (weights or {}).get(name, default)
+            for name, default in shape.regularizers().items()
+        }
+        self._links = [param.link or _default_link(param.constraint) for param in self.free]
+
+    def initial(self) -> Tensor:
+        """The raw vector of the prior."""
+        parts = [self._unlink(*pair) for pair in zip(self.free, self._links, strict=True)]
+        return torch.cat([torch.empty(0, dtype=torch.float32), *parts])
+
+    def values(self, raw: Tensor) -> dict[str, Tensor]:
+        parts = zip(self.free, self._links, raw.split(self.sizes, dim=-1), strict=False)
+        learned = {param.name: link(part) for param, link, part in parts}
+        return {
+            param.name: _initial(param).to(raw).expand(*raw.shape[:-1], -1)
+            if param.frozen
+            else learned[param.name]
+            for param in self.declared
+        }
+
+    def regularization(self, params: Params) -> Tensor:
+        """The weighted sum of the shape's regularizers: (*batch,)."""
+        total = torch.zeros_like(next(iter(params.values()))[..., 0])
+        for name, weight in self.weights.items():
+            total = total + weight * getattr(self.shape, name)(params)
+        return total
+
+    def size_penalty(self, raw: Tensor, params: Params) -> Tensor:
+        """The penalties that parameters declare on their own size: (*batch,)."""
+        total = raw.new_zeros(raw.shape[:-1])
+        for param, part in zip(self.free, raw.split(self.sizes, dim=-1), strict=False):
+            if param.penalty:
+                penalized = params[param.name] if param.penalize_value else part
+                total = total + param.penalty * penalized.square().sum(-1)
+        return total
+
+    def _unlink(self, param: Param, link: Callable[[Tensor], Tensor]) -> Tensor:
+        # Solved numerically, so that a plugin's link needs no inverse.
+        target = _initial(param).double()
+        raw = least_squares(
+            lambda guess: (link(torch.from_numpy(guess)) - target).numpy(),
+            [0.5] * param.size,
+            gtol=1e-14,
+        ).x
+        found = torch.from_numpy(raw)
+        if not torch.allclose(link(found), target, rtol=1e-4, atol=1e-4):
+            raise ShapeError(
+                f"Shape {self.shape.name!r}: parameter {param.name!r} can't take its initial "
+                f"value {param.initial!r} under its constraint and link."
+            )
+        return found.float()
+
+
+def repeated(params: Params, count: int) -> dict[str, Tensor]:
+    """Each set of parameters `count` times, along a new last batch dimension."""
+    return {
+        name: value.unsqueeze(-2).expand(*value.shape[:-1], count, -1)
+        for name, value in params.items()
+    }
+
+
+def selected(params: Params, index: Tensor | int | slice) -> dict[str, Tensor]:
+    return {name: value[index] for name, value in params.items()}
+
+
+def _initial(param: Param) -> Tensor:
+    return torch.tensor(param.initial, dtype=torch.float32).expand(param.size)
+
+
+def _default_link(constraint: constraints.Constraint) -> Callable[[Tensor], Tensor]:
+    if isinstance(constraint, constraints.greater_than | constraints.greater_than_eq):
+        # torch would use exp, which overflows in float32.
+        return lambda raw: constraint.lower_bound + softplus(raw) + 1e-6
+    if isinstance(constraint, constraints.less_than):
+        return lambda raw: constraint.upper_bound - softplus(raw) - 1e-6
+    return transform_to(constraint)

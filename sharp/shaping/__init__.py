@@ -1,0 +1,1 @@
+"""From clusters in a layout to clusters in their shapes."""

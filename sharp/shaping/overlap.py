@@ -1,0 +1,64 @@
+"""Keeping shapes apart. Two convex sets are apart when some direction shows a gap between them."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sharp.shapes.draws import cube_lattice
+
+NEAR_PAIRS = 10
+MAX_ROUNDS = 2000
+PATIENCE = 100
+
+
+def directions(dims: int, count: int) -> Tensor:
+    """Unit vectors spread over half the sphere, the axes among them: (directions, dims)."""
+    if dims == 1:
+        return torch.ones(1, 1, dtype=torch.float32)
+    if dims == 2:
+        angles = torch.arange(count, dtype=torch.float32) * math.pi / count
+        return torch.stack([angles.cos(), angles.sin()], dim=1)
+    height, turn = cube_lattice(2 * count, 2).T
+    ring = (1 - height.square()).sqrt()
+    spiral = [ring * (math.tau * turn).cos(), ring * (math.tau * turn).sin(), height]
+    return torch.cat([torch.eye(3, dtype=torch.float32), torch.stack(spiral, dim=1)])
+
+
+def near_pairs(low: Tensor, high: Tensor, movable: Tensor) -> Tensor:
+    """The pairs, (2, pairs), that are likeliest to overlap and of which at least one can move.
+
+    `low` and `high` are each shape's extent along each direction.
+    """
+    middles, radii = (low + high) / 2, (high - low).norm(dim=1) / 2
+    clearance = torch.cdist(middles, middles) - radii - radii[:, None]
+    near = torch.zeros_like(clearance, dtype=torch.bool)
+    near.scatter_(1, clearance.topk(min(NEAR_PAIRS, len(low)), largest=False).indices, True)
+    return ((near | near.T) & (movable | movable[:, None])).triu(1).nonzero().T
+
+
+def gaps(low: Tensor, high: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor]:
+    """Each pair's widest gap, negative if they overlap, and which signed direction shows it."""
+    first, second = pairs
+    return torch.cat([low[second] - high[first], low[first] - high[second]], dim=1).max(1)
+
+
+def separating_shifts(outlines: list[Tensor], movable: Tensor, margin: float) -> Tensor:
+    """Small moves, (shapes, dims), after which outlines are about `margin` apart or more."""
+    axes = directions(outlines[0].shape[1], 24).double()
+    low, high = torch.stack([torch.stack((o @ axes.T).aminmax(dim=0)) for o in outlines]).unbind(1)
+    centres = torch.stack([outline.mean(0) for outline in outlines])
+    signed = torch.cat([axes, -axes])
+    shifts = torch.zeros_like(centres)
+    for attempt in range(MAX_ROUNDS):
+        extents = low + shifts @ axes.T, high + shifts @ axes.T
+        pairs = near_pairs(*extents, movable)
+        gap, direction = gaps(*extents, pairs)
+        if (gap > 0.7 * margin).all():
+            break
+        push = 0.35 * (margin - gap).clamp(min=0)[:, None] * signed[direction]
+        shifts.index_add_(0, pairs[1], push).index_add_(0, pairs[0], -push)
+        if attempt > PATIENCE:  # jammed: make room
+            shifts += 0.002 * (centres + shifts)
+        shifts *= movable[:, None]
+    return shifts

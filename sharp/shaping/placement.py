@@ -1,0 +1,232 @@
+"""Learning each cluster's shape parameters by gradient.
+
+The loss is the sliced Wasserstein distance between the cluster and the sampler's draws, plus the
+plugin's regularizers, a term that holds the area, and a penalty on overlap. A cluster's points
+are `size` times its draws, and the size is such that the prior has the cluster's area.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sharp.progress import Progress
+from sharp.randomness import draw_seed, seeded
+from sharp.shapes.choice import grouped
+from sharp.shapes.draws import area, even_draws, outline
+from sharp.shapes.parameters import ParameterSpace, repeated
+from sharp.shaping.overlap import directions, gaps, near_pairs, separating_shifts
+from sharp.shaping.sectors import fan_sectors
+from sharp.shaping.sketch import Sketch
+from sharp.trainer import Trainer
+
+PACKING = 0.5
+"""The share of the layout's disc that the shapes cover."""
+AREA_FLOOR = 0.15
+"""The least area, relative to the mean, so that a rare class stays visible."""
+MARGIN = 0.12
+"""The gap between shapes, relative to the side of an average one."""
+STEPS = 60
+RATE = 0.06
+DRAWS = 128
+DATA_WEIGHT = 2.0
+AREA_WEIGHT = 2.0
+OVERLAP_WEIGHT = 10.0
+SECTOR_WEIGHT = 100.0
+
+
+class _Family:
+    """The clusters that have one shape, with their raw parameters: (clusters, size)."""
+
+    def __init__(self, space: ParameterSpace, clusters: list[int], areas: Tensor) -> None:
+        self.space, self.clusters = space, clusters
+        start = space.initial()
+        prior = even_draws(space.shape, space.values(start), 1024, space.dims)
+        prior_area = area(space.shape, space.values(start), prior)
+        self.sizes = (areas[clusters] / prior_area) ** (1 / space.dims)
+        self.raw = start.repeat(len(clusters), 1)
+        self.slide = self._find_slide(start)
+        self.prior_centre = prior.mean(0).float()
+        # Two sets are compared over the share that the shape covers, so tails don't decide.
+        self.trim = round(DRAWS * (1 - space.shape.coverage()) / 7)
+        many = space.shape.sample(repeated(space.values(start), 64 * DRAWS)).view(64, DRAWS, -1)
+        self.prior_volume = _log_volume(many).mean()
+        self.prior_spread = _spread(many).mean()
+
+    def draws(self, raw: Tensor) -> Tensor:
+        """Random draws in the plot, for raw parameters (*batch, clusters, size)."""
+        points = self.space.shape.sample(repeated(self.space.values(raw), DRAWS))
+        return self.sizes[:, None, None] * points
+
+    def move(self, shifts: Tensor) -> None:
+        if self.slide is not None:
+            self.raw += (shifts[self.clusters].float() / self.sizes[:, None]) @ self.slide
+
+    def outlines(self) -> list[Tensor]:
+        shape, found = self.space.shape, []
+        for raw, size in zip(self.raw, self.sizes, strict=True):
+            params = self.space.values(raw)
+            found.append(size * outline(shape, params, even_draws(shape, params, 256, self.space.dims)))
+        return found
+
+    def _find_slide(self, start: Tensor) -> Tensor | None:
+        """The change of raw parameters that moves all draws one unit along each axis, if any."""
+        seed, dims = draw_seed(), self.space.dims
+
+        def draws(raw: Tensor) -> Tensor:
+            with seeded(seed):
+                return self.space.shape.sample(repeated(self.space.values(raw), 16))
+
+        effects = start.new_zeros(len(start), dims)
+        for index, unit in enumerate(torch.eye(len(start), dtype=start.dtype)):
+            near, far = ((draws(start + step * unit) - draws(start)) / step for step in (1, 8))
+            if torch.allclose(torch.cat([near, far]), near[0], atol=1e-3):
+                effects[index] = near[0]
+        return torch.linalg.pinv(effects) if torch.linalg.matrix_rank(effects) == dims else None
+
+
+@dataclass(frozen=True)
+class Placed:
+    """One cluster's learned shape."""
+
+    space: ParameterSpace
+    raw: Tensor
+    size: float
+
+
+def place_shapes(
+    sketch: Sketch, spaces: list[ParameterSpace], effort: float, progress: Progress
+) -> list[Placed]:
+    scene = _Scene(sketch, spaces)
+    scene.start()
+    scene.learn(max(round(STEPS * effort), 1), progress)
+    scene.separate()
+    placed = {
+        cluster: Placed(family.space, raw, float(size))
+        for family in scene.families
+        for cluster, raw, size in zip(family.clusters, family.raw, family.sizes, strict=True)
+    }
+    return [placed[cluster] for cluster in range(len(spaces))]
+
+
+class _Scene:
+    def __init__(self, sketch: Sketch, spaces: list[ParameterSpace]) -> None:
+        dims = spaces[0].dims
+        shares = (sketch.counts / sketch.counts.sum()).float().clamp(min=AREA_FLOOR / len(spaces))
+        ball = math.pi ** (dims / 2) / math.gamma(dims / 2 + 1)
+        areas = PACKING * ball * shares / shares.sum()
+        self.sides = areas ** (1 / dims)
+        self.margin = MARGIN * float(areas.mean()) ** (1 / dims)
+        self.axes = directions(dims, 8)
+        self.families = [_Family(*group, areas) for group in grouped(spaces).items()]
+        self.order = torch.tensor([c for family in self.families for c in family.clusters]).argsort()
+        self.movable = self._joined(
+            [torch.full((len(f.clusters),), f.slide is not None) for f in self.families]
+        )
+        self.centres = torch.stack([points.median(0).values for points in sketch.points]).float()
+        spreads = self._joined([family.sizes * family.prior_spread for family in self.families])
+        profiles = torch.stack([_profile(points.float(), self.axes) for points in sketch.points])
+        self.profiles = profiles * spreads[:, None, None]
+        self.walls = torch.zeros(len(spaces), dims, 2, dtype=torch.float32)
+        self.fanned = ~self.movable & (dims == 2)
+        if self.fanned.any():
+            sectors = fan_sectors(self.centres[self.fanned], areas[self.fanned])
+            self.centres[self.fanned], self.walls[self.fanned] = sectors
+
+    def start(self) -> None:
+        """Try each raw number over its range, since angles have several minima; then spread out."""
+        for family in self.families:
+            fixed = family.slide is None
+            searched = torch.ones(family.space.size) if fixed else family.slide.abs().sum(0) < 1e-3
+            for index in searched.nonzero()[:, 0].tolist():
+                trials = family.raw.repeat(len(TRIALS), 1, 1)
+                trials[..., index] += trials.new_tensor(TRIALS)[:, None]
+                losses = torch.stack([self._trial_loss(family, trial) for trial in trials])
+                family.raw = trials[losses.argmin(0), torch.arange(len(family.clusters))]
+        outlines = self._outlines()
+        middles = self._joined([family.draws(family.raw).mean(1) for family in self.families])
+        self._move(self.centres - middles)
+        moved = zip(outlines, (self.centres - middles) * self.movable[:, None], strict=True)
+        shifts = separating_shifts([a + b for a, b in moved], self.movable, self.margin)
+        self._move(shifts)
+        self.centres += shifts.float()
+
+    def learn(self, steps: int, progress: Progress) -> None:
+        weights = [family.raw for family in self.families if family.space.size]
+        if weights:
+            steps *= 4 if self.fanned.any() else 1
+            trainer = Trainer(weights, lambda step: RATE * (1 - step / steps) ** 2)
+            trainer.run(lambda _: self._loss(), progress.track(range(steps), "Fitting shapes"))
+
+    def separate(self) -> None:
+        """Remove what overlap the penalty has left."""
+        self._move(separating_shifts(self._outlines(), self.movable, self.margin))
+
+    def _loss(self) -> Tensor:
+        total, lows, highs = torch.zeros(()), [], []
+        for family in self.families:
+            draws = family.draws(family.raw)
+            slices = (self.axes @ draws.mT).sort().values
+            walls = (draws @ self.walls[family.clusters]).amax(1).relu().square().sum(1)
+            total = total + self._own_loss(family, family.raw, draws, slices).sum()
+            total = total + (SECTOR_WEIGHT * walls / self.sides[family.clusters] ** 2).sum()
+            lows.append(slices[..., family.trim])
+            highs.append(slices[..., -1 - family.trim])
+        low, high = self._joined(lows), self._joined(highs)
+        pairs = near_pairs(low.detach(), high.detach(), self.movable)
+        depth = (self.margin - gaps(low, high, pairs)[0]).relu()
+        return total + OVERLAP_WEIGHT * (depth / self.sides[pairs].mean(0)).square().sum()
+
+    def _trial_loss(self, family: _Family, raw: Tensor) -> Tensor:
+        with seeded(0):  # the same noise for every trial, so that they can be compared
+            draws = family.draws(raw)
+        if family.slide is not None:
+            draws = draws - draws.mean(1, keepdim=True) + self.centres[family.clusters, None]
+        return self._own_loss(family, raw, draws, (self.axes @ draws.mT).sort().values)
+
+    def _own_loss(self, family: _Family, raw: Tensor, draws: Tensor, slices: Tensor) -> Tensor:
+        """The terms that don't depend on other clusters: (clusters,)."""
+        clusters = family.clusters
+        targets = self.profiles[clusters] + (self.centres[clusters] @ self.axes.T)[..., None]
+        errors = (slices - targets)[..., family.trim : DRAWS - family.trim]
+        distance = errors.square().mean((1, 2)) / self.sides[clusters] ** 2
+        growth = _log_volume(draws / family.sizes[:, None, None]) - family.prior_volume
+        regularization = family.space.regularization(family.space.values(raw))
+        return DATA_WEIGHT * distance + AREA_WEIGHT * growth.square() + regularization
+
+    def _outlines(self) -> list[Tensor]:
+        found = [each for family in self.families for each in family.outlines()]
+        return [found[index] for index in self.order]
+
+    def _move(self, shifts: Tensor) -> None:
+        for family in self.families:
+            family.move(shifts)
+
+    def _joined(self, parts: list[Tensor]) -> Tensor:
+        """Values given family by family, in the order of the clusters."""
+        return torch.cat(parts)[self.order]
+
+
+TRIALS = (0.0, -0.15, 0.15, -0.35, 0.35, -0.6, 0.6, -1.0, 1.0, -1.6, 1.6)
+
+
+def _profile(points: Tensor, axes: Tensor) -> Tensor:
+    """A cluster's quantiles along each axis, centred, at unit spread and with strays drawn in."""
+    centred = points - points.median(0).values
+    lengths = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
+    tamed = centred * (lengths.quantile(0.95) / lengths).clamp(max=1)
+    tamed = (tamed - tamed.mean(0)) / _spread(tamed).clamp(min=1e-6)
+    levels = (torch.arange(DRAWS, dtype=points.dtype) + 0.5) / DRAWS
+    return (tamed @ axes.T).quantile(levels, dim=0).T
+
+
+def _spread(points: Tensor) -> Tensor:
+    return points.var(-2, correction=0).sum(-1).sqrt()
+
+
+def _log_volume(points: Tensor) -> Tensor:
+    """The log of the area, up to a constant: half the log determinant of the covariance."""
+    centred = points - points.mean(-2, keepdim=True)
+    ridge = 1e-6 * torch.eye(points.shape[-1], dtype=points.dtype)
+    return (centred.mT @ centred / points.shape[-2] + ridge).logdet() / 2

@@ -1,0 +1,30 @@
+"""Shapes that can't be moved fan out from the origin, each in a sector of its own."""
+
+import math
+
+import torch
+from torch import Tensor
+
+WIDEST = math.pi / 2
+GUTTER = 0.2
+
+
+def fan_sectors(centres: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each shape's middle belongs, and the outward normals of its sector's two sides.
+
+    Sectors keep the clusters' order around the origin, and their angles follow the areas.
+    """
+    bearings = torch.atan2(centres[:, 1], centres[:, 0])
+    order = bearings.argsort()
+    angles = math.tau * areas / areas.sum()
+    middles = torch.empty_like(angles)
+    middles[order] = angles[order].cumsum(0) - angles[order] / 2
+    middles += torch.polar(areas, bearings - middles).sum().angle()
+    half = (1 - GUTTER) * angles.clamp(max=WIDEST) / 2
+    reach = 2 / 3 * (areas / half).sqrt()
+    normals = torch.stack([_unit(middles + side * (half + math.pi / 2)) for side in (-1, 1)], dim=2)
+    return reach[:, None] * _unit(middles), normals
+
+
+def _unit(angles: Tensor) -> Tensor:
+    return torch.stack([angles.cos(), angles.sin()], dim=1)
