@@ -10,11 +10,14 @@ from torch import Tensor
 
 from sharp.progress import Progress
 
-STEPS = 300
-REPULSION = 40.0
-PARTNERS = 16
+STEPS = 250
+REFINING_STEPS = 150
+REFINING_RATE = 0.5
+REFINING_REPULSION = 70.0
+REPULSION = 15.0
+PARTNERS = 24
 MOMENTUM = 0.8
-RANK_DECAY = 0.5
+RANK_DECAY = 0.7
 WARM_UP = 0.3
 """The share of a run over which repulsion grows, so that the large structure settles first."""
 
@@ -23,7 +26,7 @@ class Flow:
     """The state is (dims, rows), because steps are fastest with each coordinate contiguous."""
 
     def __init__(self, start: Tensor, neighbours: Tensor) -> None:
-        self.state = start.T.float().contiguous()
+        self.state = start.T.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
         self._velocity = torch.zeros_like(self.state)
         n_rows, count = neighbours.shape
         self._ends = neighbours.T.flatten()
@@ -60,14 +63,30 @@ class Flow:
 def lay_out(
     features: Tensor, neighbours: Tensor, dims: int, effort: float, progress: Progress
 ) -> Tensor:
-    """Run the flow from a PCA start. The result is centred, and fills about the unit disc."""
+    """Run the flow from a PCA start: (rows, dims)."""
     flow = Flow(_principal_start(features, dims), neighbours)
-    steps = max(round(STEPS * effort), 1)
-    for step in progress.track(range(steps), "Laying out"):
-        done = step / steps
+    for done in progress.track(_schedule(STEPS * effort), "Laying out"):
         flow.step(1 - done, REPULSION * min(0.06 + done / WARM_UP, 1))
-    centred = (flow.state - flow.state.mean(1, keepdim=True)).T.double()
+    return flow.state.T.double()
+
+
+def refine(layout: Tensor, neighbours: Tensor, effort: float, progress: Progress) -> Tensor:
+    """Go on from a layout under another graph, which keeps its large-scale arrangement."""
+    flow = Flow(layout, neighbours)
+    for done in progress.track(_schedule(REFINING_STEPS * effort), "Refining"):
+        flow.step(REFINING_RATE * (1 - done), REFINING_REPULSION)
+    return flow.state.T.double()
+
+
+def normalized(layout: Tensor) -> Tensor:
+    """The layout centred, and scaled to fill about the unit disc."""
+    centred = layout - layout.mean(0)
     return centred / (2**0.5 * centred.norm(dim=1).median()).clamp(min=1e-9)
+
+
+def _schedule(steps: float) -> list[float]:
+    count = max(round(steps), 1)
+    return [step / count for step in range(count)]
 
 
 def _principal_start(features: Tensor, dims: int) -> Tensor:

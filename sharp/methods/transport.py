@@ -12,7 +12,7 @@ from sharp.clusters.pseudo import pseudo_labels
 from sharp.inputs.labels import Labels, fitting_sample
 from sharp.inputs.preparation import Preparation, fit_preparation
 from sharp.inputs.rows import Rows
-from sharp.layout.flow import lay_out
+from sharp.layout.flow import lay_out, normalized, refine
 from sharp.layout.neighbours import blended, class_means, neighbour_graph
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
 from sharp.networks.classifier import fit_classifier, restricted
@@ -22,8 +22,11 @@ from sharp.shapes.choice import ShapeChoice
 from sharp.shaping.inverse import fit_anchors
 from sharp.shaping.sketch import members, sketch_of
 
-COMPONENTS = 64
-CLASS_BLEND = 0.35
+COMPONENTS = 80
+LOCATOR_BUMPS = 1536
+GIVEN_BLEND = 0.5
+FOUND_BLEND = 0.3
+"""Clusters that were found in the layout already sit apart in it, and need less pull."""
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,10 @@ def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settin
     preparation = fit_preparation(sample, settings.scale, settings.metric == "cosine", kept)
     features = preparation.features(sample)
 
-    layout, given = None, labels is not None
+    graph = neighbour_graph(features, settings.n_neighbors, settings.device)
+    layout = lay_out(features, graph, settings.n_components, settings.effort, settings.progress)
+    given = labels is not None
     if labels is None:
-        layout, graph = _layout(features, features, settings)
         labels = pseudo_labels(features, settings, layout, graph)
     spaces = choice.assign(labels.classes.tolist())
     classifier, accuracy = fit_classifier(
@@ -75,10 +79,12 @@ def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settin
     )
     # From here on rows go by their predicted class, so no wrong label can shape the picture.
     clusters = classifier(features).argmax(1)
-    if layout is None:
-        layout = _supervised_layout(features, clusters, settings)
+    usual = GIVEN_BLEND if given else FOUND_BLEND
+    blend = usual if settings.class_blend == "auto" else settings.class_blend
+    layout = normalized(_blended_layout(layout, features, clusters, blend, settings))
+    bumps = math.ceil(LOCATOR_BUMPS * min(settings.effort, 4) ** 0.5)
     locators = {
-        cluster: fit_regression(features[own], layout[own], _locator_size(len(own), settings))
+        cluster: fit_regression(features[own], layout[own], bumps)
         for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
     }
     encoder = LayoutEncoder(preparation, restricted(classifier, clusters.unique()), locators, 1.0)
@@ -93,18 +99,8 @@ def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settin
     return Fit(projection, labels.classes, clusters, positions, accuracy if given else None)
 
 
-def _layout(features: Tensor, compared: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
-    graph = neighbour_graph(compared, settings.n_neighbors, settings.device)
-    layout = lay_out(features, graph, settings.n_components, settings.effort, settings.progress)
-    return layout, graph
-
-
-def _supervised_layout(features: Tensor, clusters: Tensor, settings: Settings) -> Tensor:
-    blend = CLASS_BLEND if settings.class_blend == "auto" else settings.class_blend
-    layout = _layout(features, blended(features, clusters, blend), settings)[0]
+def _blended_layout(layout: Tensor, features: Tensor, clusters: Tensor, blend: float, settings: Settings) -> Tensor:
+    graph = neighbour_graph(blended(features, clusters, blend), settings.n_neighbors, settings.device)
+    layout = refine(layout, graph, settings.effort, settings.progress)
     # At 1 a class's rows are all the same input, and only the solver's noise would spread them.
     return class_means(layout, clusters)[clusters] if blend == 1 else layout
-
-
-def _locator_size(n_rows: int, settings: Settings) -> int:
-    return math.ceil(min(20 * math.sqrt(n_rows), 1500) * min(settings.effort, 4) ** 0.5)

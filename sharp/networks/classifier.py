@@ -16,7 +16,9 @@ from sharp.inputs.labels import UNKNOWN, stratified_sample
 from sharp.layout.neighbours import neighbour_graph
 from sharp.networks.radial import RadialNetwork, place_bumps
 
-BREADTH = 4.0
+BREADTH = 3.0
+BUMPS = 16
+SLACK = 0.03
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 8))
 MAX_FLATTERY = 0.07
 """How far accuracy on the training rows may exceed accuracy on left-out rows."""
@@ -42,8 +44,8 @@ def fit_classifier(
     Labels that were `given` may be noise, and must not be memorised. Clusters that were found in
     these same features need no such guard.
     """
-    count = min(math.ceil(15 * math.sqrt(len(features) * effort)), 4096)
-    bumps = place_bumps(features, stratified_sample(codes, count), BREADTH)
+    count = min(math.ceil(BUMPS * math.sqrt(len(features) * effort)), 4096)
+    bumps = place_bumps(features, stratified_sample(codes, count), BREADTH, pointed=False)
     if n_classes == 1:
         return RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1)), 1.0
 
@@ -63,7 +65,9 @@ def fit_classifier(
         for candidate in _ridge_path(activations, gram + penalty, targets, prior, judged)
     ]
     allowed = max(MAX_FLATTERY, min(each.flattery for each in candidates)) if given else 1.0
-    best = min((each for each in candidates if each.flattery <= allowed), key=lambda c: c.error)
+    honest = [each for each in candidates if each.flattery <= allowed]
+    least = min(each.error for each in honest)
+    best = next(each for each in honest if each.error <= least * (1 + SLACK))
 
     sharpness = _calibrated_sharpness(best.left_out, codes[judged])
     network = RadialNetwork(bumps, sharpness * best.weights, sharpness * prior)

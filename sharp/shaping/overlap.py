@@ -10,6 +10,8 @@ from sharp.shapes.draws import cube_lattice
 NEAR_PAIRS = 10
 MAX_ROUNDS = 2000
 PATIENCE = 100
+OWN_CENTRE = 0.95
+"""This much of a shape, out from its centre, is nearer to that centre than to a neighbour's."""
 
 
 def directions(dims: int, count: int) -> Tensor:
@@ -44,19 +46,29 @@ def gaps(low: Tensor, high: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def separating_shifts(outlines: list[Tensor], movable: Tensor, margin: float) -> Tensor:
-    """Small moves, (shapes, dims), after which outlines are about `margin` apart or more."""
+    """Small moves, (shapes, dims), after which outlines are about `margin` apart or more.
+
+    A small shape also keeps its distance from a large one, so as not to look like a part of it.
+    """
     axes = directions(outlines[0].shape[1], 24).double()
     low, high = torch.stack([torch.stack((o @ axes.T).aminmax(dim=0)) for o in outlines]).unbind(1)
     centres = torch.stack([outline.mean(0) for outline in outlines])
     signed = torch.cat([axes, -axes])
+    ahead = torch.cat([high, -low], dim=1) - centres @ signed.T
+    behind = ahead.roll(len(axes), dims=1)
     shifts = torch.zeros_like(centres)
     for attempt in range(MAX_ROUNDS):
         extents = low + shifts @ axes.T, high + shifts @ axes.T
         pairs = near_pairs(*extents, movable)
         gap, direction = gaps(*extents, pairs)
-        if (gap > 0.7 * margin).all():
+        between = (centres + shifts)[pairs[1]] - (centres + shifts)[pairs[0]]
+        facing = (between @ signed.T).argmax(1)
+        needed = 2 * OWN_CENTRE * torch.maximum(ahead[pairs[0], facing], behind[pairs[1], facing])
+        crowding = (needed - between.norm(dim=1)) * movable[pairs].all(0)
+        if (gap > 0.7 * margin).all() and (crowding < 0.3 * margin).all():
             break
         push = 0.35 * (margin - gap).clamp(min=0)[:, None] * signed[direction]
+        push += 0.35 * crowding.clamp(min=0)[:, None] * signed[facing]
         shifts.index_add_(0, pairs[1], push).index_add_(0, pairs[0], -push)
         if attempt > PATIENCE:  # jammed: make room
             shifts += 0.002 * (centres + shifts)

@@ -21,7 +21,7 @@ from sharp.shaping.sectors import fan_sectors
 from sharp.shaping.sketch import Sketch
 from sharp.trainer import Trainer
 
-PACKING = 0.5
+PACKING = 0.55
 """The share of the layout's disc that the shapes cover."""
 AREA_FLOOR = 0.15
 """The least area, relative to the mean, so that a rare class stays visible."""
