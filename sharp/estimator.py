@@ -232,7 +232,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = None
         fitted = {name: vars(self)[name] for name in _SAVED if name in vars(self)}
-        write_model(path, options, fitted)
+        write_model(path, {"options": options, "fitted": fitted})
 
     @property
     def shapes_(self) -> dict[Any, ClusterShape]:
@@ -291,8 +291,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 def load(path: str | PathLike[str]) -> ShaRP:
     """Open a model that `ShaRP.save` wrote. Nothing in the file is run as code."""
-    options, fitted = read_model(path)
-    model = ShaRP(**options)
+    content = read_model(path)
+    model, fitted = ShaRP(**content["options"]), content["fitted"]
     vars(model).update({name: fitted[name] for name in _SAVED if name in fitted})
     return model
 

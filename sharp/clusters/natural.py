@@ -22,7 +22,7 @@ SMALL_PIECE = 100
 """Below this many rows a valley is hard to see, so such a piece can't join two others together."""
 
 VALLEY_WIDTH = 0.3
-VALLEY_DEPTH = 0.7
+VALLEY_DEPTH = 0.8
 VALLEY_SIGMAS = 3.3
 
 

@@ -23,7 +23,7 @@ from sharp.shaping.inverse import fit_anchors
 from sharp.shaping.sketch import members, sketch_of
 
 COMPONENTS = 80
-LOCATOR_BUMPS = 1536
+LOCATOR_BUMPS = 1800
 GIVEN_BLEND = 0.5
 FOUND_BLEND = 0.3
 """Clusters that were found in the layout already sit apart in it, and need less pull."""

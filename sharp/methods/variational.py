@@ -1,1 +1,116 @@
-fit=None
+"""The published method: each row is drawn at random from a shape whose parameters it sets."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from sharp.clusters.pseudo import pseudo_labels
+from sharp.inputs.labels import UNKNOWN, Labels, fitting_sample, stratified_sample
+from sharp.inputs.preparation import Preparation, fit_preparation
+from sharp.inputs.rows import Rows
+from sharp.methods.latent import LatentEncoder, UnitRange
+from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
+from sharp.networks.autoencoder import Autoencoder
+from sharp.settings import Settings
+from sharp.shapes.choice import ShapeChoice
+from sharp.shapes.parameters import ParameterSpace
+from sharp.shaping.inverse import fit_anchors
+from sharp.shaping.sketch import sketch_of
+from sharp.trainer import Trainer
+
+EPOCHS = 20
+BATCH = 64
+RATE = 1e-3
+MIN_STEPS = 600
+"""Twenty epochs of a small table are too few steps to learn anything."""
+UNREDUCED_CELLS = 2**26
+COMPONENTS = 256
+HELD_OUT_SHARE = 0.1
+MAX_HELD_OUT = 500
+MAX_FLATTERY = 0.15
+"""Training stops once accuracy on the training rows exceeds that on held-out rows by this."""
+
+
+def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int) -> Fit:
+    sample, labels = fitting_sample(rows, labels, settings.max_rows)
+    kept = settings.pca_components
+    if kept == "auto":
+        kept = None if math.prod(sample.shape) <= UNREDUCED_CELLS else COMPONENTS
+    preparation = fit_preparation(sample, settings.scale, settings.metric == "cosine", kept)
+    features = preparation.features(sample)
+    inputs = _unit_range(preparation, features)
+
+    given = labels is not None
+    if labels is None:
+        labels = pseudo_labels(features, settings)
+    by_class = choice.assign(labels.classes.tolist())
+    spaces = list(dict.fromkeys(by_class))
+    routes = torch.tensor([spaces.index(space) for space in by_class])
+    network = Autoencoder.untrained(features.shape[1], spaces, routes)
+    held_out = _held_out(labels.codes) if given else torch.zeros(len(features), dtype=torch.bool)
+    _train(network, spaces, inputs(features).float(), labels.codes, held_out, settings)
+
+    shapes, everyone = [space.shape for space in spaces], torch.ones_like(routes, dtype=torch.bool)
+    encoder = LatentEncoder(
+        inputs, network, shapes, settings.n_components, settings.shape_strength, seed, everyone, 1.0
+    )
+    described = encoder.cluster_shapes(sample)
+    present = torch.tensor([cluster in described for cluster in range(len(routes))])
+    encoder = replace(encoder, present=present, usual_error=usual_novelty(encoder, sample))
+
+    clusters, positions = encoder.encode(sample)
+    right = (clusters == labels.codes)[held_out if held_out.any() else labels.codes != UNKNOWN]
+    anchors = fit_anchors(clusters, positions, positions)
+    if sample is not rows:
+        clusters, positions = encode_all(encoder, rows, settings.progress)
+    projection = Projection(encoder, sketch_of(clusters, positions), anchors, None, described)
+    accuracy = float(right.double().mean()) if given else None
+    return Fit(projection, labels.classes, clusters, positions, accuracy)
+
+
+def _unit_range(preparation: Preparation, features: Tensor) -> UnitRange:
+    ordinary = preparation.cosine | (features.norm(dim=1) <= preparation.radius)
+    low, high = features[ordinary].aminmax(dim=0)
+    return UnitRange(preparation, low, float((high - low).max()) or 1.0)
+
+
+def _held_out(codes: Tensor) -> Tensor:
+    """A random share of the labelled rows, but never a whole class."""
+    held = codes != UNKNOWN
+    known = held.nonzero()[:, 0]
+    count = min(math.ceil(HELD_OUT_SHARE * len(known)), MAX_HELD_OUT)
+    trained = max(len(known) - count, int(codes.max()) + 1)
+    held[known[stratified_sample(codes[known], trained)]] = False
+    return held
+
+
+def _train(
+    network: Autoencoder,
+    spaces: list[ParameterSpace],
+    inputs: Tensor,
+    codes: Tensor,
+    held_out: Tensor,
+    settings: Settings,
+) -> None:
+    trained, unseen = (~held_out).nonzero()[:, 0], held_out.nonzero()[:, 0]
+    seen = trained[codes[trained] != UNKNOWN]
+    seen = seen[torch.randperm(len(seen))[:MAX_HELD_OUT]]
+    inputs, codes = inputs.to(settings.device), codes.to(settings.device)
+    for part in network.parts():
+        part.move(settings.device)
+
+    def accuracy(rows: Tensor) -> float:
+        return float((network.guess(spaces, inputs[rows]) == codes[rows]).float().mean())
+
+    trainer = Trainer([each for part in network.parts() for each in part.tensors()], lambda _: RATE)
+    epochs = max(EPOCHS, MIN_STEPS / math.ceil(len(trained) / BATCH)) * settings.effort
+    for _ in settings.progress.track(range(math.ceil(epochs)), "Training"):
+        batches = trained[torch.randperm(len(trained))].to(settings.device).split(BATCH)
+        trainer.run(lambda rows: network.loss(spaces, inputs[rows], codes[rows]), batches)
+        # The second term allows for chance in a small held-out set.
+        if len(unseen) and accuracy(seen) - accuracy(unseen) > MAX_FLATTERY + len(unseen) ** -0.5:
+            break
+    for part in network.parts():
+        part.move(torch.device("cpu"))

@@ -18,7 +18,9 @@ from sharp.networks.radial import RadialNetwork, place_bumps
 
 BREADTH = 3.0
 BUMPS = 16
+"""Times the square root of the row count."""
 SLACK = 0.03
+"""The weakest ridge within this share of the best error wins: strong ones cost small classes."""
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 8))
 MAX_FLATTERY = 0.07
 """How far accuracy on the training rows may exceed accuracy on left-out rows."""

@@ -99,7 +99,7 @@ class Shape(BaseModel):
         return None
 
     def area(self, params: Params) -> Tensor | None:
-        """Optional: the area for one set of parameters. Default: that of the draws' hull."""
+        """Optional: the area for one set of parameters. Default: that inside the outline."""
         return None
 
     @classmethod

@@ -2,7 +2,7 @@
 
 import torch
 from scipy.optimize import brentq
-from scipy.spatial import ConvexHull
+from scipy.spatial import ConvexHull, QhullError
 from torch import Tensor
 
 from sharp.shapes.contract import Params, Shape
@@ -45,9 +45,13 @@ def even_draws(shape: Shape, params: Params, count: int, dims: int) -> Tensor:
     if points is None:
         many = shape.sample(repeated(params, OVERSAMPLING * count))
         points = many[thinned(many, count)]
-    points = points.double()
+    return central(points.double(), shape.coverage())
+
+
+def central(points: Tensor, share: float) -> Tensor:
+    """The given share of the points, by Mahalanobis distance from their mean."""
     distance = ((points - points.mean(0)) @ whitening(points)).norm(dim=1)
-    return points[distance.argsort()[: round(shape.coverage() * count)]]
+    return points[distance.argsort()[: round(share * len(points))]]
 
 
 def whitening(points: Tensor, floor: float = 1e-6) -> Tensor:
@@ -65,14 +69,21 @@ def outline(shape: Shape, params: Params, draws: Tensor) -> Tensor:
 
 
 def area(shape: Shape, params: Params, draws: Tensor) -> float:
-    """The shape's own area, or else that of its draws' hull."""
-    own = shape.area(params)
-    return hull(draws)[1] if own is None else float(own)
+    """The shape's own area, or else that inside its outline."""
+    if (own := shape.area(params)) is not None:
+        return float(own)
+    if draws.shape[1] != 2:
+        return hull(draws)[1]
+    x, y = outline(shape, params, draws).T
+    return abs(float(x @ y.roll(1) - y @ x.roll(1))) / 2
 
 
 def hull(points: Tensor) -> tuple[Tensor, float]:
     """The corners of the convex hull, in order if it is a polygon, and its length, area or volume."""
     if points.shape[1] == 1:
         return torch.stack([points.amin(0), points.amax(0)]), float(points.max() - points.min())
-    found = ConvexHull(points.numpy(), qhull_options="QJ")  # joggled, so that flat input has one
+    try:
+        found = ConvexHull(points.numpy())
+    except QhullError:  # too few points, or all in a line
+        return points[torch.cat([points.argmin(0), points.argmax(0)])], 0.0
     return points[found.vertices], found.volume

@@ -30,10 +30,11 @@ MARGIN = 0.12
 STEPS = 60
 RATE = 0.06
 DRAWS = 128
-DATA_WEIGHT = 2.0
-AREA_WEIGHT = 2.0
-OVERLAP_WEIGHT = 10.0
-SECTOR_WEIGHT = 100.0
+TRIALS = (0.0, -0.15, 0.15, -0.35, 0.35, -0.6, 0.6, -1.0, 1.0, -1.6, 1.6)
+DATA_WEIGHT = 4.0
+AREA_WEIGHT = 4.0
+OVERLAP_WEIGHT = 15.0
+SECTOR_WEIGHT = 200.0
 
 
 class _Family:
@@ -62,6 +63,16 @@ class _Family:
     def move(self, shifts: Tensor) -> None:
         if self.slide is not None:
             self.raw += (shifts[self.clusters].float() / self.sizes[:, None]) @ self.slide
+
+    def ungoverned(self) -> list[int]:
+        """The raw numbers that have no preferred value and aren't a position, such as angles."""
+        space = ParameterSpace(self.space.shape, self.space.dims)
+        steps = torch.eye(space.size, dtype=torch.float32) / 2
+        prices = [space.regularization(space.values(self.raw[0] + s)) for s in (steps, 0 * steps)]
+        free = prices[0] == prices[1]
+        if self.slide is not None:
+            free &= self.slide.abs().sum(0) < 1e-3
+        return free.nonzero()[:, 0].tolist()
 
     def outlines(self) -> list[Tensor]:
         shape, found = self.space.shape, []
@@ -135,11 +146,9 @@ class _Scene:
             self.centres[self.fanned], self.walls[self.fanned] = sectors
 
     def start(self) -> None:
-        """Try each raw number over its range, since angles have several minima; then spread out."""
+        """Search over angles, which have several minima; then put the shapes side by side."""
         for family in self.families:
-            fixed = family.slide is None
-            searched = torch.ones(family.space.size) if fixed else family.slide.abs().sum(0) < 1e-3
-            for index in searched.nonzero()[:, 0].tolist():
+            for index in family.ungoverned():
                 trials = family.raw.repeat(len(TRIALS), 1, 1)
                 trials[..., index] += trials.new_tensor(TRIALS)[:, None]
                 losses = torch.stack([self._trial_loss(family, trial) for trial in trials])
@@ -206,9 +215,6 @@ class _Scene:
     def _joined(self, parts: list[Tensor]) -> Tensor:
         """Values given family by family, in the order of the clusters."""
         return torch.cat(parts)[self.order]
-
-
-TRIALS = (0.0, -0.15, 0.15, -0.35, 0.35, -0.6, 0.6, -1.0, 1.0, -1.6, 1.6)
 
 
 def _profile(points: Tensor, axes: Tensor) -> Tensor:

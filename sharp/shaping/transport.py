@@ -84,12 +84,9 @@ def _sinkhorn(points: Tensor, draws: Tensor, blur: float) -> Tensor:
         scaling = torch.ones_like(potential)
         for _ in range(ITERATIONS // 2):
             received = scaling * ((1 / (kernel @ scaling)) @ kernel) * (len(draws) / len(points))
-            scaling = (scaling * received**-RELAX).clamp(1e-12, 1e12)
+            scaling = (scaling / received).clamp(1e-12, 1e12)
         potential = potential + blur * scaling.log()
     return potential
-
-
-RELAX = 1.0
 
 
 def _squared_spacing(draws: Tensor) -> float:

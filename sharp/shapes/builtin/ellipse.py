@@ -35,6 +35,9 @@ class Ellipse(Located):
     def coverage(self) -> float:
         return 0.95
 
+    def outline(self, params: Params) -> Tensor | None:
+        return self.superellipse(params, math.sqrt(-2 * math.log(1 - self.coverage())), 2)
+
     @regularizer(0.1)
     def scale(self, params: Params) -> Tensor:
         return scale_divergence(params["scale"])

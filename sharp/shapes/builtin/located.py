@@ -2,10 +2,13 @@
 
 import math
 
+import torch
 from torch import Tensor
 from torch.distributions import constraints
 
 from sharp import Param, Params, Shape, rotate
+
+OUTLINE_VERTICES = 96
 
 
 class Located(Shape):
@@ -37,6 +40,15 @@ class Located(Shape):
 
     def place(self, params: Params, standard: Tensor) -> Tensor:
         return params["centre"] + rotate(params["scale"] * standard, params["angle"])
+
+    def superellipse(self, params: Params, radius: float, power: float) -> Tensor | None:
+        """The curve |ε₁|^power + |ε₂|^power = radius^power, placed. It exists only in 2-D."""
+        if params["centre"].shape[-1] != 2:
+            return None
+        turn = torch.arange(OUTLINE_VERTICES).to(params["centre"]) * math.tau / OUTLINE_VERTICES
+        rays = torch.stack([turn.cos(), turn.sin()], dim=1)
+        rays = rays / rays.abs().amax(1, keepdim=True)
+        return self.place(params, radius * rays / rays.norm(p=power, dim=1, keepdim=True))
 
     def standardize(self, params: Params, points: Tensor) -> Tensor:
         return rotate(points - params["centre"], params["angle"], inverse=True) / params["scale"]

@@ -42,6 +42,10 @@ class Square(Located):
     def coverage(self) -> float:
         return 1 - 0.1 / self.omega
 
+    def outline(self, params: Params) -> Tensor | None:
+        radius = gammaincinv(2 / self.omega, self.coverage()) ** (1 / self.omega)
+        return self.superellipse(params, float(radius), self.omega)
+
     @regularizer(0.055)
     def scale(self, params: Params) -> Tensor:
         # The exact divergence is Σ((s^ω − 1)/ω − log s), which overflows just past s = 1. This

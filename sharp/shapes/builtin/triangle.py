@@ -71,9 +71,6 @@ class Triangle(Shape):
     def outline(self, params: Params) -> Tensor:
         return self._place(params, torch.eye(3).to(params["scale"]))
 
-    def area(self, params: Params) -> Tensor:
-        return params["scale"].prod(-1).abs() * HEIGHT / 2
-
     @regularizer(0.64)
     def concentration(self, params: Params) -> Tensor:
         alpha = params["concentration"]

@@ -1,0 +1,1 @@
+"""Reading and writing: models, tables, and writes that are all or nothing."""

@@ -1,0 +1,128 @@
+"""Tables for the command line: the user's file in, and coordinates out."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sharp.errors import listing, unknown
+from sharp.files.atomic import replacing
+
+SUFFIXES = (".csv", ".npy")
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+# What a spreadsheet would run: these first characters, unless the cell is a plain number.
+FORMULA = re.compile(r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
+
+
+@dataclass(frozen=True)
+class Table:
+    """`carried` holds the columns that aren't features, the label among them, as typed."""
+
+    features: Any
+    labels: pd.Series | None
+    carried: pd.DataFrame
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"{path}: expected a name that ends in one of {listing(SUFFIXES)}.")
+
+
+def read_table(path: Path, label: str | None) -> Table:
+    check_suffix(path)
+    if path.suffix.lower() == ".csv":
+        return _read_csv(path, label)
+    if label is not None:
+        raise ValueError(f"{path} has no column names, so --label needs a CSV file.")
+    try:
+        features = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"{path} isn't a .npy file of numbers: {error}") from None
+    if features.ndim != 2:
+        raise ValueError(f"{path} has shape {features.shape}, but needs rows and columns.")
+    return Table(features, None, pd.DataFrame(index=range(len(features))))
+
+
+def write_table(
+    path: Path, points: Any, results: Mapping[str, Any], carried: pd.DataFrame
+) -> None:
+    """A .npy file holds the coordinates alone."""
+    with replacing(path) as draft:
+        if path.suffix.lower() == ".npy":
+            with draft.open("wb") as file:
+                np.save(file, points)
+            return
+        table = pd.DataFrame(dict(zip("xyz", points.T, strict=False)) | dict(results))
+        for name, column in carried.items():
+            while name in table or (name != column.name and name in carried):
+                name = f"{name}_input"
+            table[name] = column.to_numpy()
+        for name in table.select_dtypes(exclude="number"):
+            table[name] = table[name].astype(str).map(_inert)
+        table.rename(columns=_inert).to_csv(draft, index=False)
+
+
+def _inert(text: str) -> str:
+    return FORMULA.sub("'", text)
+
+
+def _read_csv(path: Path, label: str | None) -> Table:
+    cells = _read_cells(path)
+    if label is not None and label not in cells:
+        raise ValueError(f"{path}: {unknown('column', label, cells)}")
+    features = {}
+    for name, column in cells.items():
+        if name != label and (numbers := _numbers(path, column)) is not None:
+            features[name] = numbers
+    if not features:
+        raise ValueError(
+            f"{path} has no column of numbers. It needs a header, commas between cells, and "
+            "points in decimals."
+        )
+    labels = None
+    if label is not None:
+        labels = cells[label].str.strip()
+        labels = labels.mask(labels.str.lower().isin(["", "n/a", "#n/a", "nan"]) | (labels == "NA"))
+    return Table(pd.DataFrame(features), labels, cells.drop(columns=list(features)))
+
+
+def _read_cells(path: Path) -> pd.DataFrame:
+    try:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+            cells = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} isn't UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
+        raise ValueError(
+            f"{path} isn't a table with a header on its first line and commas between cells: {error}"
+        ) from None
+    cells = cells.rename(columns=str.strip).fillna("")
+    if cells.columns.has_duplicates:
+        raise ValueError(f"{path} repeats column {listing(cells.columns[cells.columns.duplicated()])}.")
+    names = pd.to_numeric(cells.columns, errors="coerce")
+    if names.notna().mean() > 0.5 and not (np.diff(names[names.notna()]) > 0).all():
+        raise ValueError(f"{path} starts with a row of numbers. Add a header that names the columns.")
+    return cells[(cells != "").any(axis=1)]
+
+
+def _numbers(path: Path, column: pd.Series) -> pd.Series | None:
+    """The column as numbers, or None if it is text, empty, or an exported index."""
+    if re.fullmatch(r"Unnamed: \d+", str(column.name)):
+        return None
+    try:
+        return column.astype(float)
+    except ValueError:
+        numbers = pd.to_numeric(column, errors="coerce")
+    filled = ~column.str.strip().str.lower().isin(MISSING)
+    if numbers.notna().sum() * 2 <= filled.sum():
+        return None
+    row = numbers.isna().idxmax()
+    raise ValueError(
+        f"{path}: column {column.name!r} holds numbers, but data row {row + 1} has {column[row]!r}. "
+        "Correct the cell, or remove its row."
+    )
