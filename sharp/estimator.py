@@ -217,7 +217,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         changes |= {name: value for name, value in given.items() if value is not None}
         model = copy.copy(self).set_params(**changes)
         # Neither is used here, and a loaded model may name ones that this machine lacks.
-        settings = Settings.of(model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"})
+        settings = Settings.of(
+            model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"}
+        )
         spaces = model._shape_choice(settings).assign(self.classes_.tolist())
         with _plain_torch():
             model._projection = self._projection.reshaped(spaces, settings, self._seed)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from sharp.inputs.labels import UNKNOWN, Labels, encoded_labels
+from sharp.inputs.labels import UNKNOWN, Labels, NotClassesError, encoded_labels, label_column
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 MAX_POINTS = 200_000
 MAX_LEGEND = 20
 MAX_NAME = 24
-GREY = "#b0b0b0"
+INK = 900
+"""The dots' total size, in square points for each square inch of the axes."""
+GREY = "#d0d0d0"
 # Petroff's ten colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = (
     *("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6"),
@@ -35,41 +37,60 @@ def plot(
     outlines: bool = False,
     legend: bool = True,
 ) -> Axes:
-    """Draw the rows of X, coloured by `y` or else by their cluster.
+    """Draw the rows of X, coloured by `y`, which may be continuous, or else by their cluster.
 
     A shape is named after the class that the model puts there, so a row whose label disagrees
     shows as a point of another colour. Rows without a label are grey.
     """
-    points = np.asarray(model.transform(X))
-    given = None if y is None else encoded_labels(y, len(points), model.unlabeled)
-    predicted = _predicted(model, X)
-    labels = given or predicted
-    # The model's classes come first, so that a class keeps its colour in a plot of other rows.
-    known = model.classes_.tolist() if given is None or model.holdout_accuracy_ is not None else []
-    names = list(dict.fromkeys([*known, *labels.classes.tolist()]))
-    palette = dict(zip(names, _palette(len(names)), strict=True))
-    shades = np.array([*(palette[name] for name in labels.classes.tolist()), colors.to_rgba(GREY)])
-
+    points, predicted = np.asarray(model.transform(X)), _predicted(model, X)
     ax = ax or _new_axes(points.shape[1])
     if (ax.name == "3d") != (points.shape[1] == 3):
         raise ValueError("`ax` must have projection='3d' exactly when n_components is 3.")
+    try:
+        given = encoded_labels(y, len(points), model.unlabeled)
+    except NotClassesError:
+        colours, entries = label_column(y, len(points)).astype(float).to_numpy(), {}
+    else:
+        colours, entries = _class_colours(model, given, predicted)
+
     # In random order, so that no class is painted over another.
     shown = np.random.default_rng(0).permutation(len(points))[:MAX_POINTS]
+    square_inches = ax.bbox.width * ax.bbox.height / ax.figure.dpi**2
     style: dict[str, Any] = {
-        "c": shades[labels.codes.numpy()[shown]],
-        "s": np.clip(25_000 / len(shown), 0.4, 25),
+        "c": colours[shown],
+        "s": np.clip(INK * square_inches / len(shown), 0.4, 25),
         "linewidths": 0,
         "rasterized": len(shown) > 20_000,
     }
-    ax.scatter(*_padded(points[shown]).T, **style)
+    if colours.ndim == 1:
+        style |= {"cmap": colormaps["viridis"].with_extremes(bad=GREY), "plotnonfinite": True}
+    dots = ax.scatter(*_padded(points[shown]).T, **style)
     ax.set_aspect("equal")
     ax.set_axis_off()
     _annotate(ax, model, points, predicted, outlines)
-    if legend and given is not None and len(given.classes) <= MAX_LEGEND:
-        entries = {name: palette[name] for name in given.classes.tolist()}
-        _legend(ax, entries | ({"no label": GREY} if (given.codes == UNKNOWN).any() else {}))
+    if legend and colours.ndim == 1:
+        ax.figure.colorbar(dots, ax=ax, shrink=0.6)
+    elif legend and 0 < len(entries) <= MAX_LEGEND:
+        _legend(ax, entries)
     _caption(ax, model, len(shown), len(points))
     return ax
+
+
+def _class_colours(
+    model: "ShaRP", given: Labels | None, predicted: Labels
+) -> tuple[NDArray[np.float64], dict[Any, Any]]:
+    """Each row's colour, and the legend's entries."""
+    labels = given or predicted
+    classes = labels.classes.tolist()
+    # The model's classes come first, so that a class keeps its colour in a plot of other rows.
+    known = [] if model.holdout_accuracy_ is None else model.classes_.tolist()
+    names = list(dict.fromkeys(known + classes if set(classes) & set(known) else classes))
+    palette = dict(zip(names, _palette(len(names)), strict=True))
+    entries = {name: palette[name] for name in classes}
+    colours = np.array([*entries.values(), colors.to_rgba(GREY)])[labels.codes.numpy()]
+    if (labels.codes == UNKNOWN).any():
+        entries["no label"] = GREY
+    return colours, entries if given else {}
 
 
 def _predicted(model: "ShaRP", X: Any) -> Labels:
@@ -95,7 +116,9 @@ def _padded(points: NDArray[Any]) -> NDArray[Any]:
     return np.hstack([points, np.zeros_like(points)]) if points.shape[1] == 1 else points
 
 
-def _annotate(ax: Axes, model: "ShaRP", points: NDArray[Any], predicted: Labels, outlines: bool) -> None:
+def _annotate(
+    ax: Axes, model: "ShaRP", points: NDArray[Any], predicted: Labels, outlines: bool
+) -> None:
     shapes = model.shapes_
     style: dict[str, Any] = {
         "ha": "center",
@@ -124,7 +147,9 @@ def _legend(ax: Axes, entries: dict[Any, Any]) -> None:
 def _caption(ax: Axes, model: "ShaRP", shown: int, total: int) -> None:
     notes = []
     if model.holdout_accuracy_ is not None:
-        notes.append(f"Shapes hold predicted classes ({model.holdout_accuracy_:.0%} right held out)")
+        notes.append(
+            f"Shapes hold predicted classes ({model.holdout_accuracy_:.0%} right held out)"
+        )
     if shown < total:
         notes.append(f"Showing {shown:,} of {total:,} rows")
     ax.annotate(

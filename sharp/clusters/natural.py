@@ -59,7 +59,7 @@ def layout_cells(layout: Tensor, count: int) -> Tensor:
     """Cut the layout into at most `count` compact cells, by a few rounds of k-means."""
     centres = layout[torch.randperm(len(layout))[:count]]
     for _ in range(6):
-        cells = _renumbered(nearest(layout, centres, 1)[1][:, 0])
+        cells = _renumbered(nearest(layout, centres, 1)[:, 0])
         centres = class_means(layout, cells)
     return cells
 

@@ -56,7 +56,7 @@ def _natural(
 def _agglomerative(points: Tensor, count: int) -> Tensor:
     merged = points[torch.randperm(len(points))[:AGGLOMERATIVE_ROWS]]
     found = torch.from_numpy(AgglomerativeClustering(count).fit_predict(merged.numpy()))
-    return found[nearest(points, merged, 1)[1][:, 0]]
+    return found[nearest(points, merged, 1)[:, 0]]
 
 
 def _from_estimator(points: Tensor, settings: Settings) -> Tensor:
@@ -78,5 +78,7 @@ def _largest_first(clusters: Tensor) -> Tensor:
 def _labels(clusters: Tensor) -> Labels:
     classes, codes = clusters.long().unique(return_inverse=True)
     if len(classes) > MAX_CLASSES:
-        raise ValueError(f"The clusterer found {len(classes)} clusters; the limit is {MAX_CLASSES}.")
+        raise ValueError(
+            f"The clusterer found {len(classes)} clusters; the limit is {MAX_CLASSES}."
+        )
     return Labels(classes.numpy(), codes)

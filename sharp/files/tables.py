@@ -1,7 +1,6 @@
 """Tables for the command line: the user's file in, and coordinates out."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,8 @@ from sharp.files.atomic import replacing
 
 SUFFIXES = (".csv", ".npy")
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+NUMBER_LIKE = r"[\s($€£+\-−]*[.,]?\d[\d\s.,']*(?:[eE][+-]?\d+)?[\s%$€£)]*"
+IDENTIFIER = re.compile(r"^$|(?:^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 # What a spreadsheet would run: these first characters, unless the cell is a plain number.
 FORMULA = re.compile(r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
@@ -48,9 +49,7 @@ def read_table(path: Path, label: str | None) -> Table:
     return Table(features, None, pd.DataFrame(index=range(len(features))))
 
 
-def write_table(
-    path: Path, points: Any, results: Mapping[str, Any], carried: pd.DataFrame
-) -> None:
+def write_table(path: Path, points: Any, results: Mapping[str, Any], carried: pd.DataFrame) -> None:
     """A .npy file holds the coordinates alone."""
     with replacing(path) as draft:
         if path.suffix.lower() == ".npy":
@@ -93,36 +92,50 @@ def _read_csv(path: Path, label: str | None) -> Table:
 
 def _read_cells(path: Path) -> pd.DataFrame:
     try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            cells = pd.read_csv(path, dtype=str, keep_default_na=False, index_col=False)
+        # The header is read as a row, because pandas would rename repeated and empty names.
+        cells = pd.read_csv(path, header=None, dtype=str, keep_default_na=False).fillna("")
     except UnicodeDecodeError:
         raise ValueError(f"{path} isn't UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (pd.errors.ParserError, pd.errors.ParserWarning, pd.errors.EmptyDataError) as error:
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise ValueError(
             f"{path} isn't a table with a header on its first line and commas between cells: {error}"
         ) from None
-    cells = cells.rename(columns=str.strip).fillna("")
-    if cells.columns.has_duplicates:
-        raise ValueError(f"{path} repeats column {listing(cells.columns[cells.columns.duplicated()])}.")
-    names = pd.to_numeric(cells.columns, errors="coerce")
-    if names.notna().mean() > 0.5 and not (np.diff(names[names.notna()]) > 0).all():
-        raise ValueError(f"{path} starts with a row of numbers. Add a header that names the columns.")
-    return cells[(cells != "").any(axis=1)]
+    filled = cells != ""
+    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
+    if len(cells) < 2:
+        raise ValueError(f"{path} has no rows under its header.")
+    names = cells.iloc[0].str.strip()
+    if names.duplicated().any():
+        repeats = listing(names[names.duplicated()].unique())
+        raise ValueError(f"{path}: the header, on its first line, repeats column {repeats}.")
+    # Numbers can be names, such as years or wavelengths, but then they are in order.
+    numbers = pd.to_numeric(names, errors="coerce").dropna()
+    if len(numbers) > len(names) / 2 and not numbers.is_monotonic_increasing:
+        raise ValueError(
+            f"{path} starts with a row of numbers. Add a header that names the columns."
+        )
+    return cells.iloc[1:].set_axis(names.tolist(), axis=1).reset_index(drop=True)
 
 
 def _numbers(path: Path, column: pd.Series) -> pd.Series | None:
-    """The column as numbers, or None if it is text, empty, or an exported index."""
-    if re.fullmatch(r"Unnamed: \d+", str(column.name)):
-        return None
+    """The column as numbers, or None if it is text, empty, or an identifier."""
     try:
-        return column.astype(float)
+        numbers = column.astype(float)
     except ValueError:
-        numbers = pd.to_numeric(column, errors="coerce")
-    filled = ~column.str.strip().str.lower().isin(MISSING)
-    if numbers.notna().sum() * 2 <= filled.sum():
+        _refuse_mixed(path, column)
         return None
-    row = numbers.isna().idxmax()
-    raise ValueError(
-        f"{path}: column {column.name!r} holds numbers, but data row {row + 1} has {column[row]!r}. "
-        "Correct the cell, or remove its row."
-    )
+    counts_rows = len(numbers) >= 10 and (np.diff(numbers) == 1).all()
+    zero_padded = column.head(1000).str.fullmatch(r"\s*0\d+\s*").any()
+    named_so = IDENTIFIER.search(str(column.name)) and (numbers % 1 == 0).all()
+    return None if counts_rows or zero_padded or named_so else numbers
+
+
+def _refuse_mixed(path: Path, column: pd.Series) -> None:
+    """A column that was meant as numbers must not be left out as text without a word."""
+    filled = column[~column.str.strip().str.lower().isin(MISSING)]
+    if filled.str.fullmatch(NUMBER_LIKE).sum() * 2 > len(filled):
+        row = pd.to_numeric(column, errors="coerce").isna().idxmax()
+        raise ValueError(
+            f"{path}: column {column.name!r} holds numbers, but data row {row + 1} has "
+            f"{column[row]!r}. Every cell there must be a plain number, such as 1234.5."
+        )

@@ -16,6 +16,10 @@ MAX_CLASSES = 1000
 FEW_CLASSES = 20
 
 
+class NotClassesError(ValueError):
+    """The values are too many, or too fine, to be class labels."""
+
+
 @dataclass(frozen=True)
 class Labels:
     """`classes[codes]` are the user's values, except where a code is `UNKNOWN`."""
@@ -28,9 +32,10 @@ def label_column(y: Any, n_rows: int) -> pd.Series:
     """Any vector of labels as a Series, with the user's own values."""
     y = untensored(y)
     # Through objects, so that a NaN among strings stays missing and a None among integers too.
-    values = y if isinstance(y, np.ndarray) else np.asarray(pd.DataFrame(y, dtype=object))
+    plain = isinstance(getattr(y, "dtype", None), np.dtype)
+    values = np.asarray(y, dtype=None if plain else object)
     if values.shape not in {(n_rows,), (n_rows, 1)}:
-        got = len(values) if values.shape[1:] in {(), (1,)} else f"an array of shape {values.shape}"
+        got = f"an array of shape {values.shape}" if values.ndim else repr(y)
         raise ValueError(f"y must hold one label for each of the {n_rows} rows, but got {got}.")
     return pd.Series(values.ravel(), dtype=object if values.dtype == object else None)
 
@@ -39,7 +44,7 @@ def encoded_labels(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | None:
     """None if no row has a label."""
     if y is None:
         return None
-    column = label_column(y if hasattr(y, "__len__") else np.asarray(y), n_rows)
+    column = label_column(y, n_rows)
     known = column.notna()
     if unlabeled is not None:
         known &= ~column.isin([unlabeled])
@@ -85,13 +90,13 @@ def _refuse_non_classes(classes: NDArray[Any], counts: NDArray[np.int64]) -> Non
         lone = (counts == 1).mean()
         continuous = len(classes) > FEW_CLASSES and rows_per_class < 4 and lone > 1 / 3
     if continuous:
-        raise ValueError(
+        raise NotClassesError(
             f"y looks like a continuous target or an identifier, not class labels: it has "
             f"{len(classes)} distinct values in {counts.sum()} rows. Cut it into classes, as "
             "pandas.qcut(y, 5) does, or fit without y and colour the plot by it."
         )
     if len(classes) > MAX_CLASSES:
-        raise ValueError(
+        raise NotClassesError(
             f"y has {len(classes)} classes, and the limit is {MAX_CLASSES}. Merge the rare ones "
             "or, if y is continuous, cut it into classes, as pandas.qcut(y, 5) does."
         )

@@ -95,7 +95,9 @@ class Preparation:
         return reduced * self._stretch(reduced.norm(dim=1) if self.cosine else lengths)[:, None]
 
 
-def fit_preparation(rows: Rows, scale: Scale, cosine: bool, n_components: int | None) -> Preparation:
+def fit_preparation(
+    rows: Rows, scale: Scale, cosine: bool, n_components: int | None
+) -> Preparation:
     n_rows, width = rows.shape
     kept = n_components if n_components is not None and n_components < width else None
     if kept is None and n_rows * width > MAX_UNREDUCED_CELLS:

@@ -3,26 +3,25 @@
 import torch
 from torch import Tensor
 
-BLOCK_CELLS = 2**20
+from sharp.blocks import in_blocks
 
 
 def nearest(
     queries: Tensor, rows: Tensor, count: int, device: torch.device | None = None
-) -> tuple[Tensor, Tensor]:
-    """The squared distances and indices of each query's `count` nearest rows, nearest first."""
-    queries, rows = queries.to(device), rows.to(device)
+) -> Tensor:
+    """The indices of each query's `count` nearest rows, nearest first."""
+    rows, count = rows.to(device), min(count, len(rows))
     lengths = rows.square().sum(1)
-    found = [
-        torch.addmm(lengths, block, rows.T, alpha=-2).topk(min(count, len(rows)), largest=False)
-        for block in queries.split(max(BLOCK_CELLS // len(rows), 128))
-    ]
-    distances = torch.cat([block.values for block in found]) + queries.square().sum(1)[:, None]
-    return distances.clamp(min=0).cpu(), torch.cat([block.indices for block in found]).cpu()
+
+    def search(block: Tensor) -> Tensor:
+        return torch.addmm(lengths, block, rows.T, alpha=-2).topk(count, largest=False).indices
+
+    return in_blocks(search, queries.to(device), len(rows) // 4 + 1).cpu()
 
 
 def neighbour_graph(features: Tensor, count: int, device: torch.device | None = None) -> Tensor:
     """Each row's nearest other rows: (rows, count). A lone row is its own neighbour."""
-    indices = nearest(features, features, count + 1, device)[1]
+    indices = nearest(features, features, count + 1, device)
     return indices[:, 1:] if len(features) > 1 else indices
 
 

@@ -62,7 +62,9 @@ class LayoutEncoder:
         return self.preparation.restore(codes)
 
 
-def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int) -> Fit:
+def fit(
+    rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int
+) -> Fit:
     sample, labels = fitting_sample(rows, labels, settings.max_rows)
     kept = COMPONENTS if settings.pca_components == "auto" else settings.pca_components
     preparation = fit_preparation(sample, settings.scale, settings.metric == "cosine", kept)
@@ -99,8 +101,12 @@ def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settin
     return Fit(projection, labels.classes, clusters, positions, accuracy if given else None)
 
 
-def _blended_layout(layout: Tensor, features: Tensor, clusters: Tensor, blend: float, settings: Settings) -> Tensor:
-    graph = neighbour_graph(blended(features, clusters, blend), settings.n_neighbors, settings.device)
+def _blended_layout(
+    layout: Tensor, features: Tensor, clusters: Tensor, blend: float, settings: Settings
+) -> Tensor:
+    graph = neighbour_graph(
+        blended(features, clusters, blend), settings.n_neighbors, settings.device
+    )
     layout = refine(layout, graph, settings.effort, settings.progress)
     # At 1 a class's rows are all the same input, and only the solver's noise would spread them.
     return class_means(layout, clusters)[clusters] if blend == 1 else layout

@@ -33,7 +33,9 @@ MAX_FLATTERY = 0.15
 """Training stops once accuracy on the training rows exceeds that on held-out rows by this."""
 
 
-def fit(rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int) -> Fit:
+def fit(
+    rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int
+) -> Fit:
     sample, labels = fitting_sample(rows, labels, settings.max_rows)
     kept = settings.pca_components
     if kept == "auto":

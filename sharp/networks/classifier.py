@@ -5,7 +5,6 @@ had the row been left out, so the fit is judged on unseen rows without giving an
 """
 
 import math
-from dataclasses import dataclass
 
 import torch
 from scipy.optimize import minimize_scalar
@@ -15,27 +14,33 @@ from torch.nn.functional import cross_entropy, embedding_bag, one_hot
 from sharp.inputs.labels import UNKNOWN, stratified_sample
 from sharp.layout.neighbours import neighbour_graph
 from sharp.networks.radial import RadialNetwork, place_bumps
+from sharp.networks.ridge import RidgePath, Solution, gram_matrix
 
-BREADTH = 3.0
 BUMPS = 16
 """Times the square root of the row count."""
+MAX_BUMPS = 4096
+BREADTH = 3.0
+RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
 SLACK = 0.03
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
-RIDGES = tuple(10 ** (power / 2) for power in range(-9, 8))
 MAX_FLATTERY = 0.07
-"""How far accuracy on the training rows may exceed accuracy on left-out rows."""
+"""The share of all rows that may be drawn in their class only because they were trained on."""
 JUDGED_ROWS = 3000
 SMOOTHING = (0.0, 0.1, 1.0)
+SMOOTHING_NEIGHBOURS = 5
 ABSENT = -1e4
 
 
-@dataclass(frozen=True)
 class _Candidate:
-    weights: Tensor
-    left_out: Tensor
-    error: float
-    accuracy: float
-    flattery: float
+    """One solution, scored against the true classes of the judged rows."""
+
+    def __init__(self, path: RidgePath, solution: Solution, prior: Tensor, truth: Tensor) -> None:
+        self.path, self.ridge = path, solution.ridge
+        self.weights, self.left_out = solution.weights, solution.left_out + prior
+        self.error = float((self.left_out - one_hot(truth, len(prior))).square().mean())
+        self.accuracy = float((self.left_out.argmax(1) == truth).double().mean())
+        seen = (solution.fitted + prior).argmax(1) == truth
+        self.flattery = float(seen.double().mean()) - self.accuracy
 
 
 def fit_classifier(
@@ -46,34 +51,35 @@ def fit_classifier(
     Labels that were `given` may be noise, and must not be memorised. Clusters that were found in
     these same features need no such guard.
     """
-    count = min(math.ceil(BUMPS * math.sqrt(len(features) * effort)), 4096)
+    count = min(math.ceil(BUMPS * math.sqrt(len(features) * effort)), MAX_BUMPS)
     bumps = place_bumps(features, stratified_sample(codes, count), BREADTH, pointed=False)
     if n_classes == 1:
         return RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1)), 1.0
 
-    activations, known = bumps(features), codes != UNKNOWN
+    design, known = bumps(features), codes != UNKNOWN
     penalties: list[Tensor | float] = [0.0]
     if not known.all():
-        roughness = _roughness(activations, neighbour_graph(features, 5))
+        roughness = _roughness(design, neighbour_graph(features, SMOOTHING_NEIGHBOURS))
         penalties = [weight * roughness for weight in SMOOTHING]
-        activations, codes = activations[known], codes[known]
+        design, codes = design[known], codes[known]
     targets = one_hot(codes, n_classes).double()
-    prior = targets.mean(0)
-    judged = torch.randperm(len(codes))[:JUDGED_ROWS]
-    gram = activations.T @ activations
+    prior, judged = targets.mean(0), torch.randperm(len(codes))[:JUDGED_ROWS]
+    gram, truth = gram_matrix(design), codes[judged]
     candidates = [
-        candidate
-        for penalty in penalties
-        for candidate in _ridge_path(activations, gram + penalty, targets, prior, judged)
+        _Candidate(path, solution, prior, truth)
+        for path in (RidgePath(design, gram + penalty, judged) for penalty in penalties)
+        for solution in path.solve(targets - prior, RIDGES)
     ]
-    allowed = max(MAX_FLATTERY, min(each.flattery for each in candidates)) if given else 1.0
-    honest = [each for each in candidates if each.flattery <= allowed]
-    least = min(each.error for each in honest)
-    best = next(each for each in honest if each.error <= least * (1 + SLACK))
 
-    sharpness = _calibrated_sharpness(best.left_out, codes[judged])
-    network = RadialNetwork(bumps, sharpness * best.weights, sharpness * prior)
-    return network, best.accuracy
+    allowed = MAX_FLATTERY / float(known.double().mean()) if given else 1.0
+    best = min(candidates, key=lambda each: each.error)
+    close = [each for each in candidates if each.error <= best.error * (1 + SLACK)]
+    chosen = next((each for each in close if each.flattery <= allowed), None)
+    weights = chosen.weights if chosen else _humbled(best.path, best.ridge, targets, allowed)
+    chosen = chosen or best
+    sharpness = _calibrated_sharpness(chosen.left_out, truth)
+    network = RadialNetwork(bumps, sharpness * weights, sharpness * prior)
+    return network, chosen.accuracy
 
 
 def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
@@ -83,35 +89,33 @@ def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
     return RadialNetwork(network.bumps, network.weights, bias)
 
 
-def _roughness(activations: Tensor, neighbours: Tensor) -> Tensor:
+def _humbled(path: RidgePath, ridge: float, targets: Tensor, allowed: float) -> Tensor:
+    """Weights under which the most flattered rows get what they would have if left out.
+
+    With few rows to a class, even the ridge that generalises best memorises them, and a stronger
+    one would only predict the largest class.
+    """
+    truth, prior = targets.argmax(1), targets.mean(0)
+    path.judge(torch.arange(len(targets)))
+    centred = targets - prior
+    solution = path.solve(centred, (ridge,))[0]
+    left_out = solution.left_out
+    lost_by = (left_out + prior).amax(1) - (left_out + prior)[torch.arange(len(truth)), truth]
+    for _ in range(3):
+        flattered = (((solution.fitted + prior).argmax(1) == truth) & (lost_by > 0)).nonzero()[:, 0]
+        worst = flattered[lost_by[flattered].argsort()[int(allowed * len(truth)) :]]
+        centred[worst] = left_out[worst]
+        solution = path.solve(centred, (ridge,))[0]
+    return solution.weights
+
+
+def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
     """The quadratic form of how much outputs differ between neighbours: unlabelled rows' say."""
-    half = activations.T @ (activations - embedding_bag(neighbours, activations, mode="mean"))
-    # Rows are neighbours unequally often, which the plain difference above leaves out.
-    surplus = neighbours.flatten().bincount(minlength=len(neighbours)) / neighbours.shape[1] - 1
-    return half + half.T + activations.T @ (surplus[:, None] * activations)
-
-
-def _ridge_path(
-    activations: Tensor, gram: Tensor, targets: Tensor, prior: Tensor, judged: Tensor
-) -> list[_Candidate]:
-    spectrum, axes = torch.linalg.eigh(gram)
-    moments = axes.T @ (activations.T @ (targets - prior))
-    rotated, wanted = activations[judged] @ axes, targets[judged]
-    gains = 1 / (spectrum.clamp(min=0)[:, None] + spectrum.new_tensor(RIDGES))
-    leverages = (rotated.square() @ gains).clamp(max=1 - 1e-9)
-    candidates = []
-    for gain, leverage in zip(gains.T, leverages.T, strict=True):
-        coefficients = gain[:, None] * moments
-        fitted = rotated @ coefficients + prior
-        left_out = wanted - (wanted - fitted) / (1 - leverage[:, None])
-        seen, unseen = (_accuracy(scores, wanted) for scores in (fitted, left_out))
-        error = float((left_out - wanted).square().mean())
-        candidates.append(_Candidate(axes @ coefficients, left_out, error, unseen, seen - unseen))
-    return candidates
-
-
-def _accuracy(scores: Tensor, targets: Tensor) -> float:
-    return float(targets.gather(1, scores.argmax(1, keepdim=True)).mean())
+    # Σ_i mean_j (f_i − f_j)², expanded; rows are neighbours unequally often.
+    popularity = neighbours.flatten().bincount(minlength=len(neighbours)) / neighbours.shape[1]
+    around = embedding_bag(neighbours, design, mode="mean")
+    half = design.T @ around.neg_().addcmul_((1 + popularity[:, None]) / 2, design)
+    return half + half.T
 
 
 def _calibrated_sharpness(scores: Tensor, codes: Tensor) -> float:

@@ -1,14 +1,15 @@
 """A radial-basis network: bumps at prototypes, under a linear layer."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from sharp.blocks import in_blocks
 from sharp.layout.neighbours import nearest
+from sharp.networks.ridge import gram_matrix
 
-BLOCK_CELLS = 2**18
 MIXED_ROWS = 3
 WIDTH_NEIGHBOURS = 20
 BROAD_EVERY = 8
@@ -32,25 +33,36 @@ class Bumps:
         return len(self.centres)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return torch.cat(list(self.blocks(rows)))
+        return in_blocks(self._activations, self._extended(rows), len(self))
 
-    def blocks(self, rows: Tensor) -> Iterator[Tensor]:
-        """The activations, a few rows at a time, so that they stay in the processor's cache."""
-        # With these extra columns, one matrix product gives the whole exponent.
-        ones = torch.ones_like(self.widths)[:, None]
-        lengths = self.centres.square().sum(1, keepdim=True)
-        right = torch.cat([-2 * self.centres, ones, lengths], dim=1) / self.widths[:, None]
-        rows = rows - self.origin
-        left = torch.cat([rows, rows.square().sum(1, keepdim=True), rows[:, :1] * 0 + 1], dim=1)
-        for block in left.split(max(BLOCK_CELLS // len(self), 1)):
-            exponents = (block @ right.T).clamp_(min=0)
-            exponents = exponents.add_(1e-4).sqrt_() if self.pointed else exponents
-            # The cap keeps clear of denormal numbers, which are slow.
-            yield exponents.clamp_(max=30).neg_().exp_()
+    def weighted(self, rows: Tensor, weights: Tensor) -> Tensor:
+        return in_blocks(
+            lambda block: self._activations(block) @ weights, self._extended(rows), len(self)
+        )
 
     def distances(self, rows: Tensor) -> Tensor:
         """Each row's distance from the nearest centre."""
-        return nearest(rows - self.origin, self.centres, 1)[0][:, 0].sqrt()
+        rows = rows - self.origin
+        return (rows - self.centres[nearest(rows, self.centres, 1)[:, 0]]).norm(dim=1)
+
+    def _extended(self, rows: Tensor) -> Tensor:
+        """With two more columns, one matrix product gives −q whole."""
+        rows = rows - self.origin
+        lengths = rows.square().sum(1, keepdim=True)
+        return torch.cat([rows, lengths, torch.ones_like(lengths)], dim=1)
+
+    @cached_property
+    def _extended_centres(self) -> Tensor:
+        lengths = self.centres.square().sum(1, keepdim=True)
+        columns = [2 * self.centres, -torch.ones_like(lengths), -lengths]
+        return (torch.cat(columns, dim=1) / self.widths[:, None]).T.contiguous()
+
+    def _activations(self, extended: Tensor) -> Tensor:
+        # The floors keep clear of denormal numbers, which are slow.
+        exponents = extended @ self._extended_centres
+        if self.pointed:
+            return exponents.neg_().clamp_(1e-4, 900).sqrt_().neg_().exp_()
+        return exponents.clamp_(min=-30).exp_()
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ class RadialNetwork:
     bias: Tensor
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return torch.cat([block @ self.weights for block in self.bumps.blocks(rows)]) + self.bias
+        return self.bumps.weighted(rows, self.weights) + self.bias
 
 
 def place_bumps(rows: Tensor, seeds: Tensor, breadth: float, *, pointed: bool) -> Bumps:
@@ -70,14 +82,15 @@ def place_bumps(rows: Tensor, seeds: Tensor, breadth: float, *, pointed: bool) -
     """
     origin = rows.mean(0)
     rows = rows - origin
-    distances, near = nearest(rows[seeds], rows, WIDTH_NEIGHBOURS)
+    near = nearest(rows[seeds], rows, WIDTH_NEIGHBOURS)
+    reach = (rows[seeds] - rows[near[:, -1]]).square().sum(1)
     near = near[:, :MIXED_ROWS]
     shares = 0.5 + torch.rand(near.shape, dtype=rows.dtype)
     centres = torch.einsum("sn,snf->sf", shares / shares.sum(1, keepdim=True), rows[near])
 
     gaps = (rows[seeds] - rows[torch.randint(len(rows), seeds.shape)]).square().sum(1)
     broad = gaps[gaps > 0].median() if gaps.any() else gaps.new_ones(())
-    widths = (breadth * distances[:, -1]).clamp(1e-7 * broad, broad)
+    widths = (breadth * reach).clamp(1e-7 * broad, broad)
     # In few dimensions neighbourhoods are tiny, so some broad bumps carry the trend.
     widths[torch.randperm(len(seeds))[::BROAD_EVERY]] = broad
     return Bumps(origin, centres, widths, pointed)
@@ -89,7 +102,7 @@ def fit_regression(rows: Tensor, targets: Tensor, count: int) -> RadialNetwork:
         rows = torch.zeros_like(rows)
     bumps = place_bumps(rows, torch.randperm(len(rows))[:count], BREADTH, pointed=True)
     activations, bias = bumps(rows), targets.mean(0)
-    gram = activations.T @ activations
+    gram = gram_matrix(activations)
     gram.diagonal().add_(RIDGE)
     weights = torch.cholesky_solve(activations.T @ (targets - bias), torch.linalg.cholesky(gram))
     return RadialNetwork(bumps, weights, bias)

@@ -8,13 +8,15 @@ from torch import Tensor
 from sharp.shapes.contract import Params, Shape
 from sharp.shapes.parameters import repeated
 
-OVERSAMPLING = 32
+OVERSAMPLING = 16
 
 
 def cube_lattice(count: int, dims: int) -> Tensor:
     """Points of the open unit cube: equal steps along one axis, golden steps along the others."""
     golden = brentq(lambda x: x**dims - x - 1, 1, 2) if dims > 1 else 1.0
-    steps = torch.tensor([1 / count, *(golden**-axis for axis in range(1, dims))], dtype=torch.double)
+    steps = torch.tensor(
+        [1 / count, *(golden**-axis for axis in range(1, dims))], dtype=torch.double
+    )
     lattice = (torch.arange(count)[:, None] + 0.5) * steps % 1
     return lattice.float().clamp(1e-6, 1 - 1e-6)
 

@@ -19,7 +19,9 @@ def row_keys(rows: Rows, seed: int) -> NDArray[np.uint64]:
     """A hash of each row, the same whether it comes dense or sparse, in float32 or float64."""
     salts = np.random.default_rng(seed).bit_generator.random_raw(rows.shape[1]) | np.uint64(1)
     if sparse.issparse(rows):
-        totals = np.cumulative_sum(_mixed(_bits(rows.data)) * salts[rows.indices], include_initial=True)
+        totals = np.cumulative_sum(
+            _mixed(_bits(rows.data)) * salts[rows.indices], include_initial=True
+        )
         keys = np.diff(totals[rows.indptr])
     else:
         keys = np.concatenate([_mixed(_bits(chunk)) @ salts for chunk in chunks(rows)])

@@ -21,7 +21,7 @@ class Interior:
     radii: Tensor
 
     def __call__(self, points: Tensor) -> Tensor:
-        near = nearest(points, self.centres, CANDIDATES)[1]
+        near = nearest(points, self.centres, CANDIDATES)
         excess = (points[:, None] - self.centres[near]).norm(dim=2) - self.radii[near]
         ball = near.gather(1, excess.argmin(1, keepdim=True))[:, 0]
         offsets = points - self.centres[ball]
@@ -30,7 +30,7 @@ class Interior:
 
 
 def interior_if_concave(shape: ClusterShape, draws: Tensor) -> Interior | None:
-    midpoints = torch.cat([draws + draws[torch.randperm(len(draws))] for _ in range(4)]) / 2
+    midpoints = (draws + draws[torch.randperm(len(draws))]) / 2
     if shape.contains(midpoints).all():
         return None
     axes = directions(draws.shape[1], 8).double()

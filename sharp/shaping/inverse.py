@@ -1,11 +1,13 @@
 """The way back from the plot: a smooth blend of what is known to lie at some anchor points."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
 
+from sharp.blocks import in_blocks
 from sharp.inputs.labels import stratified_sample
 from sharp.layout.neighbours import nearest
 from sharp.shaping.shaping import Shaping
@@ -28,12 +30,16 @@ class Anchors:
     codes: Tensor
 
     def __call__(self, points: Tensor) -> Tensor:
-        spacing = nearest(self.places, self.places, 2)[0][:, -1].median().clamp(min=1e-12)
-        blends = []
-        for block in points.clamp(-1e6, 1e6).split(256):
-            closeness = torch.cdist(block, self.places).square_().add_(spacing).log_()
-            blends.append((-FALL_OFF * closeness).softmax(1) @ self.codes)
-        return torch.cat(blends)
+        return in_blocks(self._blend, points.clamp(-1e6, 1e6), len(self.places))
+
+    def _blend(self, points: Tensor) -> Tensor:
+        spread = torch.cdist(points, self.places).square_().add_(self._squared_spacing)
+        return (-FALL_OFF * spread.log_()).softmax(1) @ self.codes
+
+    @cached_property
+    def _squared_spacing(self) -> Tensor:
+        next_places = self.places[nearest(self.places, self.places, 2)[:, -1]]
+        return (self.places - next_places).square().sum(1).median().clamp(min=1e-12)
 
     def shaped(self, shaping: Shaping) -> Self:
         return replace(self, places=shaping(self.clusters, self.positions))
@@ -44,5 +50,5 @@ def fit_anchors(clusters: Tensor, positions: Tensor, codes: Tensor) -> Anchors:
     count = min(max(len(clusters) // 40, 2), AVERAGED_ROWS)
     # Clusters may overlap in the layout but not as drawn, so an extra coordinate keeps them apart.
     apart = torch.cat([positions, 100 * clusters[:, None]], dim=1)
-    around = nearest(apart[chosen], apart, count)[1]
+    around = nearest(apart[chosen], apart, count)
     return Anchors(clusters[chosen], positions[chosen], positions[chosen], codes[around].mean(1))

@@ -30,7 +30,8 @@ MARGIN = 0.12
 STEPS = 60
 RATE = 0.06
 DRAWS = 128
-TRIALS = (0.0, -0.15, 0.15, -0.35, 0.35, -0.6, 0.6, -1.0, 1.0, -1.6, 1.6)
+FAN_ROUNDS = 2
+TRIALS = (-0.15, 0.15, -0.35, 0.35, -0.6, 0.6, -1.0, 1.0, -1.5, 1.5, -2.2, 2.2)
 DATA_WEIGHT = 4.0
 AREA_WEIGHT = 4.0
 OVERLAP_WEIGHT = 15.0
@@ -78,7 +79,9 @@ class _Family:
         shape, found = self.space.shape, []
         for raw, size in zip(self.raw, self.sizes, strict=True):
             params = self.space.values(raw)
-            found.append(size * outline(shape, params, even_draws(shape, params, 256, self.space.dims)))
+            found.append(
+                size * outline(shape, params, even_draws(shape, params, 256, self.space.dims))
+            )
         return found
 
     def _find_slide(self, start: Tensor) -> Tensor | None:
@@ -110,8 +113,14 @@ def place_shapes(
     sketch: Sketch, spaces: list[ParameterSpace], effort: float, progress: Progress
 ) -> list[Placed]:
     scene = _Scene(sketch, spaces)
-    scene.start()
-    scene.learn(max(round(STEPS * effort), 1), progress)
+    steps = max(round(STEPS * effort), 1)
+    scene.search()
+    scene.spread()
+    scene.learn(steps, progress)
+    # A fan's shapes turn as they grow thin, which can run an angle into the end of its range.
+    for _ in range(FAN_ROUNDS if scene.fanned.any() else 0):
+        scene.search()
+        scene.learn(2 * steps, progress)
     scene.separate()
     placed = {
         cluster: Placed(family.space, raw, float(size))
@@ -131,7 +140,9 @@ class _Scene:
         self.margin = MARGIN * float(areas.mean()) ** (1 / dims)
         self.axes = directions(dims, 8)
         self.families = [_Family(*group, areas) for group in grouped(spaces).items()]
-        self.order = torch.tensor([c for family in self.families for c in family.clusters]).argsort()
+        self.order = torch.tensor(
+            [c for family in self.families for c in family.clusters]
+        ).argsort()
         self.movable = self._joined(
             [torch.full((len(f.clusters),), f.slide is not None) for f in self.families]
         )
@@ -145,14 +156,17 @@ class _Scene:
             sectors = fan_sectors(self.centres[self.fanned], areas[self.fanned])
             self.centres[self.fanned], self.walls[self.fanned] = sectors
 
-    def start(self) -> None:
-        """Search over angles, which have several minima; then put the shapes side by side."""
+    def search(self) -> None:
+        """Try angles over their whole range, since they have several minima."""
         for family in self.families:
             for index in family.ungoverned():
-                trials = family.raw.repeat(len(TRIALS), 1, 1)
-                trials[..., index] += trials.new_tensor(TRIALS)[:, None]
+                trials = family.raw.repeat(1 + len(TRIALS), 1, 1)
+                trials[1:, :, index] = trials.new_tensor(TRIALS)[:, None]
                 losses = torch.stack([self._trial_loss(family, trial) for trial in trials])
                 family.raw = trials[losses.argmin(0), torch.arange(len(family.clusters))]
+
+    def spread(self) -> None:
+        """Put each shape on its cluster, and then far enough from the others."""
         outlines = self._outlines()
         middles = self._joined([family.draws(family.raw).mean(1) for family in self.families])
         self._move(self.centres - middles)
@@ -164,7 +178,6 @@ class _Scene:
     def learn(self, steps: int, progress: Progress) -> None:
         weights = [family.raw for family in self.families if family.space.size]
         if weights:
-            steps *= 4 if self.fanned.any() else 1
             trainer = Trainer(weights, lambda step: RATE * (1 - step / steps) ** 2)
             trainer.run(lambda _: self._loss(), progress.track(range(steps), "Fitting shapes"))
 

@@ -14,6 +14,10 @@ from sharp.shaping.placement import Placed, place_shapes
 from sharp.shaping.sketch import Sketch, members
 from sharp.shaping.transport import TransportMap, fit_transport
 
+FEW_SITES = 256
+MANY_ROWS = 1000
+DRAWS_PER_SITE = 8
+
 
 @dataclass(frozen=True)
 class Shaping:
@@ -39,13 +43,12 @@ def fit_shaping(
     placements = place_shapes(sketch, [spaces[c] for c in sketch.clusters], effort, progress)
     maps, interiors, shapes = {}, {}, {}
     for index, cluster in enumerate(progress.track(sketch.clusters, "Filling shapes")):
+        sites = FEW_SITES if sketch.counts[index] <= MANY_ROWS else 2 * FEW_SITES
+        shapes[cluster], draws = _described(placements[index], DRAWS_PER_SITE * sites)
         points = sketch.points[index]
-        # A lattice of draws could only show where they are far fewer than the rows.
-        count = 256 if sketch.counts[index] <= 1000 else 512 if sketch.counts[index] <= 8000 else 1024
-        shapes[cluster], draws = _described(placements[index], count)
-        if len(points) >= 8 * count:
-            points = points[thinned(points, 4 * count)]
-        maps[cluster] = fit_transport(points, draws)
+        if len(points) >= 8 * sites:
+            points = points[thinned(points, 4 * sites)]
+        maps[cluster] = fit_transport(points, draws, sites)
         if interior := interior_if_concave(shapes[cluster], draws):
             interiors[cluster] = interior
     return Shaping(maps, interiors, strength), shapes

@@ -2,9 +2,9 @@
 
     z = Σ_j softmax_j((g_j − |u − s_j|²) / ε) · s_j
 
-The s_j are evenly spread draws of the shape, and the potentials g come from Sinkhorn's iteration.
+The s_j are sites spread over the shape, and the potentials g come from Sinkhorn's iteration.
 The map is applied several times with a shrinking ε. A single sharp one would leave clumps intact,
-and would snap sparse stretches onto the draws.
+and would snap sparse stretches onto the sites.
 """
 
 from dataclasses import dataclass
@@ -12,12 +12,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from sharp.shapes.draws import whitening
+from sharp.blocks import in_blocks
+from sharp.layout.neighbours import class_means
+from sharp.shapes.draws import hull, whitening
 
 BLURS = (0.3, 0.08, 0.035)
 """ε for each pass, where the draws have unit covariance and so an area of about 12."""
+LEAST_BLUR = 0.8
+"""In squared spacings of the sites: any sharper, and points snap onto them."""
 ITERATIONS = 20
-BLOCK_CELLS = 2**18
 
 
 @dataclass(frozen=True)
@@ -26,41 +29,42 @@ class TransportMap:
 
     source_centre: Tensor
     source_whitening: Tensor
-    draws: Tensor
+    sites: Tensor
     potentials: Tensor
     blurs: Tensor
     target_centre: Tensor
     target_colouring: Tensor
 
     def __call__(self, points: Tensor) -> Tensor:
-        points = (points - self.source_centre) @ self.source_whitening
-        moved = []
-        for block in points.split(BLOCK_CELLS // len(self.draws)):
-            for potential, blur in zip(self.potentials, self.blurs.tolist(), strict=True):
-                block = _weights(block, self.draws, potential, blur) @ self.draws
-            moved.append(block)
-        return torch.cat(moved) @ self.target_colouring + self.target_centre
+        white = (points - self.source_centre) @ self.source_whitening
+        moved = in_blocks(self._carry, white, len(self.sites))
+        return moved @ self.target_colouring + self.target_centre
+
+    def _carry(self, points: Tensor) -> Tensor:
+        for potential, blur in zip(self.potentials, self.blurs.tolist(), strict=True):
+            points = _weights(points, self.sites, potential, blur) @ self.sites
+        return points
 
 
-def fit_transport(points: Tensor, draws: Tensor) -> TransportMap:
+def fit_transport(points: Tensor, draws: Tensor, count: int) -> TransportMap:
+    """The map from `points` onto about `count` sites that stand for the `draws`."""
     centre = points.median(0).values
     lengths = (points - centre).norm(dim=1, keepdim=True).clamp(min=1e-30)
     tamed = (points - centre) * (lengths.quantile(0.95) / lengths).clamp(max=1)
     source_centre, source_whitening = centre + tamed.mean(0), whitening(tamed, floor=0.05)
     target_whitening = whitening(draws)
-    white = (draws - draws.mean(0)) @ target_whitening
-    # With fewer draws or more dimensions, the draws lie further apart.
-    blurs = white.new_tensor(BLURS).clamp(min=_squared_spacing(white))
+    sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count)
+    blurs = sites.new_tensor(BLURS).clamp(min=LEAST_BLUR * spacing**2)
 
-    moving, targets = ((points - source_centre) @ source_whitening).float(), white.float()
+    moving, targets = ((points - source_centre) @ source_whitening).float(), sites.float()
     potentials = []
     for blur in blurs.tolist():
-        potentials.append(_sinkhorn(moving, targets, blur))
+        potentials.append(_sinkhorn(moving, targets, shares.float(), blur))
         moving = _weights(moving, targets, potentials[-1], blur) @ targets
     return TransportMap(
         source_centre,
         source_whitening,
-        white,
+        sites,
         torch.stack(potentials).double(),
         blurs,
         draws.mean(0),
@@ -68,26 +72,34 @@ def fit_transport(points: Tensor, draws: Tensor) -> TransportMap:
     )
 
 
-def _weights(points: Tensor, draws: Tensor, potential: Tensor, blur: float) -> Tensor:
-    # |u|² is the same for every draw, so the softmax doesn't need it.
-    logits = torch.addmm(potential - draws.square().sum(1), points, draws.T, alpha=2).div_(blur)
-    # The floor keeps clear of denormal numbers, which are slow.
-    weights = logits.sub_(logits.amax(1, keepdim=True)).clamp_(min=-40).exp_()
-    return weights.div_(weights.sum(1, keepdim=True))
+def _sites(draws: Tensor, count: int) -> tuple[Tensor, Tensor, float]:
+    """The mean and share of the draws in each cell of a grid, and the grid's spacing.
+
+    Single draws would lie far apart where the shape is sparse, and show there as a lattice.
+    """
+    spacing = (max(hull(draws)[1], 1.0) / count) ** (1 / draws.shape[1])
+    cells = ((draws - draws.amin(0)) / spacing).round().long()
+    keys = cells @ (cells.max() + 1) ** torch.arange(draws.shape[1])
+    cell = keys.unique(return_inverse=True)[1]
+    return class_means(draws, cell), cell.bincount() / len(draws), spacing
 
 
-def _sinkhorn(points: Tensor, draws: Tensor, blur: float) -> Tensor:
-    """The potentials with which every draw receives an equal share of the points."""
-    potential = draws.new_zeros(len(draws))
+def _weights(points: Tensor, sites: Tensor, potential: Tensor, blur: float) -> Tensor:
+    # |u|² is the same for every site, so the softmax doesn't need it.
+    offsets = (potential - sites.square().sum(1)) / blur
+    return torch.addmm(offsets, points, sites.T, alpha=2 / blur).softmax(1)
+
+
+def _sinkhorn(points: Tensor, sites: Tensor, shares: Tensor, blur: float) -> Tensor:
+    """The potentials with which every site receives its share of the points."""
+    potential = blur * shares.log()
     for _ in range(2):  # absorbing the scaling halfway keeps it within float32's range
-        kernel = _weights(points, draws, potential, blur)
+        # The floor keeps clear of denormal numbers, which are slow.
+        kernel = _weights(points, sites, potential, blur).clamp_(min=1e-18)
         scaling = torch.ones_like(potential)
         for _ in range(ITERATIONS // 2):
-            received = scaling * ((1 / (kernel @ scaling)) @ kernel) * (len(draws) / len(points))
-            scaling = (scaling / received).clamp(1e-12, 1e12)
+            scaling = (len(points) * shares / ((1 / (kernel @ scaling)) @ kernel)).clamp(
+                1e-12, 1e12
+            )
         potential = potential + blur * scaling.log()
     return potential
-
-
-def _squared_spacing(draws: Tensor) -> float:
-    return float(torch.cdist(draws, draws).fill_diagonal_(torch.inf).amin(1).quantile(0.7)) ** 2

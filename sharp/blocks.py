@@ -1,0 +1,21 @@
+"""Row-by-row work in blocks that fit the processor's cache."""
+
+from collections.abc import Callable
+
+from torch import Tensor
+
+BLOCK_CELLS = 2**18
+
+
+def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) -> Tensor:
+    """`function(rows)`, for a function that needs `width` numbers of scratch space for each row."""
+    step = max(BLOCK_CELLS // width, 64)
+    first = function(rows[:step])
+    if len(rows) <= step:
+        return first
+    # Filled in place: small results kept between large temporaries fragment the heap.
+    result = first.new_empty(len(rows), *first.shape[1:])
+    result[:step] = first
+    for start in range(step, len(rows), step):
+        result[start : start + step] = function(rows[start : start + step])
+    return result
