@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
@@ -252,6 +252,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags = ClassifierTags()  # read for anything that has predict_proba
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -267,8 +268,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         with _plain_torch(), seeded(seed, settings.device):
             fit = _METHODS[settings.method](rows, labels, choice, settings, seed)
 
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(model))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(model))
         self._projection, self._seed = fit.projection, seed
         self.classes_ = fit.classes
         self.labels_ = fit.classes[fit.clusters.numpy()]
@@ -295,7 +296,7 @@ def load(path: str | PathLike[str]) -> ShaRP:
     """Open a model that `ShaRP.save` wrote. Nothing in the file is run as code."""
     content = read_model(path)
     model, fitted = ShaRP(**content["options"]), content["fitted"]
-    vars(model).update({name: fitted[name] for name in _SAVED if name in fitted})
+    model.__dict__.update({name: fitted[name] for name in _SAVED if name in fitted})
     return model
 
 

@@ -46,10 +46,11 @@ def plot(
     ax = ax or _new_axes(points.shape[1])
     if (ax.name == "3d") != (points.shape[1] == 3):
         raise ValueError("`ax` must have projection='3d' exactly when n_components is 3.")
+    entries: dict[Any, Any] = {}
     try:
         given = encoded_labels(y, len(points), model.unlabeled)
     except NotClassesError:
-        colours, entries = label_column(y, len(points)).astype(float).to_numpy(), {}
+        colours = label_column(y, len(points)).astype(float).to_numpy()
     else:
         colours, entries = _class_colours(model, given, predicted)
 
@@ -130,7 +131,8 @@ def _annotate(
     }
     middles = pd.DataFrame(_padded(points)).groupby(predicted.codes.numpy()).median()
     for cluster, *middle in middles.itertuples():
-        ax.text(*(*middle, _shortened(model.classes_[cluster])), **style)
+        arguments: list[Any] = [*middle, _shortened(model.classes_[cluster])]
+        ax.text(*arguments, **style)
     if outlines and points.shape[1] == 2:
         for shape in shapes.values():
             ax.fill(*shape.outline.T, fill=False, edgecolor="0.4", linewidth=0.6)

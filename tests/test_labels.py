@@ -27,11 +27,10 @@ def three():
         lambda y: [[1, "b", "c"][each] for each in y],
         lambda y: np.full(len(y), "only"),
     ],
-    ids=["strings", "list", "booleans", "categorical", "nullable", "column", "signs", "doses", "mixed", "one"],
 )
 def test_predict_returns_the_users_own_values(quick, three, name):
     X, y = three[0], name(three[1])
-    model = quick().fit(X, y)
+    model = quick(effort=1).fit(X, y)
     wanted = np.asarray(y, dtype=object).ravel()
     assert np.mean(model.predict(X).astype(object) == wanted) > 0.95
     assert set(model.shapes_) == set(model.classes_) == set(wanted)

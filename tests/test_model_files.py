@@ -129,7 +129,7 @@ def test_a_missing_plugin_is_named(saved, tmp_path):
             "sharp-projection", "sharp-shape-star"
         )
 
-    with pytest.raises(ModelFileError, match="needs the shape 'star'. Install sharp-shape-star"):
+    with pytest.raises(ModelFileError, match=r"needs the shape 'star'. Install sharp-shape-star"):
         sharp.load(rewritten(saved, tmp_path / "m", rename))
 
 

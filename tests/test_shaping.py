@@ -34,7 +34,8 @@ def test_a_regularizers_weight_moves_its_parameter_and_the_projection(
 ):
     loose, tight = (quick(shape, regularizer_weights={name: w}).fit(*blobs) for w in (0, 30))
     errors = [np.abs(learned(model, name) - target).mean() for model in (loose, tight)]
-    assert errors[1] < 0.8 * errors[0]
+    # Positions can shrink only until the shapes touch.
+    assert errors[1] < (0.95 if target == 0 else 0.8) * errors[0]
     assert moved(loose.transform(blobs[0]), tight.transform(blobs[0])) > 0.002
 
 

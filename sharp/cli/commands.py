@@ -17,7 +17,7 @@ from sharp.shapes.registry import shape_names
 
 PANELS_PER_ROW = 3
 UNLIKE_RANGES = 5
-"""Columns count as having different units when the widest range is this many times a typical one."""
+"""Columns seem to have different units when the widest range is this many times a narrow one."""
 
 
 def demo(output: Path) -> None:

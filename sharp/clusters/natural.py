@@ -24,6 +24,12 @@ SMALL_PIECE = 100
 VALLEY_WIDTH = 0.3
 VALLEY_DEPTH = 0.8
 VALLEY_SIGMAS = 3.3
+"""High, because communities are cut wherever chance left a gap."""
+SATELLITE_SIGMAS = 2.0
+SATELLITE_RATIO = 3
+"""Chance cuts pieces of like size, so less evidence is asked of a much smaller neighbour."""
+SEAM_REACH = 1.3
+SEAM_GAP = 2.0
 
 
 def natural_clusters(features: Tensor, layout: Tensor, neighbours: Tensor) -> Tensor:
@@ -110,7 +116,9 @@ def _has_valley(first: Tensor, second: Tensor) -> bool:
     peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
     # The square root of a count has a standard deviation of about ½.
     sigmas = np.sqrt(2) * (np.sqrt(peaks) - np.sqrt(counts))
-    return bool(((sigmas > VALLEY_SIGMAS) & (counts < VALLEY_DEPTH * peaks)).any())
+    fewer, more = sorted([len(first), len(second)])
+    needed = SATELLITE_SIGMAS if SMALL_PIECE <= fewer <= more / SATELLITE_RATIO else VALLEY_SIGMAS
+    return bool(((sigmas > needed) & (counts < VALLEY_DEPTH * peaks)).any())
 
 
 def _discriminant(first: Tensor, second: Tensor) -> Tensor:
@@ -135,13 +143,16 @@ def _seamless(sides: list[Tensor], features: Tensor, neighbours: Tensor, reach: 
     enough to show the density at the seam itself.
     """
     first, second = sides
-    seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
-    if seam.sum() < neighbours.shape[1] / 2:
-        return False
     distance = (features[first].mean(0) - features[second].mean(0)).norm()
     inner = torch.maximum(reach[first].median(), reach[second].median())
-    at_seam = reach[seam].median()
-    return bool(at_seam < VALLEY_WIDTH * distance and at_seam < 1.3 * inner)
+    if inner > VALLEY_WIDTH * distance:
+        return False
+    seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
+    if seam.sum() >= neighbours.shape[1] / 2:
+        return bool(reach[seam].median() < SEAM_REACH * inner)
+    # Along a line, a chance gap can break the graph.
+    opposite = features[second][nearest(features[first], features[second], 1)[:, 0]]
+    return bool((features[first] - opposite).norm(dim=1).min() < SEAM_GAP * inner)
 
 
 def _renumbered(groups: Tensor) -> Tensor:

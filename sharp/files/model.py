@@ -9,7 +9,7 @@ import os
 import warnings
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -85,6 +85,7 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _read(archive: NpzFile) -> dict[str, Any]:
+    assert archive.zip is not None
     # A compressed member could unpack to any size.
     if any(member.compress_type != zipfile.ZIP_STORED for member in archive.zip.infolist()):
         raise ValueError("compressed member")
@@ -124,7 +125,7 @@ def _packed(value: Any, arrays: dict[str, Any]) -> Any:
             return _packed_shape(type(value)) | {"options": value.model_dump(mode="json")}
         case type() if issubclass(value, Shape):
             return _packed_shape(value) | {"options": {}}
-        case _ if type(value) in _RECORDS.values():
+        case _ if is_dataclass(value) and type(value) in _RECORDS.values():
             own = {each.name: _packed(getattr(value, each.name), arrays) for each in fields(value)}
             return {"record": type(value).__name__, "fields": own}
     raise ModelFileError(

@@ -98,7 +98,7 @@ def _read_cells(path: Path) -> pd.DataFrame:
         raise ValueError(f"{path} isn't UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
         raise ValueError(
-            f"{path} isn't a table with a header on its first line and commas between cells: {error}"
+            f"{path} isn't a table with a header first and commas between cells: {error}"
         ) from None
     filled = cells != ""
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]

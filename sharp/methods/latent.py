@@ -27,7 +27,7 @@ MEMBER_ROUNDS = 32
 
 @dataclass(frozen=True)
 class UnitRange:
-    """Features into [0, 1], as cross-entropy needs, by one factor for all so that distances hold."""
+    """Features into [0, 1], as cross-entropy needs, by one factor so that distances hold."""
 
     preparation: Preparation
     low: Tensor
@@ -113,7 +113,8 @@ class LatentEncoder:
 
 def _described(shape: Shape, params: dict[str, Tensor], points: Tensor) -> ClusterShape:
     """Enough of the rows' own parameters are kept that their supports hold all the rows."""
-    kept, outside = [], torch.randperm(len(points))
+    kept: list[Tensor] = []
+    outside = torch.randperm(len(points))
     while len(outside) and len(kept) < MEMBER_ROUNDS:
         kept.append(outside[:MEMBERS_PER_ROUND])
         outside = outside[MEMBERS_PER_ROUND:]
@@ -122,7 +123,7 @@ def _described(shape: Shape, params: dict[str, Tensor], points: Tensor) -> Clust
     corners, area = hull(central(points, OUTLINED_SHARE))
     return ClusterShape(
         shape,
-        {name: values.median(0).values.numpy() for name, values in params.items()},
+        {name: np.median(values.numpy(), axis=0) for name, values in params.items()},
         1.0,
         points.mean(0).numpy(),
         area,

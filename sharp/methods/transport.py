@@ -23,9 +23,9 @@ from sharp.shaping.inverse import fit_anchors
 from sharp.shaping.sketch import members, sketch_of
 
 COMPONENTS = 80
-LOCATOR_BUMPS = 1800
+LOCATOR_BUMPS = 2500
 GIVEN_BLEND = 0.5
-FOUND_BLEND = 0.3
+FOUND_BLEND = 0.25
 """Clusters that were found in the layout already sit apart in it, and need less pull."""
 
 

@@ -26,6 +26,7 @@ SLACK = 0.03
 MAX_FLATTERY = 0.07
 """The share of all rows that may be drawn in their class only because they were trained on."""
 JUDGED_ROWS = 3000
+HUMBLING_ROUNDS = 30
 SMOOTHING = (0.0, 0.1, 1.0)
 SMOOTHING_NEIGHBOURS = 5
 ABSENT = -1e4
@@ -74,12 +75,11 @@ def fit_classifier(
     allowed = MAX_FLATTERY / float(known.double().mean()) if given else 1.0
     best = min(candidates, key=lambda each: each.error)
     close = [each for each in candidates if each.error <= best.error * (1 + SLACK)]
-    chosen = next((each for each in close if each.flattery <= allowed), None)
-    weights = chosen.weights if chosen else _humbled(best.path, best.ridge, targets, allowed)
-    chosen = chosen or best
-    sharpness = _calibrated_sharpness(chosen.left_out, truth)
-    network = RadialNetwork(bumps, sharpness * weights, sharpness * prior)
-    return network, chosen.accuracy
+    honest = next((each for each in close if each.flattery <= allowed), None)
+    weights = honest.weights if honest else _humbled(best.path, best.ridge, targets, allowed / 2)
+    best = honest or best
+    sharpness = _calibrated_sharpness(best.left_out, truth)
+    return RadialNetwork(bumps, sharpness * weights, sharpness * prior), best.accuracy
 
 
 def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
@@ -90,23 +90,26 @@ def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
 
 
 def _humbled(path: RidgePath, ridge: float, targets: Tensor, allowed: float) -> Tensor:
-    """Weights under which the most flattered rows get what they would have if left out.
+    """Weights under which the most flattered rows score as they would have if left out.
 
     With few rows to a class, even the ridge that generalises best memorises them, and a stronger
-    one would only predict the largest class.
+    one would only predict the largest class. So local corrections are added, which change little
+    for any other row.
     """
     truth, prior = targets.argmax(1), targets.mean(0)
     path.judge(torch.arange(len(targets)))
-    centred = targets - prior
-    solution = path.solve(centred, (ridge,))[0]
-    left_out = solution.left_out
-    lost_by = (left_out + prior).amax(1) - (left_out + prior)[torch.arange(len(truth)), truth]
-    for _ in range(3):
-        flattered = (((solution.fitted + prior).argmax(1) == truth) & (lost_by > 0)).nonzero()[:, 0]
+    solution = path.solve(targets - prior, (ridge,))[0]
+    weights, fitted, left_out = solution.weights, solution.fitted + prior, solution.left_out + prior
+    lost_by = left_out.amax(1) - left_out[torch.arange(len(truth)), truth]
+    for _ in range(HUMBLING_ROUNDS):
+        flattered = ((fitted.argmax(1) == truth) & (lost_by > 0)).nonzero()[:, 0]
         worst = flattered[lost_by[flattered].argsort()[int(allowed * len(truth)) :]]
-        centred[worst] = left_out[worst]
-        solution = path.solve(centred, (ridge,))[0]
-    return solution.weights
+        if len(worst) <= len(truth) // 100:
+            break
+        wanted = torch.zeros_like(fitted).index_copy_(0, worst, (left_out - fitted)[worst])
+        correction = path.solve(wanted, RIDGES[:1])[0]
+        weights, fitted = weights + correction.weights, fitted + correction.fitted
+    return weights
 
 
 def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:

@@ -93,6 +93,8 @@ def place_bumps(rows: Tensor, seeds: Tensor, breadth: float, *, pointed: bool) -
     widths = (breadth * reach).clamp(1e-7 * broad, broad)
     # In few dimensions neighbourhoods are tiny, so some broad bumps carry the trend.
     widths[torch.randperm(len(seeds))[::BROAD_EVERY]] = broad
+    # A bump must reach its seed, however isolated that row is.
+    widths = widths.maximum((rows[seeds] - centres).square().sum(1))
     return Bumps(origin, centres, widths, pointed)
 
 

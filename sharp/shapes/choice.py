@@ -66,7 +66,8 @@ def _configured(shape: ShapeLike, options: Mapping[str, Any]) -> Shape:
     if isinstance(shape, str):
         shape = find(shape).shape
     elif isinstance(shape, Shape):
-        shape, given = type(shape), dict(shape)
+        given = dict(shape)
+        shape = type(shape)
     if not (isinstance(shape, type) and issubclass(shape, Shape)):
         raise ShapeError(f"Invalid shape={shape!r}: expected a name, a Shape or {{label: either}}.")
     own = {name: value for name, value in options.items() if name in shape.model_fields}

@@ -81,7 +81,7 @@ def area(shape: Shape, params: Params, draws: Tensor) -> float:
 
 
 def hull(points: Tensor) -> tuple[Tensor, float]:
-    """The corners of the convex hull, in order if it is a polygon, and its length, area or volume."""
+    """The corners of the convex hull, in order in 2-D, and its length, area or volume."""
     if points.shape[1] == 1:
         return torch.stack([points.amin(0), points.amax(0)]), float(points.max() - points.min())
     try:

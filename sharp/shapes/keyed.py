@@ -32,7 +32,7 @@ def keyed_draws(
     shape: Shape, params: Params, keys: NDArray[np.uint64], dims: int, strength: float
 ) -> Tensor:
     """One draw for each row's parameters, `strength` of the way out from their mean."""
-    streams = _mixed(keys[:, None] * np.arange(1, 2 * dims, 2, dtype=np.uint64))
+    streams = _mixed(np.multiply.outer(keys, np.arange(1, 2 * dims, 2, dtype=np.uint64)))
     cube = torch.from_numpy(((streams >> np.uint64(41)) + 0.5) / 2**23).float()
     draws = shape.from_cube(params, cube)
     if draws is None:

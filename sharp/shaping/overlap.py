@@ -4,14 +4,15 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from sharp.shapes.draws import cube_lattice
 
 NEAR_PAIRS = 10
 MAX_ROUNDS = 2000
 PATIENCE = 100
-OWN_CENTRE = 0.95
-"""This much of a shape, out from its centre, is nearer to that centre than to a neighbour's."""
+OWN_CENTRE = 1.1
+"""A shape, enlarged by this, is all nearer to its own centre than to a neighbour's."""
 
 
 def directions(dims: int, count: int) -> Tensor:
@@ -69,8 +70,13 @@ def separating_shifts(outlines: list[Tensor], movable: Tensor, margin: float) ->
             break
         push = 0.35 * (margin - gap).clamp(min=0)[:, None] * signed[direction]
         push += 0.35 * crowding.clamp(min=0)[:, None] * signed[facing]
+        if attempt > PATIENCE:
+            # Jammed. A shape caught between fixed ones walks out, and a crowd makes room.
+            free, places = movable[pairs].all(0), centres + shifts
+            caught = pairs[:, ~free & (gap < margin)].flatten()
+            shifts[caught] += margin * normalize(places[caught])
+            shifts += 0.002 * places * (free & push.any(1)).any()
+            push *= free[:, None]
         shifts.index_add_(0, pairs[1], push).index_add_(0, pairs[0], -push)
-        if attempt > PATIENCE:  # jammed: make room
-            shifts += 0.002 * (centres + shifts)
         shifts *= movable[:, None]
     return shifts

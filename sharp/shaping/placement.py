@@ -14,10 +14,12 @@ from torch import Tensor
 from sharp.progress import Progress
 from sharp.randomness import draw_seed, seeded
 from sharp.shapes.choice import grouped
+from sharp.shapes.contract import Params
 from sharp.shapes.draws import area, even_draws, outline
+from sharp.shapes.geometry import rotate
 from sharp.shapes.parameters import ParameterSpace, repeated
 from sharp.shaping.overlap import directions, gaps, near_pairs, separating_shifts
-from sharp.shaping.sectors import fan_sectors
+from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.shaping.sketch import Sketch
 from sharp.trainer import Trainer
 
@@ -30,9 +32,10 @@ MARGIN = 0.12
 STEPS = 60
 RATE = 0.06
 DRAWS = 128
-FAN_ROUNDS = 2
-TRIALS = (-0.15, 0.15, -0.35, 0.35, -0.6, 0.6, -1.0, 1.0, -1.5, 1.5, -2.2, 2.2)
-DATA_WEIGHT = 4.0
+TRIALS = (-0.15, 0.15, -0.3, 0.3, -0.5, 0.5, -0.8, 0.8)
+FAN_TRIALS = tuple(math.atanh(step / 60) for step in range(-59, 60))
+FAN_RATE = 0.15
+DATA_WEIGHT = 1.0
 AREA_WEIGHT = 4.0
 OVERLAP_WEIGHT = 15.0
 SECTOR_WEIGHT = 200.0
@@ -49,17 +52,22 @@ class _Family:
         self.sizes = (areas[clusters] / prior_area) ** (1 / space.dims)
         self.raw = start.repeat(len(clusters), 1)
         self.slide = self._find_slide(start)
-        self.prior_centre = prior.mean(0).float()
         # Two sets are compared over the share that the shape covers, so tails don't decide.
         self.trim = round(DRAWS * (1 - space.shape.coverage()) / 7)
-        many = space.shape.sample(repeated(space.values(start), 64 * DRAWS)).view(64, DRAWS, -1)
-        self.prior_volume = _log_volume(many).mean()
-        self.prior_spread = _spread(many).mean()
+        self.prior_spread = _spread(prior).float()
+        self._prior = space.values(self.raw.clone())
 
-    def draws(self, raw: Tensor) -> Tensor:
-        """Random draws in the plot, for raw parameters (*batch, clusters, size)."""
-        points = self.space.shape.sample(repeated(self.space.values(raw), DRAWS))
-        return self.sizes[:, None, None] * points
+    def draws(self, raw: Tensor, seed: int) -> Tensor:
+        """Random draws in the plot: (clusters, draws, dims)."""
+        return self._sample(self.space.values(raw), seed)
+
+    def prior_volumes(self, seed: int) -> Tensor:
+        """The prior's log volume under the same noise, which cancels most of it from a comparison."""
+        return _log_volume(self._sample(self._prior, seed))
+
+    def _sample(self, params: Params, seed: int) -> Tensor:
+        with seeded(seed):
+            return self.sizes[:, None, None] * self.space.shape.sample(repeated(params, DRAWS))
 
     def move(self, shifts: Tensor) -> None:
         if self.slide is not None:
@@ -114,13 +122,11 @@ def place_shapes(
 ) -> list[Placed]:
     scene = _Scene(sketch, spaces)
     steps = max(round(STEPS * effort), 1)
-    scene.search()
+    if scene.fanned.any():
+        scene.fan_out(steps, progress)
+    scene.search(TRIALS)
     scene.spread()
-    scene.learn(steps, progress)
-    # A fan's shapes turn as they grow thin, which can run an angle into the end of its range.
-    for _ in range(FAN_ROUNDS if scene.fanned.any() else 0):
-        scene.search()
-        scene.learn(2 * steps, progress)
+    scene.learn(steps, RATE, progress)
     scene.separate()
     placed = {
         cluster: Placed(family.space, raw, float(size))
@@ -147,38 +153,54 @@ class _Scene:
             [torch.full((len(f.clusters),), f.slide is not None) for f in self.families]
         )
         self.centres = torch.stack([points.median(0).values for points in sketch.points]).float()
-        spreads = self._joined([family.sizes * family.prior_spread for family in self.families])
+        self.spreads = self._joined(
+            [family.sizes * family.prior_spread for family in self.families]
+        )
         profiles = torch.stack([_profile(points.float(), self.axes) for points in sketch.points])
-        self.profiles = profiles * spreads[:, None, None]
+        self.profiles = profiles * self.spreads[:, None, None]
         self.walls = torch.zeros(len(spaces), dims, 2, dtype=torch.float32)
         self.fanned = ~self.movable & (dims == 2)
         if self.fanned.any():
             sectors = fan_sectors(self.centres[self.fanned], areas[self.fanned])
             self.centres[self.fanned], self.walls[self.fanned] = sectors
 
-    def search(self) -> None:
+    def fan_out(self, steps: int, progress: Progress) -> None:
+        """Fit each fixed shape into its sector: first grow thin where it lies, and then turn.
+
+        Doing both at once runs angles into the end of their range.
+        """
+        centres, walls = self.centres, self.walls
+        middles = self._middles()
+        turns = (bearings(middles) - bearings(centres))[:, None] * self.fanned[:, None]
+        self.centres = rotate(centres, turns)
+        self.walls = rotate(walls.mT, turns[:, None]).mT
+        self.learn(3 * steps, FAN_RATE, progress)
+        self.centres, self.walls = centres, walls
+        self.search(FAN_TRIALS)
+
+    def search(self, values: tuple[float, ...]) -> None:
         """Try angles over their whole range, since they have several minima."""
         for family in self.families:
             for index in family.ungoverned():
-                trials = family.raw.repeat(1 + len(TRIALS), 1, 1)
-                trials[1:, :, index] = trials.new_tensor(TRIALS)[:, None]
+                trials = family.raw.repeat(1 + len(values), 1, 1)
+                trials[1:, :, index] = trials.new_tensor(values)[:, None]
                 losses = torch.stack([self._trial_loss(family, trial) for trial in trials])
                 family.raw = trials[losses.argmin(0), torch.arange(len(family.clusters))]
 
     def spread(self) -> None:
         """Put each shape on its cluster, and then far enough from the others."""
         outlines = self._outlines()
-        middles = self._joined([family.draws(family.raw).mean(1) for family in self.families])
+        middles = self._middles()
         self._move(self.centres - middles)
         moved = zip(outlines, (self.centres - middles) * self.movable[:, None], strict=True)
         shifts = separating_shifts([a + b for a, b in moved], self.movable, self.margin)
         self._move(shifts)
         self.centres += shifts.float()
 
-    def learn(self, steps: int, progress: Progress) -> None:
+    def learn(self, steps: int, rate: float, progress: Progress) -> None:
         weights = [family.raw for family in self.families if family.space.size]
         if weights:
-            trainer = Trainer(weights, lambda step: RATE * (1 - step / steps) ** 2)
+            trainer = Trainer(weights, lambda step: rate * (1 - step / steps) ** 2)
             trainer.run(lambda _: self._loss(), progress.track(range(steps), "Fitting shapes"))
 
     def separate(self) -> None:
@@ -188,7 +210,10 @@ class _Scene:
     def _loss(self) -> Tensor:
         total, lows, highs = torch.zeros(()), [], []
         for family in self.families:
-            draws = family.draws(family.raw)
+            seed = draw_seed()
+            draws = family.draws(family.raw, seed)
+            growth = _log_volume(draws) - family.prior_volumes(seed)
+            total = total + AREA_WEIGHT * growth.square().sum()
             slices = (self.axes @ draws.mT).sort().values
             walls = (draws @ self.walls[family.clusters]).amax(1).relu().square().sum(1)
             total = total + self._own_loss(family, family.raw, draws, slices).sum()
@@ -201,8 +226,7 @@ class _Scene:
         return total + OVERLAP_WEIGHT * (depth / self.sides[pairs].mean(0)).square().sum()
 
     def _trial_loss(self, family: _Family, raw: Tensor) -> Tensor:
-        with seeded(0):  # the same noise for every trial, so that they can be compared
-            draws = family.draws(raw)
+        draws = family.draws(raw, 0)  # the same noise for every trial, so that they compare
         if family.slide is not None:
             draws = draws - draws.mean(1, keepdim=True) + self.centres[family.clusters, None]
         return self._own_loss(family, raw, draws, (self.axes @ draws.mT).sort().values)
@@ -212,10 +236,12 @@ class _Scene:
         clusters = family.clusters
         targets = self.profiles[clusters] + (self.centres[clusters] @ self.axes.T)[..., None]
         errors = (slices - targets)[..., family.trim : DRAWS - family.trim]
-        distance = errors.square().mean((1, 2)) / self.sides[clusters] ** 2
-        growth = _log_volume(draws / family.sizes[:, None, None]) - family.prior_volume
+        distance = errors.square().mean((1, 2)) / self.spreads[clusters] ** 2
         regularization = family.space.regularization(family.space.values(raw))
-        return DATA_WEIGHT * distance + AREA_WEIGHT * growth.square() + regularization
+        return DATA_WEIGHT * distance + regularization
+
+    def _middles(self) -> Tensor:
+        return self._joined([family.draws(family.raw, 0).mean(1) for family in self.families])
 
     def _outlines(self) -> list[Tensor]:
         found = [each for family in self.families for each in family.outlines()]
@@ -247,5 +273,5 @@ def _spread(points: Tensor) -> Tensor:
 def _log_volume(points: Tensor) -> Tensor:
     """The log of the area, up to a constant: half the log determinant of the covariance."""
     centred = points - points.mean(-2, keepdim=True)
-    ridge = 1e-6 * torch.eye(points.shape[-1], dtype=points.dtype)
+    ridge = 1e-9 * torch.eye(points.shape[-1], dtype=points.dtype)
     return (centred.mT @ centred / points.shape[-2] + ridge).logdet() / 2

@@ -14,16 +14,19 @@ def fan_sectors(centres: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
 
     Sectors keep the clusters' order around the origin, and their angles follow the areas.
     """
-    bearings = torch.atan2(centres[:, 1], centres[:, 0])
-    order = bearings.argsort()
+    order = bearings(centres).argsort()
     angles = math.tau * areas / areas.sum()
     middles = torch.empty_like(angles)
     middles[order] = angles[order].cumsum(0) - angles[order] / 2
-    middles += torch.polar(areas, bearings - middles).sum().angle()
+    middles += torch.polar(areas, bearings(centres) - middles).sum().angle()
     half = (1 - GUTTER) * angles.clamp(max=WIDEST) / 2
     reach = 2 / 3 * (areas / half).sqrt()
     normals = torch.stack([_unit(middles + side * (half + math.pi / 2)) for side in (-1, 1)], dim=2)
     return reach[:, None] * _unit(middles), normals
+
+
+def bearings(points: Tensor) -> Tensor:
+    return torch.atan2(points[:, 1], points[:, 0])
 
 
 def _unit(angles: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from scipy.special import betaincinv
 from torch import Tensor
@@ -49,11 +50,11 @@ class Triangle(Shape):
         return self._place(params, weights)
 
     def from_cube(self, params: Params, cube: Tensor) -> Tensor:
-        a, b, c = params["concentration"].detach().cpu().double().unbind(-1)
-        u, v = cube.cpu().double().unbind(-1)
+        a, b, c = params["concentration"].detach().cpu().double().movedim(-1, 0).numpy()
+        u, v = cube.cpu().double().movedim(-1, 0).numpy()
         first, split = betaincinv(a, b + c, u), betaincinv(b, c, v)
-        weights = torch.stack([first, (1 - first) * split, (1 - first) * (1 - split)], dim=-1)
-        return self._place(params, weights.to(cube))
+        weights = np.stack([first, (1 - first) * split, (1 - first) * (1 - split)], axis=-1)
+        return self._place(params, torch.from_numpy(weights).to(cube))
 
     def contains(self, params: Params, points: Tensor) -> Tensor:
         x, y = rotate(points - params["translation"], params["angle"], inverse=True).unbind(-1)
