@@ -17,7 +17,7 @@ REFINING_REPULSION = 50.0
 REPULSION = 10.0
 PARTNERS = 24
 MOMENTUM = 0.8
-RANK_DECAY = 0.7
+RANK_DECAY = 0.5
 WARM_UP = 0.3
 """The share of a run over which repulsion grows, so that the large structure settles first."""
 
