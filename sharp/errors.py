@@ -29,8 +29,8 @@ def listing(items: Iterable[object], limit: int = 12) -> str:
 def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
     """Say that there is no such name, and which names there are."""
     valid = list(valid)
-    spelled = {str(choice): choice for choice in valid}
-    close = get_close_matches(str(name), spelled, n=1)
+    spelled = {str(choice).lower(): choice for choice in valid}
+    close = get_close_matches(str(name).lower(), spelled, n=1)
     hint = f" Did you mean {spelled[close[0]]!r}?" if close else ""
     return f"Unknown {kind} {name!r}.{hint} Available: {listing(valid)}."
 

@@ -15,6 +15,7 @@ from sharp.files.atomic import replacing
 SUFFIXES = (".csv", ".npy")
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 NUMBER_LIKE = r"[\s($€£+\-−]*[.,]?\d[\d\s.,']*(?:[eE][+-]?\d+)?[\s%$€£)]*"
+WITH_UNIT = r"^\s*[+-]?[\d.,]+\s*([^\d\s]{1,8})\s*$"
 IDENTIFIER = re.compile(r"^$|(?:^|[\W_])(?i:id)$|[a-z]I[Dd]$")
 # What a spreadsheet would run: these first characters, unless the cell is a plain number.
 FORMULA = re.compile(r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
@@ -87,6 +88,8 @@ def _read_csv(path: Path, label: str | None) -> Table:
     if label is not None:
         labels = cells[label].str.strip()
         labels = labels.mask(labels.str.lower().isin(["", "n/a", "#n/a", "nan"]) | (labels == "NA"))
+        if labels.isna().all():
+            raise ValueError(f"{path}: column {label!r} has no labels.")
     return Table(pd.DataFrame(features), labels, cells.drop(columns=list(features)))
 
 
@@ -105,6 +108,10 @@ def _read_cells(path: Path) -> pd.DataFrame:
     if len(cells) < 2:
         raise ValueError(f"{path} has no rows under its header.")
     names = cells.iloc[0].str.strip()
+    if len(names) == 1 and re.search("[;\t|]", names.iloc[0]):
+        raise ValueError(f"{path} has semicolons, tabs or bars between cells. Save it with commas.")
+    if (names == "").sum() > 1:
+        raise ValueError(f"{path}: the first line must name the columns. Is a title above them?")
     if names.duplicated().any():
         repeats = listing(names[names.duplicated()].unique())
         raise ValueError(f"{path}: the header, on its first line, repeats column {repeats}.")
@@ -133,7 +140,9 @@ def _numbers(path: Path, column: pd.Series) -> pd.Series | None:
 def _refuse_mixed(path: Path, column: pd.Series) -> None:
     """A column that was meant as numbers must not be left out as text without a word."""
     filled = column[~column.str.strip().str.lower().isin(MISSING)]
-    if filled.str.fullmatch(NUMBER_LIKE).sum() * 2 > len(filled):
+    head = filled.head(1000)
+    units = head.str.extract(WITH_UNIT)[0].value_counts()
+    if (head.str.fullmatch(NUMBER_LIKE).sum() + units.head(1).sum()) * 2 > len(head):
         row = pd.to_numeric(column, errors="coerce").isna().idxmax()
         raise ValueError(
             f"{path}: column {column.name!r} holds numbers, but data row {row + 1} has "

@@ -12,13 +12,13 @@ from sharp.progress import Progress
 
 STEPS = 250
 REFINING_STEPS = 150
-REFINING_RATE = 0.5
+REFINING_RATE = 0.35
 REFINING_REPULSION = 50.0
 REPULSION = 10.0
 PARTNERS = 24
 MOMENTUM = 0.8
 RANK_DECAY = 0.5
-WARM_UP = 0.3
+WARM_UP = 0.6
 """The share of a run over which repulsion grows, so that the large structure settles first."""
 
 

@@ -25,7 +25,7 @@ from sharp.shaping.sketch import members, sketch_of
 COMPONENTS = 80
 LOCATOR_BUMPS = 2500
 GIVEN_BLEND = 0.5
-FOUND_BLEND = 0.25
+FOUND_BLEND = 0.15
 """Clusters that were found in the layout already sit apart in it, and need less pull."""
 
 
