@@ -1,6 +1,6 @@
 """The layout as a dynamical system: ẏ = −∂J/∂y.
 
-    J = ½ Σ_edges w_ij · log(1 + d_ij²)  +  ½ γ Σ_i mean_j 1 / (1 + d_ij²)
+    J = ½ Σ_edges w_ij · log(1 + d_ij²)  +  ¼ γ Σ_i mean_j 1 / (1 + d_ij²)
 
 Neighbours attract, and all pairs repel. Each step estimates the second sum from a few partners.
 """

@@ -74,7 +74,7 @@ def fit(
     layout = lay_out(features, graph, settings.n_components, settings.effort, settings.progress)
     given = labels is not None
     if labels is None:
-        labels = pseudo_labels(features, settings, layout, graph)
+        labels = pseudo_labels(features, settings, normalized(layout), graph)
     spaces = choice.assign(labels.classes.tolist())
     classifier, accuracy = fit_classifier(
         features, labels.codes, len(labels.classes), settings.effort, given=given
