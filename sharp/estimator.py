@@ -20,7 +20,7 @@ from sharp.files.model import read_model, write_model
 from sharp.inputs.labels import encoded_labels
 from sharp.inputs.rows import Rows, checked_rows, chunks, untensored
 from sharp.methods import transport, variational
-from sharp.methods.honesty import doubts
+from sharp.methods.honesty import doubts, judged_accuracy
 from sharp.methods.projection import Fit, Projection
 from sharp.progress import Progress
 from sharp.randomness import seeded
@@ -32,7 +32,9 @@ DEFAULT_SHAPE = "ellipse"
 
 _METHODS = {"transport": transport.fit, "variational": variational.fit}
 _SAVED = (
+    "_column_names",
     "_projection",
+    "_sklearn_output_config",
     "_seed",
     "classes_",
     "feature_names_in_",
@@ -215,7 +217,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             "regularizer_weights": regularizer_weights,
         }
         changes |= {name: value for name, value in given.items() if value is not None}
-        model = copy.copy(self).set_params(**changes)
+        shared = {id(self._projection): self._projection}
+        model = copy.deepcopy(self, shared).set_params(**changes)
         # Neither is used here, and a loaded model may name ones that this machine lacks.
         settings = Settings.of(
             model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"}
@@ -273,7 +276,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._projection, self._seed = fit.projection, seed
         self.classes_ = fit.classes
         self.labels_ = fit.classes[fit.clusters.numpy()]
-        self.holdout_accuracy_ = fit.holdout_accuracy
+        self.holdout_accuracy_ = judged_accuracy(labels, fit)
         for doubt in doubts(labels, fit):
             warnings.warn(doubt, LabelWarning, stacklevel=3)
         return rows, fit, settings.progress

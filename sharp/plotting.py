@@ -50,7 +50,10 @@ def plot(
     try:
         given = encoded_labels(y, len(points), model.unlabeled)
     except NotClassesError:
-        colours = label_column(y, len(points)).astype(float).to_numpy()
+        values = label_column(y, len(points))
+        if pd.api.types.infer_dtype(values) not in {"floating", "integer", "mixed-integer-float"}:
+            raise ValueError("y must hold classes or numbers to colour by.") from None
+        colours = values.to_numpy(dtype=float, na_value=np.nan)
     else:
         colours, entries = _class_colours(model, given, predicted)
 

@@ -29,8 +29,9 @@ def method(request):
 @pytest.fixture(scope="session")
 def quick(method):
     """Makes a model of each method that trains briefly, for tests that aren't about quality."""
+    effort = {"transport": 0.5, "variational": 0.15}[method]
     return lambda *shape, **options: ShaRP(
-        *shape, **{"method": method, "effort": 0.3, "random_state": 0} | options
+        *shape, **{"method": method, "effort": effort, "random_state": 0} | options
     )
 
 

@@ -88,9 +88,10 @@ def test_identifiers_are_carried_rather_than_used(table, capsys):
         (b"Title,,\na,b,c\n1,2,3\n", "", "title"),
         (b"a,b\n1,2 mm\n3,4 mm\n", "", "data row 1 has '2 mm'"),
         (b"a,a\n1,2\n", "", "repeats column 'a'"),
-        (b"5.1,3.5\n1,2\n", "", "Add a header"),
+        (b"0.2,1.4,a\n0.5,1.1,a\n0.1,1.6,b\n", "", "Add a header"),
         (b"a,b\n1,2\n3,oops\n5,6\n", "", "data row 2 has 'oops'"),
         (b"a,b\n1,2\n3,\n5,6\n", "", "column 'b'"),
+        (b"a,t\n1,0.1\n2,0.7\n3,1.2\n", "--label t", "continuous target"),
         (b"a,\xe9\n1,2\n", "", "isn't UTF-8"),
     ],
 )

@@ -27,8 +27,11 @@ def test_five_blobs_give_five_shapes(n_rows, width):
         lambda rng: rng.uniform(size=(1500, 2)),
         lambda rng: rng.lognormal(size=(1500, 10)),
         lambda rng: make_s_curve(1500, random_state=0)[0],
+        lambda rng: (3 * rng.normal(size=(3000, 2))).round(),
+        lambda rng: rng.integers(1, 6, (2000, 3)),
+        lambda rng: rng.normal(size=(150, 5)).repeat(12, axis=0),
     ],
-    ids=["small", "flat", "wide", "uniform", "skewed", "curved"],
+    ids=["small", "flat", "wide", "uniform", "skewed", "curved", "rounded", "grid", "repeated"],
 )
 def test_data_without_clusters_gives_one_shape(make):
     assert len(ShaRP(random_state=0).fit(make(np.random.default_rng(0))).shapes_) == 1

@@ -189,3 +189,14 @@ def test_cosine_ignores_a_rows_length(digits, kept):
     assert trustworthiness(X, Z, n_neighbors=7, metric="cosine") > 0.96
     np.testing.assert_allclose(model.transform(X), Z, atol=1e-6)
     assert np.isfinite(model.transform(np.zeros((1, 64)))).all()
+
+
+def test_swapped_numbered_columns_are_named(blobs):
+    frame = pd.DataFrame(blobs[0])
+    with pytest.raises(ValueError, match="column '1', '0' where it had '0', '1'"):
+        ShaRP(effort=0.1).fit(frame).transform(frame[[1, 0, 2, 3, 4, 5]])
+
+
+def test_a_value_too_large_to_square_is_refused(fitted):
+    with pytest.raises(ValueError, match=r"column 2\. Values past"):
+        fitted.transform([[0, 0, 1e200, 0, 0, 0]])

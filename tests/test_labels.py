@@ -109,3 +109,12 @@ def test_a_rare_class_survives_sampling():
     X, y = make_blobs([8000, 8000, 12], 5, random_state=0)
     model = ShaRP(max_rows=300, random_state=0).fit(X, y)
     assert np.mean(model.labels_[y == 2] == 2) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_label_to_a_class_is_enough_but_cant_be_judged(three):
+    X, y = three
+    masked = np.ma.array(y, mask=~np.isin(np.arange(150), np.unique(y, return_index=True)[1]))
+    model = ShaRP(random_state=0).fit(X, masked)
+    assert np.mean(model.labels_ == y) > 0.9
+    assert model.holdout_accuracy_ is None

@@ -77,6 +77,7 @@ def test_the_file_is_plain_arrays_with_a_version(saved):
 def test_the_file_stops_growing_and_holds_no_training_row(tmp_path):
     X, y = make_blobs(120_000, 5, centers=3, random_state=0)
     X[0], y[0] = 25, 9
+    X[1:15_000], y[1:15_000] = X[1:3001].repeat(5, axis=0)[1:], y[1:3001].repeat(5)[1:]
     sizes = []
     for n_rows in (30_000, 120_000):
         model = ShaRP(max_rows=500, random_state=0, verbose=False).fit(X[:n_rows], y[:n_rows])
@@ -174,3 +175,24 @@ def test_a_model_that_names_a_gpu_works_without_one(saved, blobs, tmp_path):
     loaded = sharp.load(path)
     assert loaded.device == "cuda:7"
     assert np.isfinite(loaded.reshape("square").transform(blobs[0])).all()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        pd.interval_range(0.5, 4.5),
+        pd.date_range("2020", periods=4, unit="ns"),
+        pd.date_range("2020", periods=4).date,
+        np.array([b"a", b"b", b"c", b"\xff"]),
+    ],
+    ids=["intervals", "timestamps", "dates", "bytes"],
+)
+def test_other_kinds_of_label_and_the_output_setting_survive(blobs, tmp_path, names):
+    X, y = blobs
+    ShaRP(effort=0.2, random_state=0).set_output(transform="pandas").fit(X, names[y]).save(
+        tmp_path / "m"
+    )
+    loaded = sharp.load(tmp_path / "m")
+    assert list(loaded.shapes_) == list(names)
+    assert loaded.predict(X).tolist() == list(names[y])
+    assert isinstance(loaded.transform(X), pd.DataFrame)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
@@ -62,3 +63,11 @@ def test_other_dimensions(blobs, dims, kind):
     ax = sharp.plot(ShaRP(n_components=dims, random_state=0).fit(*blobs), *blobs)
     ax.figure.canvas.draw()
     assert ax.name == kind
+
+
+def test_missing_values_are_drawn_and_identifiers_refused(fitted, blobs):
+    X, y = blobs
+    ax = sharp.plot(fitted, X, pd.Series(X[:, 0], dtype="Float64").mask(y == 0))
+    assert len(ax.collections[0].get_offsets()) == len(X)
+    with pytest.raises(ValueError, match="classes or numbers"):
+        sharp.plot(fitted, X, [f"row {index}" for index in range(len(X))])

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_shapes
+from torch.distributions import constraints
 from toy_shapes import Ring
 
 import sharp
@@ -118,3 +119,37 @@ def test_importing_and_asking_for_help_dont_load_torch():
 def test_every_public_name_resolves():
     assert sorted(sharp._HOMES) == sorted(sharp.__all__)
     assert all(getattr(sharp, name) is not None for name in sharp.__all__)
+
+
+def ring_with(**position):
+    class Placed(Ring):
+        def params(self, dims):
+            return [sharp.Param(axis, **position) for axis in "xy"] + super().params(dims)[2:]
+
+    return Placed
+
+
+@pytest.mark.parametrize("bound", [10, 100])
+def test_a_bounded_position_moves_like_any_other(blobs, bound):
+    shapes = Ring, ring_with(constraint=constraints.interval(-bound, bound))
+    free, bounded = (ShaRP(shape, random_state=0).fit(*blobs).shapes_ for shape in shapes)
+    for label, shape in free.items():
+        np.testing.assert_allclose(bounded[label].centre, shape.centre, atol=0.1)
+
+
+def test_shapes_that_cant_part_say_so(blobs):
+    with pytest.warns(UserWarning, match="Some shapes overlap"):
+        ShaRP(ring_with(frozen=True), effort=0.2).fit(*blobs)
+
+
+def test_a_slip_in_a_plugin_is_named(quick, blobs):
+    class Summed(Ring):
+        @staticmethod
+        @sharp.regularizer(1.0)
+        def total(params):
+            return params["x"].square().sum()
+
+    with pytest.raises(ShapeError, match="`total` must return"):
+        quick(Summed).fit(*blobs)
+    with pytest.raises(ShapeError, match="'x' has size 1"):
+        quick(ring_with(initial=(0.0, 0.0))).fit(*blobs)

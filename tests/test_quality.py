@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from measures import neighbourhood_hit
-from sklearn.datasets import make_blobs, make_circles
+from sklearn.datasets import load_iris, make_blobs, make_circles
 from sklearn.manifold import trustworthiness
 
 from sharp import LabelWarning, ShaRP
@@ -107,3 +107,29 @@ def test_strangeness_that_the_reduction_drops_still_counts():
     X = np.hstack([rng.normal(size=(300, 3)), np.zeros((300, 5))])
     model = ShaRP(pca_components=3, random_state=0).fit(X)
     assert model.score_samples(X + 10 * np.eye(8)[7]).max() < -1
+
+
+def test_copies_of_a_row_dont_vouch_for_its_label(method):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 20)).repeat(2, axis=0), rng.integers(4, size=400).repeat(2)
+    with pytest.warns(LabelWarning, match="can't be predicted"):
+        model = ShaRP(method=method, random_state=0).fit(X, y)
+    assert model.holdout_accuracy_ < 0.37
+
+
+def test_a_pattern_seen_many_times_does():
+    X = np.random.default_rng(0).integers(2, size=(800, 3))
+    assert ShaRP(random_state=0).fit(X, X.sum(axis=1) % 2).holdout_accuracy_ == 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_held_out_set_doesnt_cut_variational_training_short(seed):
+    X, y = load_iris(return_X_y=True)
+    assert np.mean(ShaRP(method="variational", random_state=seed).fit(X, y).labels_ == y) > 0.85
+
+
+def test_sampling_keeps_the_shares_of_classes():
+    y = np.arange(30_000) % 20 == 0
+    X = np.random.default_rng(0).normal(size=(len(y), 4)) + y[:, None]
+    model = ShaRP(max_rows=2000, random_state=0).fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.05, abs=0.015)

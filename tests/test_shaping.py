@@ -32,16 +32,18 @@ def learned(model, name):
 def test_a_regularizers_weight_moves_its_parameter_and_the_projection(
     quick, blobs, shape, name, target
 ):
-    loose, tight = (quick(shape, regularizer_weights={name: w}).fit(*blobs) for w in (0, 30))
+    X, y = blobs
+    X = X + np.linspace(-4, 4, len(X))[:, None]  # long clusters, which pull against the prior
+    loose, tight = (quick(shape, regularizer_weights={name: w}).fit(X, y) for w in (0, 30))
     errors = [np.abs(learned(model, name) - target).mean() for model in (loose, tight)]
     # Positions can shrink only until the shapes touch.
     assert errors[1] < (0.95 if target == 0 else 0.8) * errors[0]
-    assert moved(loose.transform(blobs[0]), tight.transform(blobs[0])) > 0.002
+    assert moved(loose.transform(X), tight.transform(X)) > 0.002
 
 
 def test_every_free_parameter_is_learned(fitted):
-    for name in ("concentration", "angle", "scale", "translation"):
-        assert learned(fitted, name).std(axis=0).min() > 1e-3
+    for name, start in {"concentration": 1, "angle": 0, "scale": 1, "translation": 0}.items():
+        assert np.abs(learned(fitted, name) - start).max(axis=0).min() > 0.01
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from sharp.layout.neighbours import class_means, nearest
 from sharp.randomness import draw_seed
+from sharp.threads import one_thread
 
 CELLS = 200
 ROWS_PER_CELL = 5
@@ -32,6 +33,7 @@ SEAM_REACH = 1.3
 SEAM_GAP = 2.0
 
 
+@one_thread()
 def natural_clusters(features: Tensor, layout: Tensor, neighbours: Tensor) -> Tensor:
     pieces = _communities(layout, neighbours)
     reach = (features - features[neighbours[:, -1]]).norm(dim=1)

@@ -33,7 +33,9 @@ def pseudo_labels(
             return _labels(_largest_first(natural))
         count = int(natural.max()) + 1
     if count > len(points):
-        raise ValueError(f"n_clusters={count} is more than the rows (n_samples={len(points)}).")
+        raise ValueError(
+            f"n_clusters={count} is more than the distinct rows (n_samples={len(points)})."
+        )
     if count == 1:
         return _labels(torch.zeros(len(points), dtype=torch.long))
     if clusterer == "agglomerative":

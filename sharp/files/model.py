@@ -10,10 +10,12 @@ import warnings
 import zipfile
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from datetime import date, datetime
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.lib.npyio import NpzFile
 
@@ -121,15 +123,23 @@ def _packed(value: Any, arrays: dict[str, Any]) -> Any:
             return {"pairs": [_packed(list(pair), arrays) for pair in value.items()]}
         case tuple():
             return {"tuple": _packed(list(value), arrays)}
+        case pd.Interval():
+            return {"interval": _packed([value.left, value.right, value.closed], arrays)}
+        case date():
+            return {"timestamp" if isinstance(value, datetime) else "date": value.isoformat()}
+        case bytes():
+            return {"bytes": value.hex()}
         case Shape():
-            return _packed_shape(type(value)) | {"options": value.model_dump(mode="json")}
+            return _packed_shape(type(value)) | {
+                "options": value.model_dump(mode="json", round_trip=True)
+            }
         case type() if issubclass(value, Shape):
             return _packed_shape(value) | {"options": {}}
         case _ if is_dataclass(value) and type(value) in _RECORDS.values():
             own = {each.name: _packed(getattr(value, each.name), arrays) for each in fields(value)}
             return {"record": type(value).__name__, "fields": own}
     raise ModelFileError(
-        f"Can't save {value!r}: labels and options must be numbers, text or booleans."
+        f"Can't save {value!r}: labels and options must be numbers, text, dates or intervals."
     )
 
 
@@ -161,6 +171,14 @@ def _unpacked(value: Any, archive: NpzFile) -> Any:
             return dict(_unpacked(pairs, archive))
         case {"tuple": items}:
             return tuple(_unpacked(items, archive))
+        case {"interval": items}:
+            return pd.Interval(*_unpacked(items, archive))
+        case {"timestamp": text}:
+            return pd.Timestamp(text)
+        case {"date": text}:
+            return date.fromisoformat(text)
+        case {"bytes": text}:
+            return bytes.fromhex(text)
         case {"shape": name, "package": package, "version": saved, "options": options}:
             return _plugin(name, package, saved)(**options)
         case {"record": name, "fields": own}:

@@ -11,14 +11,16 @@ import pandas as pd
 
 from sharp.errors import listing, unknown
 from sharp.files.atomic import replacing
+from sharp.inputs.labels import encoded_labels
 
 SUFFIXES = (".csv", ".npy")
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
-NUMBER_LIKE = r"[\s($€£+\-−]*[.,]?\d[\d\s.,']*(?:[eE][+-]?\d+)?[\s%$€£)]*"
+DIGITS = r"(?:\d{1,3}(?:[ ,.']\d{3})+|\d+)(?:[.,]\d*)?|[.,]\d+"
+NUMBER_LIKE = rf"[\s($€£+\-−]*(?:{DIGITS})(?:[eE][+-]?\d+)?[\s%$€£)]*"
 WITH_UNIT = r"^\s*[+-]?[\d.,]+\s*([^\d\s]{1,8})\s*$"
-IDENTIFIER = re.compile(r"^$|(?:^|[\W_])(?i:id)$|[a-z]I[Dd]$")
-# What a spreadsheet would run: these first characters, unless the cell is a plain number.
-FORMULA = re.compile(r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
+IDENTIFIER = re.compile(r"^$|(?:^|[\W_])(?i:id|index)$|[a-z]I[Dd]$")
+# What a spreadsheet would run: these first characters, unless the cell is a number or signs.
+FORMULA = re.compile(r"^(?![+-]+$|[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?$)(?=\s*[=+\-@]|[\t\r])")
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,16 @@ def _read_csv(path: Path, label: str | None) -> Table:
             f"{path} has no column of numbers. It needs a header, commas between cells, and "
             "points in decimals."
         )
+    _refuse_headerless(path, pd.DataFrame(features))
     labels = None
     if label is not None:
         labels = cells[label].str.strip()
         labels = labels.mask(labels.str.lower().isin(["", "n/a", "#n/a", "nan"]) | (labels == "NA"))
         if labels.isna().all():
             raise ValueError(f"{path}: column {label!r} has no labels.")
+        numbers = pd.to_numeric(labels, errors="coerce")
+        if numbers.count() == labels.count():
+            encoded_labels(numbers, len(numbers))  # refuses a continuous target, which text hides
     return Table(pd.DataFrame(features), labels, cells.drop(columns=list(features)))
 
 
@@ -115,13 +121,17 @@ def _read_cells(path: Path) -> pd.DataFrame:
     if names.duplicated().any():
         repeats = listing(names[names.duplicated()].unique())
         raise ValueError(f"{path}: the header, on its first line, repeats column {repeats}.")
-    # Numbers can be names, such as years or wavelengths, but then they are in order.
-    numbers = pd.to_numeric(names, errors="coerce").dropna()
-    if len(numbers) > len(names) / 2 and not numbers.is_monotonic_increasing:
-        raise ValueError(
-            f"{path} starts with a row of numbers. Add a header that names the columns."
-        )
     return cells.iloc[1:].set_axis(names.tolist(), axis=1).reset_index(drop=True)
+
+
+def _refuse_headerless(path: Path, features: pd.DataFrame) -> None:
+    """Numbers can be names, such as years or wavelengths, but then they are unlike the data."""
+    names = pd.to_numeric(features.columns, errors="coerce").to_numpy(dtype=float)
+    steps = np.unique(np.diff(names))
+    numbered = len(steps) == 1 and steps[0] > 0 and (names % 1 == 0).all()
+    like_data = (names - features.mean()).abs() <= 5 * features.std()
+    if not np.isnan(names).any() and not numbered and like_data.mean() > 0.5:
+        raise ValueError(f"{path} starts with a row of data. Add a header that names the columns.")
 
 
 def _numbers(path: Path, column: pd.Series) -> pd.Series | None:

@@ -1,4 +1,4 @@
-"""The user's labels as class numbers, and samples that keep every class."""
+"""The user's labels as class numbers."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sharp.inputs.rows import Rows, untensored
+from sharp.inputs.rows import untensored
 
 UNKNOWN = -1
 MAX_CLASSES = 1000
@@ -30,7 +30,7 @@ class Labels:
 
 def label_column(y: Any, n_rows: int) -> pd.Series:
     """Any vector of labels as a Series, with the user's own values."""
-    y = untensored(y)
+    y = y.tolist() if np.ma.isMaskedArray(y) else untensored(y)
     # Through objects, so that a NaN among strings stays missing and a None among integers too.
     plain = isinstance(getattr(y, "dtype", None), np.dtype)
     values = np.asarray(y, dtype=None if plain else object)
@@ -51,34 +51,11 @@ def encoded_labels(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | None:
     if not known.any():
         return None
     found, classes = pd.factorize(column[known].infer_objects(), sort=True)
-    classes = np.asarray(classes)
+    classes = np.asarray(classes.astype(object) if classes.dtype.kind in "mM" else classes)
     _refuse_non_classes(classes, np.bincount(found))
     codes = np.full(n_rows, UNKNOWN)
     codes[known] = found
     return Labels(classes, torch.from_numpy(codes))
-
-
-def fitting_sample(rows: Rows, labels: Labels | None, size: int) -> tuple[Rows, Labels | None]:
-    """At most `size` rows to learn from, with their labels."""
-    if rows.shape[0] <= size:
-        return rows, labels
-    if labels is None:
-        return rows[torch.randperm(rows.shape[0])[:size].sort().values.numpy()], None
-    chosen = stratified_sample(labels.codes, max(size, 2 * len(labels.classes)))
-    return rows[chosen.numpy()], Labels(labels.classes, labels.codes[chosen])
-
-
-def stratified_sample(codes: Tensor, size: int) -> Tensor:
-    """The indices of `size` rows, in order. Each class gets an equal part of the first half."""
-    if len(codes) <= size:
-        return torch.arange(len(codes))
-    shuffled = torch.randperm(len(codes))
-    order = shuffled[codes[shuffled].argsort(stable=True)]
-    counts = codes[order].unique_consecutive(return_counts=True)[1]
-    rank = torch.arange(len(codes)) - (counts.cumsum(0) - counts).repeat_interleave(counts)
-    priority = torch.rand(len(codes))
-    priority[order[rank < max(size // (2 * len(counts)), 1)]] = -1
-    return priority.topk(size, largest=False).indices.sort().values
 
 
 def _refuse_non_classes(classes: NDArray[Any], counts: NDArray[np.int64]) -> None:

@@ -15,6 +15,7 @@ from sharp.errors import listing
 Rows = Any
 """A validated table: a 2-D float array or a CSR matrix. It may be read-only."""
 
+LARGEST = 1e100
 CHUNK_CELLS = 2**21
 CHUNK_ROWS = 2**14
 
@@ -30,6 +31,7 @@ def checked_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
         dtype=[np.float64, np.float32],
         ensure_all_finite=False,
     )
+    _check_column_names(estimator, X, reset)
     if sparse.issparse(rows) and not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
@@ -55,6 +57,18 @@ def chunks(rows: Rows, width: int | None = None) -> Iterator[Rows]:
     return (rows[start : start + step] for start in range(0, rows.shape[0], step))
 
 
+def _check_column_names(estimator: BaseEstimator, X: Any, reset: bool) -> None:
+    """scikit-learn compares names only if they are strings; numbered columns can be swapped too."""
+    names = [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None
+    if reset:
+        estimator._column_names = names
+    elif names and estimator._column_names and not hasattr(estimator, "feature_names_in_"):
+        pairs = zip(names, estimator._column_names, strict=True)
+        if changed := [(now, before) for now, before in pairs if now != before]:
+            now, before = map(listing, zip(*changed, strict=True))
+            raise ValueError(f"X has column {now} where it had {before} at fit.")
+
+
 def _refuse_text_columns(frame: pd.DataFrame) -> None:
     text = [
         name
@@ -70,13 +84,14 @@ def _refuse_text_columns(frame: pd.DataFrame) -> None:
 
 
 def _refuse_non_finite(rows: Rows, names: Any) -> None:
+    limit = min(float(np.finfo(rows.dtype).max), LARGEST)
     if sparse.issparse(rows):
-        faulty = np.unique(rows.indices[~np.isfinite(rows.data)])
+        faulty = np.unique(rows.indices[~(np.abs(rows.data) <= limit)])
     else:
-        finite = np.logical_and.reduce([np.isfinite(chunk).all(0) for chunk in chunks(rows)])
-        faulty = np.flatnonzero(~finite)
+        faulty = np.flatnonzero(~(np.maximum(rows.max(axis=0), -rows.min(axis=0)) <= limit))
     if len(faulty):
         raise ValueError(
             f"X contains NaN or infinity in column {listing(names[i] for i in faulty.tolist())}. "
+            f"Values past {LARGEST:g} count as infinite. "
             "Fill those cells, as sklearn.impute.SimpleImputer does, or drop their rows."
         )

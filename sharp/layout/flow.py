@@ -8,7 +8,9 @@ Neighbours attract, and all pairs repel. Each step estimates the second sum from
 import torch
 from torch import Tensor
 
+from sharp.layout.strays import tamed
 from sharp.progress import Progress
+from sharp.threads import one_thread
 
 STEPS = 250
 REFINING_STEPS = 150
@@ -60,6 +62,7 @@ class Flow:
         return pushes.div_(_one_plus_square(pushes).square_()).mean(1)
 
 
+@one_thread()
 def lay_out(
     features: Tensor, neighbours: Tensor, dims: int, effort: float, progress: Progress
 ) -> Tensor:
@@ -70,6 +73,7 @@ def lay_out(
     return flow.state.T.double()
 
 
+@one_thread()
 def refine(layout: Tensor, neighbours: Tensor, effort: float, progress: Progress) -> Tensor:
     """Go on from a layout under another graph, which keeps its large-scale arrangement."""
     flow = Flow(layout, neighbours)
@@ -90,11 +94,10 @@ def _schedule(steps: float) -> list[float]:
 
 
 def _principal_start(features: Tensor, dims: int) -> Tensor:
-    centred = features - features.mean(0)
-    lengths = centred.norm(dim=1, keepdim=True).clamp(min=1e-30)
-    tamed = centred * (2 * lengths.median() / lengths).clamp(max=1)
-    axes = torch.svd_lowrank(tamed, q=min(dims + 6, *tamed.shape), niter=4)[2][:, :dims]
-    start = torch.nn.functional.pad(tamed @ axes, (0, dims - axes.shape[1]))
+    core = tamed(features)
+    core = core - core.mean(0)
+    axes = torch.svd_lowrank(core, q=min(dims + 6, *core.shape), niter=4)[2][:, :dims]
+    start = torch.nn.functional.pad(core @ axes, (0, dims - axes.shape[1]))
     start = 3 * start / start[:, 0].std(correction=0).clamp(min=1e-30)
     # Noise lets data of lower rank leave its line.
     return start + 0.01 * torch.randn_like(start)

@@ -10,15 +10,22 @@ NEAR_CHANCE = 0.15
 """Accuracy counts as near chance up to this share of the way from chance to 1."""
 
 
+def judged_accuracy(labels: Labels | None, fit: Fit) -> float | None:
+    """The held-out accuracy; but with one label to a class, no row can be held out."""
+    if labels is None or (labels.codes != UNKNOWN).sum() == len(labels.classes):
+        return None
+    return fit.holdout_accuracy
+
+
 def doubts(labels: Labels | None, fit: Fit) -> Iterator[str]:
-    if labels is None or fit.holdout_accuracy is None:
+    if labels is None or (accuracy := judged_accuracy(labels, fit)) is None:
         return
     counts = labels.codes[labels.codes != UNKNOWN].bincount()
     chance = float(counts.max() / counts.sum())
-    if fit.holdout_accuracy < chance + NEAR_CHANCE * (1 - chance):
+    if accuracy < chance + NEAR_CHANCE * (1 - chance):
         yield (
             f"The labels can't be predicted from X: accuracy on held-out rows is "
-            f"{fit.holdout_accuracy:.0%}, and chance is {chance:.0%}. Rows are drawn in the class "
+            f"{accuracy:.0%}, and chance is {chance:.0%}. Rows are drawn in the class "
             "that their features suggest, so the shapes hold mixed labels. Check that y lines up "
             "with the rows of X and that no column's units drown the others (scale='standard'), "
             "or fit without y."

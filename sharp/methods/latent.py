@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.inputs.hashing import row_keys
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
 from sharp.networks.autoencoder import WIDTHS, Autoencoder
@@ -16,7 +17,7 @@ from sharp.networks.classifier import ABSENT
 from sharp.shapes.contract import Shape
 from sharp.shapes.draws import central, hull
 from sharp.shapes.fitted import ClusterShape, in_any_support
-from sharp.shapes.keyed import keyed_draws, row_keys
+from sharp.shapes.keyed import keyed_draws
 from sharp.shapes.parameters import ParameterSpace, selected
 from sharp.shaping.sketch import members
 

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.clusters.pseudo import pseudo_labels
-from sharp.inputs.labels import Labels, fitting_sample
+from sharp.inputs.hashing import distinct_rows
+from sharp.inputs.labels import Labels
 from sharp.inputs.preparation import Preparation, fit_preparation
 from sharp.inputs.rows import Rows
+from sharp.inputs.sampling import fitting_sample
 from sharp.layout.flow import lay_out, normalized, refine
 from sharp.layout.neighbours import blended, class_means, neighbour_graph
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
@@ -68,6 +70,8 @@ def fit(
     sample, labels = fitting_sample(rows, labels, settings.max_rows)
     kept = COMPONENTS if settings.pca_components == "auto" else settings.pca_components
     preparation = fit_preparation(sample, settings.scale, settings.metric == "cosine", kept)
+    # Copies of a row would fill its neighbourhood, and so cut it off from the rest.
+    sample, copies = distinct_rows(sample)
     features = preparation.features(sample)
 
     graph = neighbour_graph(features, settings.n_neighbors, settings.device)
@@ -75,9 +79,10 @@ def fit(
     given = labels is not None
     if labels is None:
         labels = pseudo_labels(features, settings, normalized(layout), graph)
+        copies = torch.arange(len(features))
     spaces = choice.assign(labels.classes.tolist())
     classifier, accuracy = fit_classifier(
-        features, labels.codes, len(labels.classes), settings.effort, given=given
+        features, copies, labels.codes, settings.effort, given=given
     )
     # From here on rows go by their predicted class, so no wrong label can shape the picture.
     clusters = classifier(features).argmax(1)

@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from sharp.clusters.pseudo import pseudo_labels
-from sharp.inputs.labels import UNKNOWN, Labels, fitting_sample, stratified_sample
+from sharp.inputs.hashing import distinct_rows, units
+from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.inputs.preparation import Preparation, fit_preparation
 from sharp.inputs.rows import Rows
+from sharp.inputs.sampling import fitting_sample, stratified_sample
 from sharp.methods.latent import LatentEncoder, UnitRange
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
 from sharp.networks.autoencoder import Autoencoder
@@ -23,14 +25,15 @@ from sharp.trainer import Trainer
 EPOCHS = 20
 BATCH = 64
 RATE = 1e-3
-MIN_STEPS = 600
+MIN_STEPS = 1200
 """Twenty epochs of a small table are too few steps to learn anything."""
 UNREDUCED_CELLS = 2**26
 COMPONENTS = 256
 HELD_OUT_SHARE = 0.1
 MAX_HELD_OUT = 500
+STRIKES = 3
 MAX_FLATTERY = 0.15
-"""Training stops once accuracy on the training rows exceeds that on held-out rows by this."""
+"""Training stops once its accuracy leads the held-out one by this, `STRIKES` times running."""
 
 
 def fit(
@@ -45,13 +48,17 @@ def fit(
     inputs = _unit_range(preparation, features)
 
     given = labels is not None
+    distinct, copies = distinct_rows(sample)
     if labels is None:
-        labels = pseudo_labels(features, settings)
+        found = pseudo_labels(preparation.features(distinct), settings)
+        labels = Labels(found.classes, found.codes[copies])
     by_class = choice.assign(labels.classes.tolist())
     spaces = list(dict.fromkeys(by_class))
     routes = torch.tensor([spaces.index(space) for space in by_class])
     network = Autoencoder.untrained(features.shape[1], spaces, routes)
-    held_out = _held_out(labels.codes) if given else torch.zeros(len(features), dtype=torch.bool)
+    held_out = (
+        _held_out(labels.codes, copies) if given else torch.zeros(len(features), dtype=torch.bool)
+    )
     _train(network, spaces, inputs(features).float(), labels.codes, held_out, settings)
 
     shapes, everyone = [space.shape for space in spaces], torch.ones_like(routes, dtype=torch.bool)
@@ -78,13 +85,15 @@ def _unit_range(preparation: Preparation, features: Tensor) -> UnitRange:
     return UnitRange(preparation, low, float((high - low).max()) or 1.0)
 
 
-def _held_out(codes: Tensor) -> Tensor:
-    """A random share of the labelled rows, but never a whole class."""
-    held = codes != UNKNOWN
-    known = held.nonzero()[:, 0]
-    count = min(math.ceil(HELD_OUT_SHARE * len(known)), MAX_HELD_OUT)
-    trained = max(len(known) - count, int(codes.max()) + 1)
-    held[known[stratified_sample(codes[known], trained)]] = False
+def _held_out(codes: Tensor, copies: Tensor) -> Tensor:
+    """A random share of the labelled rows, with their copies, but never a whole class."""
+    known = (codes != UNKNOWN).nonzero()[:, 0]
+    unit = units(copies[known])
+    strata = unit.new_zeros(int(unit.max()) + 1).scatter_reduce_(0, unit, codes[known], "amax")
+    count = min(math.ceil(HELD_OUT_SHARE * len(strata)), MAX_HELD_OUT)
+    trained = stratified_sample(strata, max(len(strata) - count, int(codes.max()) + 1))
+    held = torch.zeros_like(codes, dtype=torch.bool)
+    held[known] = ~torch.isin(unit, trained)
     return held
 
 
@@ -107,12 +116,17 @@ def _train(
         return float((network.guess(spaces, inputs[rows]) == codes[rows]).float().mean())
 
     trainer = Trainer([each for part in network.parts() for each in part.tensors()], lambda _: RATE)
+    strikes = 0
     epochs = max(EPOCHS, MIN_STEPS / math.ceil(len(trained) / BATCH)) * settings.effort
     for _ in settings.progress.track(range(math.ceil(epochs)), "Training"):
         batches = trained[torch.randperm(len(trained))].to(settings.device).split(BATCH)
         trainer.run(lambda rows: network.loss(spaces, inputs[rows], codes[rows]), batches)
         # The second term allows for chance in a small held-out set.
         if len(unseen) and accuracy(seen) - accuracy(unseen) > MAX_FLATTERY + len(unseen) ** -0.5:
+            strikes += 1
+        else:
+            strikes = 0
+        if strikes == STRIKES:
             break
     for part in network.parts():
         part.move(torch.device("cpu"))

@@ -11,8 +11,10 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding_bag, one_hot
 
-from sharp.inputs.labels import UNKNOWN, stratified_sample
-from sharp.layout.neighbours import neighbour_graph
+from sharp.inputs.hashing import units
+from sharp.inputs.labels import UNKNOWN
+from sharp.inputs.sampling import stratified_sample
+from sharp.layout.neighbours import class_means, neighbour_graph
 from sharp.networks.radial import RadialNetwork, place_bumps
 from sharp.networks.ridge import RidgePath, Solution, gram_matrix
 
@@ -33,28 +35,33 @@ ABSENT = -1e4
 
 
 class _Candidate:
-    """One solution, scored against the true classes of the judged rows."""
+    """One solution, scored against the targets of the judged rows."""
 
-    def __init__(self, path: RidgePath, solution: Solution, prior: Tensor, truth: Tensor) -> None:
+    def __init__(
+        self, path: RidgePath, solution: Solution, prior: Tensor, wanted: Tensor, sizes: Tensor
+    ) -> None:
         self.path, self.ridge = path, solution.ridge
         self.weights, self.left_out = solution.weights, solution.left_out + prior
-        self.error = float((self.left_out - one_hot(truth, len(prior))).square().mean())
-        self.accuracy = float((self.left_out.argmax(1) == truth).double().mean())
-        seen = (solution.fitted + prior).argmax(1) == truth
-        self.flattery = float(seen.double().mean()) - self.accuracy
+        self.error = float((self.left_out - wanted).square().mean())
+        seen, self.accuracy = (
+            float(sizes @ wanted.gather(1, scores.argmax(1, keepdim=True))[:, 0] / sizes.sum())
+            for scores in (solution.fitted + prior, self.left_out)
+        )
+        self.flattery = seen - self.accuracy
 
 
 def fit_classifier(
-    features: Tensor, codes: Tensor, n_classes: int, effort: float, *, given: bool
+    features: Tensor, copies: Tensor, codes: Tensor, effort: float, *, given: bool
 ) -> tuple[RadialNetwork, float]:
     """A network whose outputs are class logits, and its accuracy on left-out rows.
 
-    Labels that were `given` may be noise, and must not be memorised. Clusters that were found in
-    these same features need no such guard.
+    Row i has the features `features[copies[i]]` and the class `codes[i]`. Labels that were `given`
+    may be noise, and must not be memorised. Clusters found in these features need no such guard.
     """
     count = min(math.ceil(BUMPS * math.sqrt(len(features) * effort)), MAX_BUMPS)
-    bumps = place_bumps(features, stratified_sample(codes, count), BREADTH, pointed=False)
-    if n_classes == 1:
+    strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
+    bumps = place_bumps(features, stratified_sample(strata, count), BREADTH, pointed=False)
+    if codes.max() == 0:
         return RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1)), 1.0
 
     design, known = bumps(features), codes != UNKNOWN
@@ -62,12 +69,13 @@ def fit_classifier(
     if not known.all():
         roughness = _roughness(design, neighbour_graph(features, SMOOTHING_NEIGHBOURS))
         penalties = [weight * roughness for weight in SMOOTHING]
-        design, codes = design[known], codes[known]
-    targets = one_hot(codes, n_classes).double()
-    prior, judged = targets.mean(0), torch.randperm(len(codes))[:JUDGED_ROWS]
-    gram, truth = gram_matrix(design), codes[judged]
+    unit = units(copies[known])
+    targets, sizes = class_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
+    design = design[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])]
+    prior, judged = targets.mean(0), torch.randperm(len(targets))[:JUDGED_ROWS]
+    gram, wanted = gram_matrix(design), targets[judged]
     candidates = [
-        _Candidate(path, solution, prior, truth)
+        _Candidate(path, solution, prior, wanted, sizes[judged])
         for path in (RidgePath(design, gram + penalty, judged) for penalty in penalties)
         for solution in path.solve(targets - prior, RIDGES)
     ]
@@ -78,7 +86,7 @@ def fit_classifier(
     honest = next((each for each in close if each.flattery <= allowed), None)
     weights = honest.weights if honest else _humbled(best.path, best.ridge, targets, allowed / 2)
     best = honest or best
-    sharpness = _calibrated_sharpness(best.left_out, truth)
+    sharpness = _calibrated_sharpness(best.left_out, wanted)
     return RadialNetwork(bumps, sharpness * weights, sharpness * prior), best.accuracy
 
 
@@ -121,11 +129,13 @@ def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
     return half + half.T
 
 
-def _calibrated_sharpness(scores: Tensor, codes: Tensor) -> float:
+def _calibrated_sharpness(scores: Tensor, wanted: Tensor) -> float:
     """The factor on the scores whose softmax best predicts left-out rows."""
     # A little smoothing keeps it finite when there is no mistake to learn from.
     found = minimize_scalar(
-        lambda factor: float(cross_entropy(factor * scores, codes, label_smoothing=1 / len(codes))),
+        lambda factor: float(
+            cross_entropy(factor * scores, wanted, label_smoothing=1 / len(wanted))
+        ),
         bounds=(0.1, 100),
         options={"xatol": 0.05},
     )

@@ -50,6 +50,7 @@ class ShapeChoice:
                 f"only {listing(shape.dimensions)}."
             )
         self._spaces.append(ParameterSpace(shape, self._dims, self._weights))
+        self._spaces[-1].check()
         return self._spaces[-1]
 
 

@@ -59,7 +59,9 @@ def regularizer(weight: float) -> Callable[[Penalty], Penalty]:
 class Shape(BaseModel):
     """A family of distributions in the plot. Annotated attributes are the user's options."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, populate_by_name=True
+    )
 
     name: ClassVar[str]
     dimensions: ClassVar[tuple[int, ...]] = (2,)
@@ -105,7 +107,12 @@ class Shape(BaseModel):
     @classmethod
     def regularizers(cls) -> dict[str, float]:
         """Each regularizer's default weight, by name."""
-        members = {name: item for base in cls.__mro__[::-1] for name, item in vars(base).items()}
+        members = {
+            name: getattr(item, "__func__", item)  # through staticmethod and classmethod
+            for base in cls.__mro__[::-1]
+            for name, item in vars(base).items()
+            if not name.startswith("_")
+        }
         return {
             name: member.regularizer_weight
             for name, member in members.items()

@@ -9,6 +9,7 @@ from torch.distributions import constraints, transform_to
 from torch.nn.functional import softplus
 
 from sharp.errors import ShapeError
+from sharp.randomness import seeded
 from sharp.shapes.contract import Param, Params, Shape
 
 
@@ -32,6 +33,24 @@ class ParameterSpace:
         """The raw vector of the prior."""
         parts = [self._unlink(*pair) for pair in zip(self.free, self._links, strict=True)]
         return torch.cat([torch.empty(0, dtype=torch.float32), *parts])
+
+    def check(self) -> None:
+        """Try the plugin once, so that a slip in it gets a message that names the method."""
+        batch = (3, 5)
+        params = self.values(self.initial().repeat(*batch, 1))
+        with seeded(0):
+            points = self.shape.sample(params)
+        self._expect("sample", points, (*batch, self.dims), torch.float32)
+        self._expect("contains", self.shape.contains(params, points), batch, torch.bool)
+        for name in self.weights:
+            self._expect(name, getattr(self.shape, name)(params), batch, torch.float32)
+
+    def _expect(self, method: str, got: Tensor, size: tuple[int, ...], dtype: torch.dtype) -> None:
+        if got.shape != size or got.dtype != dtype:
+            raise ShapeError(
+                f"Shape {self.shape.name!r}: for a batch of {size[:2]}, `{method}` must return "
+                f"{dtype} of shape {size}, but returned {got.dtype} of shape {tuple(got.shape)}."
+            )
 
     def values(self, raw: Tensor) -> dict[str, Tensor]:
         parts = zip(self.free, self._links, raw.split(self.sizes, dim=-1), strict=False)
@@ -79,7 +98,7 @@ class ParameterSpace:
 def repeated(params: Params, count: int) -> dict[str, Tensor]:
     """Each set of parameters `count` times, along a new last batch dimension."""
     return {
-        name: value.unsqueeze(-2).expand(*value.shape[:-1], count, -1)
+        name: value.unsqueeze(-2).expand(*value.shape[:-1], count, -1).contiguous()
         for name, value in params.items()
     }
 
@@ -89,7 +108,10 @@ def selected(params: Params, index: Tensor | int | slice) -> dict[str, Tensor]:
 
 
 def _initial(param: Param) -> Tensor:
-    return torch.tensor(param.initial, dtype=torch.float32).expand(param.size)
+    initial = torch.tensor(param.initial, dtype=torch.float32)
+    if initial.shape not in {(), (param.size,)}:
+        raise ShapeError(f"Parameter {param.name!r} has size {param.size}, unlike its `initial`.")
+    return initial.expand(param.size)
 
 
 def _default_link(constraint: constraints.Constraint) -> Callable[[Tensor], Tensor]:

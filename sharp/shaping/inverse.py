@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sharp.blocks import in_blocks
-from sharp.inputs.labels import stratified_sample
+from sharp.inputs.sampling import stratified_sample
 from sharp.layout.neighbours import nearest
 from sharp.shaping.shaping import Shaping
 

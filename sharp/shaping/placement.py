@@ -1,23 +1,24 @@
 """Learning each cluster's shape parameters by gradient.
 
 The loss is the sliced Wasserstein distance between the cluster and the sampler's draws, plus the
-plugin's regularizers, a term that holds the area, and a penalty on overlap. A cluster's points
-are `size` times its draws, and the size is such that the prior has the cluster's area.
+plugin's regularizers, a term that holds the area, and a penalty on overlap.
 """
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from sharp.layout.strays import tamed
 from sharp.progress import Progress
-from sharp.randomness import draw_seed, seeded
+from sharp.randomness import draw_seed
 from sharp.shapes.choice import grouped
 from sharp.shapes.contract import Params
-from sharp.shapes.draws import area, even_draws, outline
 from sharp.shapes.geometry import rotate
-from sharp.shapes.parameters import ParameterSpace, repeated
+from sharp.shapes.parameters import ParameterSpace, selected
+from sharp.shaping.family import DRAWS, Family, spread
 from sharp.shaping.overlap import directions, gaps, near_pairs, separating_shifts
 from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.shaping.sketch import Sketch
@@ -31,81 +32,13 @@ MARGIN = 0.12
 """The gap between shapes, relative to the side of an average one."""
 STEPS = 60
 RATE = 0.06
-DRAWS = 128
 TRIALS = (-0.15, 0.15, -0.3, 0.3, -0.5, 0.5, -0.8, 0.8)
 FAN_TRIALS = tuple(math.atanh(step / 60) for step in range(-59, 60))
 FAN_RATE = 0.15
-DATA_WEIGHT = 1.0
+DATA_WEIGHT = 1.5
 AREA_WEIGHT = 4.0
 OVERLAP_WEIGHT = 15.0
 SECTOR_WEIGHT = 200.0
-
-
-class _Family:
-    """The clusters that have one shape, with their raw parameters: (clusters, size)."""
-
-    def __init__(self, space: ParameterSpace, clusters: list[int], areas: Tensor) -> None:
-        self.space, self.clusters = space, clusters
-        start = space.initial()
-        prior = even_draws(space.shape, space.values(start), 1024, space.dims)
-        prior_area = area(space.shape, space.values(start), prior)
-        self.sizes = (areas[clusters] / prior_area) ** (1 / space.dims)
-        self.raw = start.repeat(len(clusters), 1)
-        self.slide = self._find_slide(start)
-        # Two sets are compared over the share that the shape covers, so tails don't decide.
-        self.trim = round(DRAWS * (1 - space.shape.coverage()) / 7)
-        self.prior_spread = _spread(prior).float()
-        self._prior = space.values(self.raw.clone())
-
-    def draws(self, raw: Tensor, seed: int) -> Tensor:
-        """Random draws in the plot: (clusters, draws, dims)."""
-        return self._sample(self.space.values(raw), seed)
-
-    def prior_volumes(self, seed: int) -> Tensor:
-        """The prior's log volume under the same noise, which cancels most of it from a comparison."""
-        return _log_volume(self._sample(self._prior, seed))
-
-    def _sample(self, params: Params, seed: int) -> Tensor:
-        with seeded(seed):
-            return self.sizes[:, None, None] * self.space.shape.sample(repeated(params, DRAWS))
-
-    def move(self, shifts: Tensor) -> None:
-        if self.slide is not None:
-            self.raw += (shifts[self.clusters].float() / self.sizes[:, None]) @ self.slide
-
-    def ungoverned(self) -> list[int]:
-        """The raw numbers that have no preferred value and aren't a position, such as angles."""
-        space = ParameterSpace(self.space.shape, self.space.dims)
-        steps = torch.eye(space.size, dtype=torch.float32) / 2
-        prices = [space.regularization(space.values(self.raw[0] + s)) for s in (steps, 0 * steps)]
-        free = prices[0] == prices[1]
-        if self.slide is not None:
-            free &= self.slide.abs().sum(0) < 1e-3
-        return free.nonzero()[:, 0].tolist()
-
-    def outlines(self) -> list[Tensor]:
-        shape, found = self.space.shape, []
-        for raw, size in zip(self.raw, self.sizes, strict=True):
-            params = self.space.values(raw)
-            found.append(
-                size * outline(shape, params, even_draws(shape, params, 256, self.space.dims))
-            )
-        return found
-
-    def _find_slide(self, start: Tensor) -> Tensor | None:
-        """The change of raw parameters that moves all draws one unit along each axis, if any."""
-        seed, dims = draw_seed(), self.space.dims
-
-        def draws(raw: Tensor) -> Tensor:
-            with seeded(seed):
-                return self.space.shape.sample(repeated(self.space.values(raw), 16))
-
-        effects = start.new_zeros(len(start), dims)
-        for index, unit in enumerate(torch.eye(len(start), dtype=start.dtype)):
-            near, far = ((draws(start + step * unit) - draws(start)) / step for step in (1, 8))
-            if torch.allclose(torch.cat([near, far]), near[0], atol=1e-3):
-                effects[index] = near[0]
-        return torch.linalg.pinv(effects) if torch.linalg.matrix_rank(effects) == dims else None
 
 
 @dataclass(frozen=True)
@@ -113,7 +46,7 @@ class Placed:
     """One cluster's learned shape."""
 
     space: ParameterSpace
-    raw: Tensor
+    params: Params
     size: float
 
 
@@ -129,9 +62,9 @@ def place_shapes(
     scene.learn(steps, RATE, progress)
     scene.separate()
     placed = {
-        cluster: Placed(family.space, raw, float(size))
+        cluster: Placed(family.space, selected(family.params(family.raw), index), float(size))
         for family in scene.families
-        for cluster, raw, size in zip(family.clusters, family.raw, family.sizes, strict=True)
+        for index, (cluster, size) in enumerate(zip(family.clusters, family.sizes, strict=True))
     }
     return [placed[cluster] for cluster in range(len(spaces))]
 
@@ -145,7 +78,7 @@ class _Scene:
         self.sides = areas ** (1 / dims)
         self.margin = MARGIN * float(areas.mean()) ** (1 / dims)
         self.axes = directions(dims, 8)
-        self.families = [_Family(*group, areas) for group in grouped(spaces).items()]
+        self.families = [Family(*group, areas) for group in grouped(spaces).items()]
         self.order = torch.tensor(
             [c for family in self.families for c in family.clusters]
         ).argsort()
@@ -153,9 +86,7 @@ class _Scene:
             [torch.full((len(f.clusters),), f.slide is not None) for f in self.families]
         )
         self.centres = torch.stack([points.median(0).values for points in sketch.points]).float()
-        self.spreads = self._joined(
-            [family.sizes * family.prior_spread for family in self.families]
-        )
+        self.spreads = self._joined([family.spreads for family in self.families])
         profiles = torch.stack([_profile(points.float(), self.axes) for points in sketch.points])
         self.profiles = profiles * self.spreads[:, None, None]
         self.walls = torch.zeros(len(spaces), dims, 2, dtype=torch.float32)
@@ -204,19 +135,29 @@ class _Scene:
             trainer.run(lambda _: self._loss(), progress.track(range(steps), "Fitting shapes"))
 
     def separate(self) -> None:
-        """Remove what overlap the penalty has left."""
+        """Remove what overlap the penalty has left, or say that the shapes don't allow it."""
         self._move(separating_shifts(self._outlines(), self.movable, self.margin))
+        draws = self._joined([f.draws(f.params(f.raw), 0) for f in self.families])
+        low, high = (draws @ directions(draws.shape[2], 24).T).quantile(
+            draws.new_tensor([0.05, 0.95]), dim=1
+        )
+        pairs = near_pairs(low, high, torch.ones_like(self.movable))
+        if (gaps(low, high, pairs)[0] < -self.margin).any():
+            warnings.warn(
+                "Some shapes overlap, because their frozen or bounded parameters don't let them "
+                "move apart. Mixed colours there don't mean that the classes mix.",
+                stacklevel=1,
+            )
 
     def _loss(self) -> Tensor:
         total, lows, highs = torch.zeros(()), [], []
         for family in self.families:
-            seed = draw_seed()
-            draws = family.draws(family.raw, seed)
-            growth = _log_volume(draws) - family.prior_volumes(seed)
-            total = total + AREA_WEIGHT * growth.square().sum()
+            params, seed = family.params(family.raw), draw_seed()
+            draws = family.draws(params, seed)
+            total = total + AREA_WEIGHT * family.growth(draws, seed).square().sum()
             slices = (self.axes @ draws.mT).sort().values
             walls = (draws @ self.walls[family.clusters]).amax(1).relu().square().sum(1)
-            total = total + self._own_loss(family, family.raw, draws, slices).sum()
+            total = total + self._own_loss(family, params, slices).sum()
             total = total + (SECTOR_WEIGHT * walls / self.sides[family.clusters] ** 2).sum()
             lows.append(slices[..., family.trim])
             highs.append(slices[..., -1 - family.trim])
@@ -225,23 +166,24 @@ class _Scene:
         depth = (self.margin - gaps(low, high, pairs)[0]).relu()
         return total + OVERLAP_WEIGHT * (depth / self.sides[pairs].mean(0)).square().sum()
 
-    def _trial_loss(self, family: _Family, raw: Tensor) -> Tensor:
-        draws = family.draws(raw, 0)  # the same noise for every trial, so that they compare
+    def _trial_loss(self, family: Family, raw: Tensor) -> Tensor:
+        params = family.params(raw)
+        draws = family.draws(params, 0)  # the same noise for every trial, so that they compare
         if family.slide is not None:
             draws = draws - draws.mean(1, keepdim=True) + self.centres[family.clusters, None]
-        return self._own_loss(family, raw, draws, (self.axes @ draws.mT).sort().values)
+        return self._own_loss(family, params, (self.axes @ draws.mT).sort().values)
 
-    def _own_loss(self, family: _Family, raw: Tensor, draws: Tensor, slices: Tensor) -> Tensor:
+    def _own_loss(self, family: Family, params: Params, slices: Tensor) -> Tensor:
         """The terms that don't depend on other clusters: (clusters,)."""
         clusters = family.clusters
         targets = self.profiles[clusters] + (self.centres[clusters] @ self.axes.T)[..., None]
         errors = (slices - targets)[..., family.trim : DRAWS - family.trim]
         distance = errors.square().mean((1, 2)) / self.spreads[clusters] ** 2
-        regularization = family.space.regularization(family.space.values(raw))
+        regularization = family.space.regularization(params)
         return DATA_WEIGHT * distance + regularization
 
     def _middles(self) -> Tensor:
-        return self._joined([family.draws(family.raw, 0).mean(1) for family in self.families])
+        return self._joined([family.middles() for family in self.families])
 
     def _outlines(self) -> list[Tensor]:
         found = [each for family in self.families for each in family.outlines()]
@@ -249,7 +191,7 @@ class _Scene:
 
     def _move(self, shifts: Tensor) -> None:
         for family in self.families:
-            family.move(shifts)
+            family.move(shifts[family.clusters])
 
     def _joined(self, parts: list[Tensor]) -> Tensor:
         """Values given family by family, in the order of the clusters."""
@@ -258,20 +200,7 @@ class _Scene:
 
 def _profile(points: Tensor, axes: Tensor) -> Tensor:
     """A cluster's quantiles along each axis, centred, at unit spread and with strays drawn in."""
-    centred = points - points.median(0).values
-    lengths = centred.norm(dim=1, keepdim=True).clamp(min=1e-12)
-    tamed = centred * (lengths.quantile(0.95) / lengths).clamp(max=1)
-    tamed = (tamed - tamed.mean(0)) / _spread(tamed).clamp(min=1e-6)
+    points = tamed(points)
+    points = (points - points.mean(0)) / spread(points).clamp(min=1e-6)
     levels = (torch.arange(DRAWS, dtype=points.dtype) + 0.5) / DRAWS
-    return (tamed @ axes.T).quantile(levels, dim=0).T
-
-
-def _spread(points: Tensor) -> Tensor:
-    return points.var(-2, correction=0).sum(-1).sqrt()
-
-
-def _log_volume(points: Tensor) -> Tensor:
-    """The log of the area, up to a constant: half the log determinant of the covariance."""
-    centred = points - points.mean(-2, keepdim=True)
-    ridge = 1e-9 * torch.eye(points.shape[-1], dtype=points.dtype)
-    return (centred.mT @ centred / points.shape[-2] + ridge).logdet() / 2
+    return (points @ axes.T).quantile(levels, dim=0).T

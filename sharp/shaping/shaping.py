@@ -13,6 +13,7 @@ from sharp.shaping.concave import Interior, interior_if_concave
 from sharp.shaping.placement import Placed, place_shapes
 from sharp.shaping.sketch import Sketch, members
 from sharp.shaping.transport import TransportMap, fit_transport
+from sharp.threads import one_thread
 
 FEW_SITES = 256
 MANY_ROWS = 1000
@@ -36,6 +37,7 @@ class Shaping:
         return torch.lerp(positions, shaped, self.strength)
 
 
+@one_thread()
 def fit_shaping(
     sketch: Sketch, spaces: list[ParameterSpace], strength: float, effort: float, progress: Progress
 ) -> tuple[Shaping, dict[int, ClusterShape]]:
@@ -56,7 +58,7 @@ def fit_shaping(
 
 def _described(placed: Placed, count: int) -> tuple[ClusterShape, Tensor]:
     shape, dims, size = placed.space.shape, placed.space.dims, placed.size
-    params = placed.space.values(placed.raw)
+    params = placed.params
     draws = even_draws(shape, params, count, dims)
     described = ClusterShape(
         shape,

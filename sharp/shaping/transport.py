@@ -14,6 +14,7 @@ from torch import Tensor
 
 from sharp.blocks import in_blocks
 from sharp.layout.neighbours import class_means
+from sharp.layout.strays import tamed
 from sharp.shapes.draws import hull, whitening
 
 BLURS = (0.3, 0.08, 0.035)
@@ -48,10 +49,8 @@ class TransportMap:
 
 def fit_transport(points: Tensor, draws: Tensor, count: int) -> TransportMap:
     """The map from `points` onto about `count` sites that stand for the `draws`."""
-    centre = points.median(0).values
-    lengths = (points - centre).norm(dim=1, keepdim=True).clamp(min=1e-30)
-    tamed = (points - centre) * (lengths.quantile(0.95) / lengths).clamp(max=1)
-    source_centre, source_whitening = centre + tamed.mean(0), whitening(tamed, floor=0.05)
+    core = tamed(points)
+    source_centre, source_whitening = core.mean(0), whitening(core, floor=0.05)
     target_whitening = whitening(draws)
     sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count)
     blurs = sites.new_tensor(BLURS).clamp(min=LEAST_BLUR * spacing**2)

@@ -42,10 +42,6 @@ class Ellipse(Located):
     def scale(self, params: Params) -> Tensor:
         return scale_divergence(params["scale"])
 
-    @regularizer(0.001)
-    def centre(self, params: Params) -> Tensor:
-        return params["centre"].square().sum(-1)
-
 
 @hookimpl
 def sharp_shapes() -> list[type[Shape]]:

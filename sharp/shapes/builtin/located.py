@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.distributions import constraints
 
-from sharp import Param, Params, Shape, rotate
+from sharp import Param, Params, Shape, regularizer, rotate
 
 OUTLINE_VERTICES = 96
 
@@ -52,3 +52,7 @@ class Located(Shape):
 
     def standardize(self, params: Params, points: Tensor) -> Tensor:
         return rotate(points - params["centre"], params["angle"], inverse=True) / params["scale"]
+
+    @regularizer(0.001)
+    def centre(self, params: Params) -> Tensor:
+        return params["centre"].square().sum(-1)

@@ -52,10 +52,6 @@ class Square(Located):
         # one has the same minimum and the same −log s, which is all that acts on small scales.
         return scale_divergence(params["scale"])
 
-    @regularizer(0.001)
-    def centre(self, params: Params) -> Tensor:
-        return params["centre"].square().sum(-1)
-
 
 @hookimpl
 def sharp_shapes() -> list[type[Shape]]:
