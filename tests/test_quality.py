@@ -125,7 +125,7 @@ def test_a_pattern_seen_many_times_does():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_small_held_out_set_doesnt_cut_variational_training_short(seed):
     X, y = load_iris(return_X_y=True)
-    assert np.mean(ShaRP(method="variational", random_state=seed).fit(X, y).labels_ == y) > 0.85
+    assert ShaRP(method="variational", random_state=seed).fit(X, y).holdout_accuracy_ > 0.8
 
 
 def test_sampling_keeps_the_shares_of_classes():

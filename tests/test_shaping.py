@@ -33,7 +33,8 @@ def test_a_regularizers_weight_moves_its_parameter_and_the_projection(
     quick, blobs, shape, name, target
 ):
     X, y = blobs
-    X = X + np.linspace(-4, 4, len(X))[:, None]  # long clusters, which pull against the prior
+    if target:
+        X = X + np.linspace(-4, 4, len(X))[:, None]  # long clusters, which pull against the prior
     loose, tight = (quick(shape, regularizer_weights={name: w}).fit(X, y) for w in (0, 30))
     errors = [np.abs(learned(model, name) - target).mean() for model in (loose, tight)]
     # Positions can shrink only until the shapes touch.

@@ -23,8 +23,10 @@ BUMPS = 16
 MAX_BUMPS = 4096
 BREADTH = 3.0
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
-SLACK = 0.03
+SLACK = 0.08
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
+LIFT = 0.1
+"""Smoothing wears small classes down, so scores are divided by the class's share to this power."""
 MAX_FLATTERY = 0.07
 """The share of all rows that may be drawn in their class only because they were trained on."""
 JUDGED_ROWS = 3000
@@ -41,11 +43,13 @@ class _Candidate:
         self, path: RidgePath, solution: Solution, prior: Tensor, wanted: Tensor, sizes: Tensor
     ) -> None:
         self.path, self.ridge = path, solution.ridge
-        self.weights, self.left_out = solution.weights, solution.left_out + prior
-        self.error = float((self.left_out - wanted).square().mean())
+        self.error = float((solution.left_out + prior - wanted).square().mean())
+        self.lift = (len(prior) * prior) ** -LIFT
+        self.weights = self.lift * solution.weights
+        self.left_out = self.lift * (solution.left_out + prior)
         seen, self.accuracy = (
             float(sizes @ wanted.gather(1, scores.argmax(1, keepdim=True))[:, 0] / sizes.sum())
-            for scores in (solution.fitted + prior, self.left_out)
+            for scores in (self.lift * (solution.fitted + prior), self.left_out)
         )
         self.flattery = seen - self.accuracy
 
@@ -84,10 +88,11 @@ def fit_classifier(
     best = min(candidates, key=lambda each: each.error)
     close = [each for each in candidates if each.error <= best.error * (1 + SLACK)]
     honest = next((each for each in close if each.flattery <= allowed), None)
-    weights = honest.weights if honest else _humbled(best.path, best.ridge, targets, allowed / 2)
     best = honest or best
+    lifted = best.lift * targets
+    weights = best.weights if honest else _humbled(best.path, best.ridge, lifted, allowed / 2)
     sharpness = _calibrated_sharpness(best.left_out, wanted)
-    return RadialNetwork(bumps, sharpness * weights, sharpness * prior), best.accuracy
+    return RadialNetwork(bumps, sharpness * weights, sharpness * lifted.mean(0)), best.accuracy
 
 
 def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:

@@ -11,8 +11,8 @@ from sharp.shapes.draws import cube_lattice
 NEAR_PAIRS = 10
 MAX_ROUNDS = 2000
 PATIENCE = 100
-OWN_CENTRE = 1.1
-"""A shape, enlarged by this, is all nearer to its own centre than to a neighbour's."""
+OWN_CENTRE = 1.0
+"""Out to this share of its reach, a shape is nearer to its own centre than to another's."""
 
 
 def directions(dims: int, count: int) -> Tensor:

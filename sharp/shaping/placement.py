@@ -28,7 +28,7 @@ PACKING = 0.55
 """The share of the layout's disc that the shapes cover."""
 AREA_FLOOR = 0.15
 """The least area, relative to the mean, so that a rare class stays visible."""
-MARGIN = 0.12
+MARGIN = 0.32
 """The gap between shapes, relative to the side of an average one."""
 STEPS = 60
 RATE = 0.06
