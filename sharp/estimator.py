@@ -191,7 +191,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self._each_row(X, lambda rows: self._projection.encoder.logits(rows).softmax(1))
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
-        """Low for rows unlike the training data: 99% of the training rows score above −1."""
+        """Low for rows unlike the training data: about 99% of those score above −1."""
         return self._each_row(X, lambda rows: -self._projection.encoder.novelty(rows))
 
     def reshape(

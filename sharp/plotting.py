@@ -133,8 +133,10 @@ def _annotate(
         "parse_math": False,
     }
     middles = pd.DataFrame(_padded(points)).groupby(predicted.codes.numpy()).median()
+    # A found cluster's bare number would pass for one of the labels in the legend.
+    prefix = "cluster " if model.holdout_accuracy_ is None else ""
     for cluster, *middle in middles.itertuples():
-        arguments: list[Any] = [*middle, _shortened(model.classes_[cluster])]
+        arguments: list[Any] = [*middle, prefix + _shortened(model.classes_[cluster])]
         ax.text(*arguments, **style)
     if outlines and points.shape[1] == 2:
         for shape in shapes.values():

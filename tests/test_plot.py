@@ -71,3 +71,8 @@ def test_missing_values_are_drawn_and_identifiers_refused(fitted, blobs):
     assert len(ax.collections[0].get_offsets()) == len(X)
     with pytest.raises(ValueError, match="classes or numbers"):
         sharp.plot(fitted, X, [f"row {index}" for index in range(len(X))])
+
+
+def test_a_found_cluster_isnt_named_like_a_label(blobs):
+    ax = sharp.plot(ShaRP(effort=0.3, random_state=0).fit(blobs[0]), *blobs)
+    assert texts(ax)[0] == "cluster 0"
