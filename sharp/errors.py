@@ -1,6 +1,7 @@
 """Errors and warnings, and the wording that their messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,10 @@ class ShapeError(ValueError):
 
 class ModelFileError(ValueError):
     """A model can't be written to a file, or read from one."""
+
+
+class MissingExtraError(ImportError):
+    """A feature needs a library that the base install leaves out."""
 
 
 class LabelWarning(UserWarning):
@@ -45,3 +50,15 @@ def invalid(error: "ValidationError") -> str:
     return " ".join(
         f"Invalid {subject}: expected {' or '.join(why)}." for subject, why in reasons.items()
     )
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import in the block into a message that names the install command."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"This needs {error.name or 'a library'}, which isn't installed. "
+            f'In a clone of ShaRP, run: pip install ".[{extra}]"'
+        ) from error
