@@ -18,13 +18,15 @@ from torch import Tensor
 from sharp.errors import LabelWarning
 from sharp.files.model import read_model, write_model
 from sharp.inputs.labels import encoded_labels
-from sharp.inputs.rows import Rows, checked_rows, chunks, untensored
+from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, untensored
+from sharp.inputs.structure import checked_graph, checked_layout
 from sharp.methods import transport, variational
 from sharp.methods.honesty import doubts, judged_accuracy
 from sharp.methods.projection import Fit, Projection
+from sharp.methods.task import Task
 from sharp.progress import Progress
 from sharp.randomness import seeded
-from sharp.settings import Settings
+from sharp.settings import Settings, plain_weights
 from sharp.shapes.choice import ShapeChoice, ShapeLike
 from sharp.shapes.fitted import ClusterShape
 
@@ -40,6 +42,7 @@ _SAVED = (
     "feature_names_in_",
     "holdout_accuracy_",
     "n_features_in_",
+    "recipe_",
 )
 
 
@@ -67,6 +70,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         How many neighbours of each row attract it in the layout.
     metric : {"euclidean", "cosine"}
         How rows are compared.
+    feature_weights : array or dict, optional
+        How much each column's squared differences count, after `scale`. A dict goes by column
+        name, and columns that it leaves out weigh 1.
     pca_components : "auto", int or None
         How many principal components wide data is reduced to; None keeps every column.
     class_blend : "auto" or float
@@ -100,9 +106,12 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The `ClusterShape` of each cluster that has rows, by label.
     holdout_accuracy_ : float or None
         With labels: how often they are predicted for rows that weren't trained on.
+    recipe_ : dict or None
+        How the command line turned a file's columns into X. It is saved with the model.
     """
 
     _projection: Projection
+    recipe_: dict[str, Any] | None
 
     def __init__(
         self,
@@ -116,6 +125,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_clusters: int | None = None,
         n_neighbors: int = 10,
         metric: Literal["euclidean", "cosine"] = "euclidean",
+        feature_weights: ArrayLike | Mapping[str, float] | None = None,
         pca_components: int | Literal["auto"] | None = "auto",
         class_blend: float | Literal["auto"] = "auto",
         unlabeled: Any = None,
@@ -136,6 +146,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_clusters = n_clusters
         self.n_neighbors = n_neighbors
         self.metric = metric
+        self.feature_weights = feature_weights
         self.pca_components = pca_components
         self.class_blend = class_blend
         self.unlabeled = unlabeled
@@ -147,14 +158,28 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the projection. `y` holds a label for all rows, for some, or is left out."""
-        self._fit(X, y)
+    def fit(self, X: Any, y: Any = None, *, graph: Any = None, layout: Any = None) -> Self:
+        """Learn the projection.
+
+        Parameters
+        ----------
+        X : array, DataFrame, tensor or sparse matrix
+        y : array, optional
+            A label for all rows, or for some.
+        graph : sparse matrix or array, optional
+            A neighbour graph to lay out instead of X's own: a square matrix of edge strengths or
+            of distances, or each row's neighbours by row number.
+        layout : array, optional
+            An existing plot of the rows, such as UMAP's, to shape while keeping its arrangement.
+        """
+        self._fit(X, y, graph, layout)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.floating]:
-        """Learn the projection, and return what `transform(X)` gives."""
-        rows, fit, progress = self._fit(X, y)
+    def fit_transform(
+        self, X: Any, y: Any = None, *, graph: Any = None, layout: Any = None
+    ) -> NDArray[np.floating]:
+        """Learn the projection as `fit` does, and return what `transform(X)` gives."""
+        rows, fit, progress = self._fit(X, y, graph, layout)
         with _plain_torch():
             points = fit.projection.drawn(fit.clusters, fit.positions, progress)
         return points.numpy().astype(rows.dtype)
@@ -234,6 +259,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         options = self.get_params(deep=False) | {"device": str(self.device)}
         if not isinstance(self.clusterer, str):
             options["clusterer"] = repr(self.clusterer)
+        options["feature_weights"] = plain_weights(self.feature_weights)
         if isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = None
         fitted = {name: vars(self)[name] for name in _SAVED if name in vars(self)}
@@ -259,7 +285,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _fit(self, X: Any, y: Any) -> tuple[Rows, Fit, Progress]:
+    def _fit(self, X: Any, y: Any, graph: Any, layout: Any) -> tuple[Rows, Fit, Progress]:
         settings = Settings.of(self.get_params(deep=False))
         choice = self._shape_choice(settings)
         # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
@@ -268,13 +294,27 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         labels = encoded_labels(y, rows.shape[0], self.unlabeled)
         seeds = np.random.RandomState() if self.random_state is None else self.random_state
         seed = int(check_random_state(seeds).randint(2**31 - 1))
+        if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
+            raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
         with _plain_torch(), seeded(seed, settings.device):
-            fit = _METHODS[settings.method](rows, labels, choice, settings, seed)
+            task = Task(
+                rows,
+                labels,
+                choice,
+                settings,
+                seed,
+                column_weights(settings.feature_weights, model._column_names, rows.shape[1]),
+                None if graph is None else checked_graph(graph, rows),
+                None
+                if layout is None
+                else checked_layout(layout, rows.shape[0], self.n_components),
+            )
+            fit = _METHODS[settings.method](task)
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(model))
         self._projection, self._seed = fit.projection, seed
-        self.classes_ = fit.classes
+        self.classes_, self.recipe_ = fit.classes, None
         self.labels_ = fit.classes[fit.clusters.numpy()]
         self.holdout_accuracy_ = judged_accuracy(labels, fit)
         for doubt in doubts(labels, fit):

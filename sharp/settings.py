@@ -1,8 +1,10 @@
 """The estimator's options, validated, in the form that the methods read."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
+import pandas as pd
 import torch
 from pydantic import (
     BaseModel,
@@ -23,6 +25,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 CLUSTERERS = ("auto", "kmeans", "agglomerative")
 
 
+def plain_weights(weights: Any) -> Any:
+    """A list, or a dict by column name. A Series goes by its index, unless that only counts."""
+    if isinstance(weights, Mapping) or (
+        isinstance(weights, pd.Series) and not isinstance(weights.index, pd.RangeIndex)
+    ):
+        return {str(name): weight for name, weight in weights.items()}
+    return weights.tolist() if hasattr(weights, "tolist") else weights
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True)
 
@@ -34,6 +45,7 @@ class Settings(BaseModel):
     n_clusters: Annotated[int, Field(ge=1, le=MAX_CLASSES)] | None
     n_neighbors: Annotated[int, Field(ge=1, le=1000)]
     metric: Literal["euclidean", "cosine"]
+    feature_weights: dict[str, NonNegativeFloat] | list[NonNegativeFloat] | None
     pca_components: Literal["auto"] | PositiveInt | None
     class_blend: Literal["auto"] | Share
     n_components: Annotated[int, Field(ge=1, le=3)]
@@ -49,6 +61,11 @@ class Settings(BaseModel):
             return cls(**options)
         except ValidationError as error:
             raise ValueError(invalid(error)) from None
+
+    @field_validator("feature_weights", mode="before")
+    @classmethod
+    def _unwrap_weights(cls, weights: Any) -> Any:
+        return plain_weights(weights)
 
     @field_validator("clusterer")
     @classmethod

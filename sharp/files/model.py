@@ -39,6 +39,7 @@ from sharp.shaping.transport import TransportMap
 
 FORMAT = "sharp-model"
 FORMAT_VERSION = 1
+MAX_BYTES = 2**33
 
 _RECORDS: dict[str, Any] = {
     record.__name__: record
@@ -88,6 +89,8 @@ def read_model(path: str | os.PathLike[str]) -> dict[str, Any]:
 
 def _read(archive: NpzFile) -> dict[str, Any]:
     assert archive.zip is not None
+    if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+        raise ModelFileError(f"it is larger than the limit of {MAX_BYTES // 2**30} GiB.")
     # A compressed member could unpack to any size.
     if any(member.compress_type != zipfile.ZIP_STORED for member in archive.zip.infolist()):
         raise ValueError("compressed member")

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import randomized_svd
@@ -57,7 +57,8 @@ class Preparation:
             features = features * torch.where(lengths > self.radius, far / lengths, 1.0)
         if self.components is not None:
             features = features @ self.components.T.double()
-        return features.numpy() / self.factor + self.offset
+        # A column of no weight is restored to its offset.
+        return features.numpy() / np.where(self.factor > 0, self.factor, np.inf) + self.offset
 
     def _chunks(self, rows: Rows) -> list[Rows]:
         stays_sparse = sparse.issparse(rows) and self._keeps_sparse()
@@ -96,8 +97,13 @@ class Preparation:
 
 
 def fit_preparation(
-    rows: Rows, scale: Scale, cosine: bool, n_components: int | None
+    rows: Rows,
+    scale: Scale,
+    cosine: bool,
+    n_components: int | None,
+    weights: ArrayLike | None = None,
 ) -> Preparation:
+    """`weights` multiply each column's squared differences, after `scale`."""
     n_rows, width = rows.shape
     kept = n_components if n_components is not None and n_components < width else None
     if kept is None and n_rows * width > MAX_UNREDUCED_CELLS:
@@ -108,6 +114,8 @@ def fit_preparation(
     if kept is None and sparse.issparse(rows):
         rows = rows.toarray()
     offset, factor = _column_scaling(rows, scale)
+    if weights is not None:
+        factor = factor * np.sqrt(np.divide(weights, np.max(weights)))
     probes = rows[torch.randperm(n_rows)[:PROBE_ROWS].numpy()]
     if not cosine and not sparse.issparse(rows):
         offset = np.median(probes, axis=0).astype(np.float64)
@@ -122,8 +130,8 @@ def fit_preparation(
     plain = replace(plain, radius=float(radius))
     if kept is None:
         return plain
-    weights = (lengths * plain._stretch(lengths)).float()
-    return replace(plain, components=_components([part for part, _ in parts], weights, kept))
+    drawn_in = (lengths * plain._stretch(lengths)).float()
+    return replace(plain, components=_components([part for part, _ in parts], drawn_in, kept))
 
 
 def _column_scaling(rows: Rows, scale: Scale) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -1,6 +1,6 @@
 """Checking the user's table, and walking through it in pieces of bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from sharp.errors import listing
+from sharp.errors import listing, unknown
 
 Rows = Any
 """A validated table: a 2-D float array or a CSR matrix. It may be read-only."""
@@ -37,6 +37,24 @@ def checked_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
         rows.sum_duplicates()
     _refuse_non_finite(rows, getattr(X, "columns", range(rows.shape[1])))
     return rows
+
+
+def column_weights(
+    weights: Sequence[float] | Mapping[str, float] | None, names: list[str] | None, width: int
+) -> list[float] | None:
+    """One weight for each column. Columns that a mapping leaves out weigh 1."""
+    if weights is None:
+        return None
+    if isinstance(weights, Mapping):
+        names = names or [str(index) for index in range(width)]
+        for name in weights.keys() - set(names):
+            raise ValueError(unknown("column", name, names) + " It is a key of feature_weights.")
+        weights = [weights.get(name, 1.0) for name in names]
+    if len(weights) != width:
+        raise ValueError(f"feature_weights has {len(weights)} values, but X has {width} columns.")
+    if not any(weights):
+        raise ValueError("feature_weights are all zero.")
+    return list(weights)
 
 
 def untensored(values: Any) -> Any:

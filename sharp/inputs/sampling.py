@@ -9,17 +9,22 @@ from sharp.inputs.rows import Rows
 CLASS_FLOOR = 50
 
 
-def fitting_sample(rows: Rows, labels: Labels | None, size: int) -> tuple[Rows, Labels | None]:
-    """At most `size` rows to learn from. Labelled rows get half of the places, if they need it."""
+def fitting_sample(
+    rows: Rows, labels: Labels | None, size: int
+) -> tuple[Rows, Labels | None, Tensor]:
+    """At most `size` rows to learn from, with their labels and their numbers.
+
+    Labelled rows get half of the places, if they need it.
+    """
     if rows.shape[0] <= size:
-        return rows, labels
+        return rows, labels, torch.arange(rows.shape[0])
     codes = torch.full((rows.shape[0],), UNKNOWN) if labels is None else labels.codes
     known, unknown = (codes != UNKNOWN).nonzero()[:, 0], (codes == UNKNOWN).nonzero()[:, 0]
     places = max(size // 2, size * len(known) // len(codes), 2 * int(codes.max() + 1))
     known = known[stratified_sample(codes[known], places)]
     unknown = unknown[torch.randperm(len(unknown))[: max(size - len(known), 0)]]
     chosen = torch.cat([known, unknown]).sort().values
-    return rows[chosen.numpy()], labels and Labels(labels.classes, codes[chosen])
+    return rows[chosen.numpy()], labels and Labels(labels.classes, codes[chosen]), chosen
 
 
 def stratified_sample(codes: Tensor, size: int) -> Tensor:

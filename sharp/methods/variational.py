@@ -7,16 +7,16 @@ import torch
 from torch import Tensor
 
 from sharp.clusters.pseudo import pseudo_labels
+from sharp.errors import listing
 from sharp.inputs.hashing import distinct_rows, units
 from sharp.inputs.labels import UNKNOWN, Labels
-from sharp.inputs.preparation import Preparation, fit_preparation
-from sharp.inputs.rows import Rows
+from sharp.inputs.preparation import Preparation
 from sharp.inputs.sampling import fitting_sample, stratified_sample
 from sharp.methods.latent import LatentEncoder, UnitRange
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
+from sharp.methods.task import Task
 from sharp.networks.autoencoder import Autoencoder
 from sharp.settings import Settings
-from sharp.shapes.choice import ShapeChoice
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.inverse import fit_anchors
 from sharp.shaping.sketch import sketch_of
@@ -36,14 +36,12 @@ MAX_FLATTERY = 0.15
 """Training stops once its accuracy leads the held-out one by this, `STRIKES` times running."""
 
 
-def fit(
-    rows: Rows, labels: Labels | None, choice: ShapeChoice, settings: Settings, seed: int
-) -> Fit:
-    sample, labels = fitting_sample(rows, labels, settings.max_rows)
-    kept = settings.pca_components
-    if kept == "auto":
-        kept = None if math.prod(sample.shape) <= UNREDUCED_CELLS else COMPONENTS
-    preparation = fit_preparation(sample, settings.scale, settings.metric == "cosine", kept)
+def fit(task: Task) -> Fit:
+    rows, settings, seed = task.rows, task.settings, task.seed
+    _refuse_guidance(task)
+    sample, labels, _ = fitting_sample(rows, task.labels, settings.max_rows)
+    small = math.prod(sample.shape) <= UNREDUCED_CELLS
+    preparation = task.preparation(sample, None if small else COMPONENTS)
     features = preparation.features(sample)
     inputs = _unit_range(preparation, features)
 
@@ -52,7 +50,7 @@ def fit(
     if labels is None:
         found = pseudo_labels(preparation.features(distinct), settings)
         labels = Labels(found.classes, found.codes[copies])
-    by_class = choice.assign(labels.classes.tolist())
+    by_class = task.choice.assign(labels.classes.tolist())
     spaces = list(dict.fromkeys(by_class))
     routes = torch.tensor([spaces.index(space) for space in by_class])
     network = Autoencoder.untrained(features.shape[1], spaces, routes)
@@ -77,6 +75,12 @@ def fit(
     projection = Projection(encoder, sketch_of(clusters, positions), anchors, None, described)
     accuracy = float(right.double().mean()) if given else None
     return Fit(projection, labels.classes, clusters, positions, accuracy)
+
+
+def _refuse_guidance(task: Task) -> None:
+    given = {"graph": task.graph, "layout": task.layout}
+    if names := [name for name, value in given.items() if value is not None]:
+        raise ValueError(f"{listing(names)} needs method='transport'.")
 
 
 def _unit_range(preparation: Preparation, features: Tensor) -> UnitRange:
