@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sharp import metrics
     from sharp.errors import LabelWarning, ModelFileError, ShapeError
     from sharp.estimator import ShaRP, load
     from sharp.plotting import plot
@@ -25,6 +26,7 @@ _HOMES = {
     "ShapeError": "errors",
     "hookimpl": "shapes.hooks",
     "load": "estimator",
+    "metrics": "metrics",
     "plot": "plotting",
     "register": "shapes.registry",
     "regularizer": "shapes.contract",
@@ -45,6 +47,7 @@ __all__ = [
     "ShapeError",
     "hookimpl",
     "load",
+    "metrics",
     "plot",
     "register",
     "regularizer",
@@ -58,7 +61,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'sharp' has no attribute {name!r}")
-    return getattr(import_module(f"sharp.{_HOMES[name]}"), name)
+    home = import_module(f"sharp.{_HOMES[name]}")
+    return home if name == "metrics" else getattr(home, name)
 
 
 def __dir__() -> list[str]:

@@ -24,6 +24,7 @@ from sharp.methods import transport, variational
 from sharp.methods.honesty import doubts, judged_accuracy
 from sharp.methods.projection import Fit, Projection
 from sharp.methods.task import Task
+from sharp.metrics.report import evaluate, known_labels
 from sharp.progress import Progress
 from sharp.randomness import seeded
 from sharp.settings import Settings, plain_weights
@@ -33,6 +34,7 @@ from sharp.shapes.fitted import ClusterShape
 DEFAULT_SHAPE = "ellipse"
 
 _METHODS = {"transport": transport.fit, "variational": variational.fit}
+_SCORED = ("trustworthiness", "continuity", "neighborhood_hit")
 _SAVED = (
     "_column_names",
     "_projection",
@@ -218,6 +220,19 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Low for rows unlike the training data: about 99% of those score above −1."""
         return self._each_row(X, lambda rows: -self._projection.encoder.novelty(rows))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of trustworthiness, continuity and, with labels, neighborhood hit: 1 at best."""
+        rows, labels = self.compared_rows(X), known_labels(self, X, y)
+        quality = evaluate(rows, self.transform(X), labels, metric=self.metric)
+        return float(np.mean([quality[name] for name in _SCORED if name in quality]))
+
+    def compared_rows(self, X: Any) -> Rows:
+        """X after `scale` and `feature_weights`: the rows whose neighbours the plot should keep."""
+        rows = self._checked(X)
+        if self.scale is None and self.feature_weights is None:
+            return rows
+        return self._projection.encoder.preparation.scaled(rows)
 
     def reshape(
         self,

@@ -39,6 +39,18 @@ class Preparation:
     def features(self, rows: Rows) -> Tensor:
         return torch.cat([self._reduce(*self._scaled(chunk)) for chunk in self._chunks(rows)])
 
+    def scaled(self, rows: Rows) -> Rows:
+        """The rows after offset and factor."""
+        if sparse.issparse(rows) and self._keeps_sparse():
+            scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
+            scaled.data *= self.factor[scaled.indices]
+            return scaled
+        dense = np.subtract(
+            rows.toarray() if sparse.issparse(rows) else rows, self.offset, order="C"
+        )
+        dense *= self.factor
+        return dense
+
     def residuals(self, rows: Rows) -> Tensor:
         """Each row's distance from the span of the components, in the features' units."""
         parts = []
@@ -69,13 +81,9 @@ class Preparation:
 
     def _scaled(self, rows: Rows) -> tuple[Rows, Tensor]:
         """The rows after offset and factor, and their lengths."""
-        if sparse.issparse(rows) and self._keeps_sparse():
-            scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
-            scaled.data *= self.factor[scaled.indices]
+        scaled = self.scaled(rows)
+        if sparse.issparse(scaled):
             return scaled, torch.from_numpy(sparse.linalg.norm(scaled, axis=1))
-        dense = rows.toarray() if sparse.issparse(rows) else rows
-        scaled = np.subtract(dense, self.offset, order="C")
-        scaled *= self.factor
         return scaled, torch.from_numpy(scaled).norm(dim=1)
 
     def _stretch(self, lengths: Tensor) -> Tensor:

@@ -63,6 +63,10 @@ class LatentEncoder:
     """Whether each class has rows, and so may be predicted."""
     usual_error: float
 
+    @property
+    def preparation(self) -> Preparation:
+        return self.inputs.preparation
+
     def encode(self, rows: Rows) -> tuple[Tensor, Tensor]:
         parts = [(each.logits.argmax(1), each.points) for each in self._passes(rows)]
         return torch.cat([clusters for clusters, _ in parts]), torch.cat([at for _, at in parts])
@@ -75,12 +79,12 @@ class LatentEncoder:
             (self.inputs.undo(each.reconstruction.sigmoid()) - each.features).norm(dim=1)
             for each in self._passes(rows)
         ]
-        residuals = self.inputs.preparation.residuals(rows)
+        residuals = self.preparation.residuals(rows)
         return torch.hypot(torch.cat(errors), residuals) / self.usual_error
 
     def decode(self, codes: Tensor) -> NDArray[np.float64]:
         inputs = self.network.decode(codes.clamp(-1e6, 1e6))[0].sigmoid()
-        return self.inputs.preparation.restore(self.inputs.undo(inputs))
+        return self.preparation.restore(self.inputs.undo(inputs))
 
     def cluster_shapes(self, rows: Rows) -> dict[int, ClusterShape]:
         parts = [(each.hidden, each.points, each.logits.argmax(1)) for each in self._passes(rows)]
@@ -100,7 +104,7 @@ class LatentEncoder:
         own_classes = self.network.routes == torch.arange(len(self.shapes))[:, None]
         barred = torch.where(own_classes & self.present, 0.0, ABSENT)
         for chunk in chunks(rows, max(len(self.inputs.low), WIDTHS[0])):
-            features = self.inputs.preparation.features(chunk)
+            features = self.preparation.features(chunk)
             hidden = self.network.hidden(self.inputs(features))
             routes = (self.network.router(hidden) + barred.amax(1)).argmax(1)
             keys, points = row_keys(chunk, self.seed), features.new_empty(len(features), self.dims)

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
 from sharp.progress import Progress
 from sharp.randomness import seeded
@@ -20,6 +21,10 @@ from sharp.shaping.sketch import Sketch
 
 
 class Encoder(Protocol):
+    @property
+    def preparation(self) -> Preparation:
+        """What turns rows into features."""
+
     def encode(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """Each row's cluster and its position in the layout."""
 

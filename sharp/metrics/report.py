@@ -1,0 +1,101 @@
+"""All the measures at once, for a plot or for a fitted model."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sharp.inputs.labels import label_column
+from sharp.inputs.rows import chunks
+from sharp.metrics.classes import LabelledPlot, unseen_accuracy
+from sharp.metrics.fidelity import shape_fidelity
+from sharp.metrics.geometry import Comparison
+from sharp.metrics.space import NEIGHBOURS, Metric
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
+
+
+class Quality(dict[str, float]):
+    """Each measure by name.
+
+    Attributes:
+        per_row: The measures' values for each row, NaN where a row took no part.
+        note: Which measures are estimates from a sample; empty if none is.
+    """
+
+    def __init__(self) -> None:
+        self.per_row: dict[str, NDArray[np.float64]] = {}
+        self.note = ""
+
+    def add(self, name: str, values: NDArray[np.float64]) -> None:
+        self[name], self.per_row[name] = float(np.nanmean(values)), values
+
+    def __repr__(self) -> str:
+        lines = [f"{name:30} {value:.4g}" for name, value in self.items()]
+        return "\n".join([*lines, self.note]).rstrip()
+
+
+def evaluate(
+    X: Any, Z: Any, y: Any = None, *, metric: Metric = "euclidean", n_neighbors: int = NEIGHBOURS
+) -> Quality:
+    """Measure the plot Z of the rows X. The measures of classes need labels."""
+    plot = None if y is None else LabelledPlot(Z, y)
+    found, quality = Comparison(X, Z, metric, n_neighbors), Quality()
+    quality.note = " ".join(found.notes(n_neighbors))
+    quality.add("trustworthiness", found.by_row(found.trustworthiness))
+    quality.add("continuity", found.by_row(found.continuity))
+    quality["shepard"] = found.shepard()
+    quality.add("stress", found.by_row(found.stress(scaled=False)))
+    quality.add("scaled_stress", found.by_row(found.stress(scaled=True)))
+    if plot is not None:
+        matches = plot.matches(max(n_neighbors, 2))
+        quality.add("neighborhood_hit", plot.by_row(matches[:, :n_neighbors].mean(1)))
+        # The paper's tables use 3 neighbours, and count the point itself among them.
+        quality.add("neighborhood_hit_as_published", plot.by_row((1 + matches[:, :2].sum(1)) / 3))
+        quality.add("distance_consistency", plot.by_row(plot.consistent()))
+    return quality
+
+
+def evaluate_model(
+    model: "ShaRP", X: Any, y: Any = None, X_new: Any = None, y_new: Any = None
+) -> Quality:
+    """`evaluate` for a model's plot of X, with the inverse, the shapes and any unseen rows.
+
+    Rows are compared as the model compares them: by its `scale`, `feature_weights` and `metric`.
+    """
+    Z, y = model.transform(X), known_labels(model, X, y)
+    quality = evaluate(model.compared_rows(X), Z, y, metric=model.metric)
+    shapes = {label: fitted.shape for label, fitted in model.shapes_.items()}
+    clusters = model.predict(X)
+    quality["shape_fidelity"] = shape_fidelity(
+        Z, clusters, {label: shapes[label] for label in shapes.keys() & set(clusters.tolist())}
+    )
+    quality.add("inverse_mse", inverse_mse(model, X, per_row=True))
+    if X_new is not None:
+        quality["unseen_inverse_mse"] = inverse_mse(model, X_new)
+        if y is not None and (y_new := known_labels(model, X_new, y_new)) is not None:
+            quality["unseen_accuracy"] = unseen_accuracy(Z, y, model.transform(X_new), y_new)
+    return quality
+
+
+def inverse_mse(model: Any, X: Any, *, per_row: bool = False) -> Any:
+    """The mean squared error, over all cells, of rows that are projected and brought back."""
+    points = np.asarray(model.transform(X))
+    rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
+    width, errors = rows.shape[1], []
+    for part, places in zip(chunks(rows, width), chunks(points, width), strict=True):
+        cells = part.toarray() if sparse.issparse(part) else part
+        restored = np.asarray(model.inverse_transform(places), dtype=np.float64)
+        errors.append(np.square(restored - cells.astype(np.float64)).mean(1))
+    return np.concatenate(errors) if per_row else float(np.concatenate(errors).mean())
+
+
+def known_labels(model: "ShaRP", X: Any, y: Any) -> Any:
+    """The labels, missing where the model takes them as unknown; None if none is left."""
+    if y is None:
+        return None
+    column = label_column(y, np.shape(X)[0])
+    column = column.astype(object).mask(column.isin([model.unlabeled]))
+    return column if column.count() > 1 else None
