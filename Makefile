@@ -16,7 +16,7 @@ lint: .venv/.installed
 
 benchmark: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
-	$(BIN)/python benchmarks/peers.py $(DATA)
+	$(BIN)/python -m benchmarks.peers $(DATA)
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,8 @@
 """Time `fit_transform` beside UMAP and PaCMAP, warmed up and in one run, with quality beside it.
 
-    python benchmarks/peers.py [FILE.npz ...] [--rows 5000] [--repeats 3]
+    python -m benchmarks.peers [FILE.npz ...] [--rows 5000] [--repeats 3]
 
-A file holds `X` and `y`, or a CSR matrix's `data`, `indices`, `indptr` and `shape`, and `y`.
-Without one, the digits that ship with scikit-learn are used.
+Without a file, the digits that ship with scikit-learn are used.
 """
 
 import argparse
@@ -14,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 from pacmap import PaCMAP
-from scipy import sparse
 from sklearn.datasets import load_digits
 from sklearn.manifold import trustworthiness
 from sklearn.preprocessing import minmax_scale
 from sklearn.utils import resample
 from umap import UMAP
 
+from benchmarks import data
 from sharp import ShaRP
 
 # UMAP gets no seed, because a seed would confine it to one thread.
@@ -38,15 +37,9 @@ def load(path, rows):
     """A stratified sample, with each column scaled to [0, 1] as in the ShaRP paper."""
     if path is None:
         X, y = load_digits(return_X_y=True)
+        X = minmax_scale(X.astype(np.float32))
     else:
-        with np.load(path) as file:
-            y = file["y"]
-            if "indptr" in file:
-                parts = file["data"], file["indices"], file["indptr"]
-                X = sparse.csr_array(parts, shape=tuple(file["shape"])).toarray()
-            else:
-                X = file["X"]
-    X = minmax_scale(X.astype(np.float32))
+        X, y = data.read(path)
     return resample(X, y, n_samples=min(rows, len(y)), replace=False, stratify=y, random_state=0)
 
 

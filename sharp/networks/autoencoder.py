@@ -30,12 +30,10 @@ class Autoencoder:
 
     @classmethod
     def untrained(cls, width: int, spaces: list[ParameterSpace], routes: Tensor) -> Self:
-        heads = [Perceptron.glorot(WIDTHS[-1], space.size) for space in spaces]
-        for head, space in zip(heads, spaces, strict=True):
-            head.biases[0].copy_(space.initial())
         return cls(
             Perceptron.glorot(width, *WIDTHS),
-            heads,
+            # Not biased toward the prior: its noise would drown the classes early in training.
+            [Perceptron.glorot(WIDTHS[-1], space.size) for space in spaces],
             Perceptron.glorot(WIDTHS[-1], len(spaces)),
             Perceptron.glorot(spaces[0].dims, *WIDTHS[::-1], width + len(routes)),
             routes,

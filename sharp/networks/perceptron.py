@@ -7,10 +7,15 @@ from typing import Self
 import torch
 from torch import Tensor
 
+LARGE_LAYER = 2**16
+
 
 @dataclass(frozen=True)
 class Perceptron:
-    """Affine layers with a ReLU between them. It computes in the precision of its input."""
+    """Affine layers with a ReLU between them. It computes in the precision of its input.
+
+    But in float32, which is for training, large layers use bfloat16 if the processor has it.
+    """
 
     weights: list[Tensor]
     biases: list[Tensor]
@@ -24,7 +29,11 @@ class Perceptron:
 
     def __call__(self, rows: Tensor) -> Tensor:
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            rows = torch.addmm(bias.to(rows), rows.relu() if layer else rows, weight.to(rows))
+            rows = rows.relu() if layer else rows
+            if weight.numel() >= LARGE_LAYER and _halves_pay(rows):
+                rows = (rows.bfloat16() @ weight.bfloat16()).float() + bias
+            else:
+                rows = torch.addmm(bias.to(rows), rows, weight.to(rows))
         return rows
 
     def tensors(self) -> list[Tensor]:
@@ -33,3 +42,8 @@ class Perceptron:
     def move(self, device: torch.device) -> None:
         for tensors in (self.weights, self.biases):
             tensors[:] = [tensor.to(device) for tensor in tensors]
+
+
+def _halves_pay(rows: Tensor) -> bool:
+    native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return native and rows.is_cpu and rows.dtype == torch.float32

@@ -1,0 +1,1 @@
+"""The experiments of the paper "ShaRP: Shape-Regularized Multidimensional Projections"."""
