@@ -40,14 +40,12 @@ def test_a_broken_plugin_gives_its_reason_and_stops_no_other(install):
     assert registry.find("ring").shape is Ring
 
 
-def test_a_repeated_name_is_an_error_for_that_name_only(install, tmp_path, monkeypatch):
+def test_a_repeated_name_doesnt_displace_a_built_in_shape(install, tmp_path, monkeypatch):
     source = Path(toy_shapes.__file__).read_text().replace('"ring"', '"square"')
     (tmp_path / "impostor.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     install(square="impostor")
-    with pytest.raises(ShapeError, match="Several plugins provide 'square'"):
-        registry.find("square")
-    assert registry.find("ellipse").shape.name == "ellipse"
+    assert registry.find("square").package == "sharp-projection"
 
 
 @pytest.mark.parametrize("plugin", [toy_shapes, Ring])

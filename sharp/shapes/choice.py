@@ -1,18 +1,21 @@
 """From the user's `shape` arguments to one configured shape for each cluster."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sharp.errors import ShapeError, listing, unknown
+from sharp.errors import ShapeError, unknown
 from sharp.shapes.contract import Shape
 from sharp.shapes.parameters import ParameterSpace
-from sharp.shapes.registry import find
+from sharp.shapes.registry import check_usable, find
 
 ShapeLike = str | Shape | type[Shape]
 
 
 class ShapeChoice:
-    """The shapes that the user asked for, checked before any work is done."""
+    """The shapes that the user asked for, checked before any work is done.
+
+    An option, a regularizer's weight or a frozen parameter applies to each shape that has it.
+    """
 
     def __init__(
         self,
@@ -21,34 +24,54 @@ class ShapeChoice:
         options: Mapping[str, Any],
         weights: Mapping[str, float],
         dims: int,
+        frozen: Sequence[str] = (),
     ) -> None:
-        self._dims, self._weights = dims, weights
+        self._dims, self._weights, self._frozen = dims, weights, frozen
         self._spaces: list[ParameterSpace] = []
         by_label = dict(shape) if isinstance(shape, Mapping) else {}
         usual = default if isinstance(shape, Mapping) else shape
-        self._usual = _configured(usual, options)
-        self._by_label = {label: _configured(one, options) for label, one in by_label.items()}
+        self._usual = configured(usual, options)
+        self._by_label = {label: configured(one, options) for label, one in by_label.items()}
         shapes = [self._usual, *self._by_label.values()]
-        _check_names("shape option", options, [type(one).model_fields for one in shapes])
+        _check_names("shape option", options, [one.options() for one in shapes])
         _check_names("regularizer", weights, [one.regularizers() for one in shapes])
         for one in self._by_label.values() or [self._usual]:
             self._space(one)
+        _check_names("parameter", frozen, [parameter_names(one, dims) for one in shapes])
+
+    @property
+    def layout_dims(self) -> int:
+        """The dimensions that the shapes have room in: two, for patches on a sphere."""
+        return 2 if self._spaces[0].shape.on_sphere else self._dims
 
     def assign(self, labels: Sequence[Any]) -> list[ParameterSpace]:
         """The shape of each label. Equal shapes are one object, so that they can be batched."""
-        for label in self._by_label.keys() - set(labels):
-            raise ShapeError(unknown("label", label, labels) + " It is a key of `shape`.")
-        return [self._space(self._by_label.get(label, self._usual)) for label in labels]
+        spelled = {text: label for label in labels for text in _spellings(label)}
+        known, chosen = set(labels), {}
+        for key, shape in self._by_label.items():
+            label = key if key in known else spelled.get(key, key)
+            if label not in known:
+                raise ShapeError(unknown("label", key, labels) + " It is a key of `shape`.")
+            if label in chosen:
+                raise ShapeError(f"`shape` has two keys for the label {label!r}.")
+            chosen[label] = shape
+        return [self._space(chosen.get(label, self._usual)) for label in labels]
 
     def _space(self, shape: Shape) -> ParameterSpace:
+        if self._dims not in shape.dimensions:
+            raise ShapeError(
+                f"Shape {shape.name!r} doesn't support n_components={self._dims}. "
+                f"It needs n_components={' or '.join(map(str, shape.dimensions))}."
+            )
+        shape = shape.freezing(set(self._frozen) & set(parameter_names(shape, self._dims)))
         for space in self._spaces:
             if space.shape == shape:
                 return space
-        if self._dims not in shape.dimensions:
-            raise ShapeError(
-                f"Shape {shape.name!r} doesn't support n_components={self._dims}, "
-                f"only {listing(shape.dimensions)}."
-            )
+            if space.shape.on_sphere != shape.on_sphere:
+                raise ShapeError(
+                    f"Shapes {space.shape.name!r} and {shape.name!r} can't share a plot, "
+                    "because only one of them lies on a sphere."
+                )
         self._spaces.append(ParameterSpace(shape, self._dims, self._weights))
         self._spaces[-1].check()
         return self._spaces[-1]
@@ -62,7 +85,8 @@ def grouped(spaces: Sequence[ParameterSpace]) -> dict[ParameterSpace, list[int]]
     return groups
 
 
-def _configured(shape: ShapeLike, options: Mapping[str, Any]) -> Shape:
+def configured(shape: ShapeLike, options: Mapping[str, Any]) -> Shape:
+    """A new instance of the shape, with those of the options that it has."""
     given: dict[str, Any] = {}
     if isinstance(shape, str):
         shape = find(shape).shape
@@ -71,11 +95,25 @@ def _configured(shape: ShapeLike, options: Mapping[str, Any]) -> Shape:
         shape = type(shape)
     if not (isinstance(shape, type) and issubclass(shape, Shape)):
         raise ShapeError(f"Invalid shape={shape!r}: expected a name, a Shape or {{label: either}}.")
-    own = {name: value for name, value in options.items() if name in shape.model_fields}
+    check_usable(shape)
+    own = {name: value for name, value in options.items() if name in shape.options()}
     return shape(**given | own)
 
 
-def _check_names(kind: str, given: Mapping[str, Any], offers: list[Mapping[str, Any]]) -> None:
+def parameter_names(shape: Shape, dims: int) -> list[str]:
+    return [param.name for param in shape.params(dims)] if dims in shape.dimensions else []
+
+
+def _check_names(kind: str, given: Iterable[str], offers: Sequence[Iterable[str]]) -> None:
     valid = sorted({name for offer in offers for name in offer})
-    for name in given.keys() - set(valid):
+    for name in sorted(set(given) - set(valid)):
         raise ShapeError(unknown(kind, name, valid))
+
+
+def _spellings(label: Any) -> list[str]:
+    """How a label may be written where keys must be text, as in a TOML file."""
+    if isinstance(label, bool):
+        return [str(label), str(label).lower()]
+    if isinstance(label, int | float) and float(label).is_integer():
+        return [str(int(label)), f"{int(label)}.0"]
+    return [str(label)]

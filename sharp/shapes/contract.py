@@ -1,15 +1,19 @@
 """What a shape declares. A shape is stateless: the core owns every weight."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
 from torch import Tensor
 from torch.distributions import constraints
 
 from sharp.errors import ShapeError, invalid, unknown
+
+CONTRACT = 1
+"""The version of this contract. It goes up when a change would break existing plugins."""
 
 Params = Mapping[str, Tensor]
 """Each parameter's values by name, as float32 tensors of shape (*batch, size)."""
@@ -64,13 +68,20 @@ class Shape(BaseModel):
     )
 
     name: ClassVar[str]
+    contract: ClassVar[int] = 1
+    """The version of the contract that the shape was written for."""
     dimensions: ClassVar[tuple[int, ...]] = (2,)
+    on_sphere: ClassVar[bool] = False
+    """Whether its draws are a patch on the unit sphere about the origin, rather than a solid."""
     tolerance: ClassVar[float] = 1e-4
     """How far outside the support rounding may put a point, relative to the shape's size."""
 
+    frozen_params: tuple[str, ...] = ()
+    """Parameters that the user holds at their initial values, beside those declared frozen."""
+
     def __init__(self, **options: Any) -> None:
         for option in options.keys() - type(self).model_fields.keys():
-            raise ShapeError(unknown(f"{self.name} option", option, type(self).model_fields))
+            raise ShapeError(unknown(f"{self.name} option", option, self.options()))
         try:
             super().__init__(**options)
         except ValidationError as error:
@@ -92,17 +103,31 @@ class Shape(BaseModel):
         """The central share of the draws that is the shape to the eye; under 1 if it has tails."""
         return 1.0
 
+    def log_density(self, params: Params, points: Tensor) -> Tensor | None:
+        """Optional, up to a constant: makes `coverage` the densest share, not an elliptic one."""
+        return None
+
     def from_cube(self, params: Params, cube: Tensor) -> Tensor | None:
         """Optional: carry points of the open unit cube to the distribution of `sample`."""
         return None
 
     def outline(self, params: Params) -> Tensor | None:
-        """Optional: the edge for one set of parameters, (vertices, 2). Default: the draws' hull."""
+        """Optional: the edge for one set of parameters, (corners, dims). Default: its hull."""
         return None
 
     def area(self, params: Params) -> Tensor | None:
         """Optional: the area for one set of parameters. Default: that inside the outline."""
         return None
+
+    def freezing(self, names: Iterable[str]) -> Self:
+        """The same shape, with these parameters frozen too."""
+        frozen = tuple(sorted({*self.frozen_params, *names}))
+        return self.model_copy(update={"frozen_params": frozen})
+
+    @classmethod
+    def options(cls) -> dict[str, FieldInfo]:
+        """The options that this shape adds to those of every shape, by name."""
+        return {name: it for name, it in cls.model_fields.items() if name not in Shape.model_fields}
 
     @classmethod
     def regularizers(cls) -> dict[str, float]:

@@ -47,7 +47,10 @@ def even_draws(shape: Shape, params: Params, count: int, dims: int) -> Tensor:
     if points is None:
         many = shape.sample(repeated(params, OVERSAMPLING * count))
         points = many[thinned(many, count)]
-    return central(points.double(), shape.coverage())
+    density = shape.log_density(repeated(params, count), points)
+    if density is None:
+        return central(points.double(), shape.coverage())
+    return points[density.topk(round(shape.coverage() * count)).indices].double()
 
 
 def central(points: Tensor, share: float) -> Tensor:
@@ -76,7 +79,12 @@ def area(shape: Shape, params: Params, draws: Tensor) -> float:
         return float(own)
     if draws.shape[1] != 2:
         return hull(draws)[1]
-    x, y = outline(shape, params, draws).T
+    return enclosed(outline(shape, params, draws))
+
+
+def enclosed(corners: Tensor) -> float:
+    """The area inside a ring of corners."""
+    x, y = (corners - corners.mean(0)).T
     return abs(float(x @ y.roll(1) - y @ x.roll(1))) / 2
 
 

@@ -22,7 +22,7 @@ class ClusterShape:
         size: Plot units per unit of the parameters.
         centre: Its middle, in the plot.
         outline: Its edge, in the plot: (vertices, dims).
-        area: The area of that outline.
+        area: The area that it covers; in 3-D, the volume.
         members: The sets of parameters whose supports together hold the cluster's rows: one for
             the transport method, many for the variational.
     """

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from sharp.inputs.hashing import mixed
 from sharp.randomness import seeded
@@ -18,6 +19,13 @@ def keyed_draws(
     shape: Shape, params: Params, keys: NDArray[np.uint64], dims: int, strength: float
 ) -> Tensor:
     """One draw for each row's parameters, `strength` of the way out from their mean."""
+    draws = _drawn_in(shape, params, keys, dims, strength)
+    return normalize(draws) if shape.on_sphere else draws
+
+
+def _drawn_in(
+    shape: Shape, params: Params, keys: NDArray[np.uint64], dims: int, strength: float
+) -> Tensor:
     streams = mixed(np.multiply.outer(keys, np.arange(1, 2 * dims, 2, dtype=np.uint64)))
     cube = torch.from_numpy(((streams >> np.uint64(41)) + 0.5) / 2**23).float()
     draws = shape.from_cube(params, cube)

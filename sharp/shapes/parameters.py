@@ -1,6 +1,7 @@
 """A shape's parameters as one vector of unconstrained numbers, which is what gets learned."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import torch
 from scipy.optimize import least_squares
@@ -8,7 +9,7 @@ from torch import Tensor
 from torch.distributions import constraints, transform_to
 from torch.nn.functional import softplus
 
-from sharp.errors import ShapeError
+from sharp.errors import ShapeError, unknown
 from sharp.randomness import seeded
 from sharp.shapes.contract import Param, Params, Shape
 
@@ -19,7 +20,7 @@ class ParameterSpace:
     def __init__(self, shape: Shape, dims: int, weights: Mapping[str, float] | None = None) -> None:
         self.shape = shape
         self.dims = dims
-        self.declared = list(shape.params(dims))
+        self.declared = _declared(shape, dims)
         self.free = [param for param in self.declared if not param.frozen]
         self.sizes = [param.size for param in self.free]
         self.size = sum(self.sizes)
@@ -46,6 +47,8 @@ class ParameterSpace:
             self._expect(name, getattr(self.shape, name)(params), batch, torch.float32)
 
     def _expect(self, method: str, got: Tensor, size: tuple[int, ...], dtype: torch.dtype) -> None:
+        if not isinstance(got, Tensor):
+            raise ShapeError(f"Shape {self.shape.name!r}: `{method}` must return a tensor.")
         if got.shape != size or got.dtype != dtype:
             raise ShapeError(
                 f"Shape {self.shape.name!r}: for a batch of {size[:2]}, `{method}` must return "
@@ -81,6 +84,9 @@ class ParameterSpace:
     def _unlink(self, param: Param, link: Callable[[Tensor], Tensor]) -> Tensor:
         # Solved numerically, so that a plugin's link needs no inverse.
         target = _initial(param).double()
+        # A link that normalizes has many solutions, and the solver would drift to a huge one.
+        if torch.equal(link(target), target):
+            return target.float()
         raw = least_squares(
             lambda guess: (link(torch.from_numpy(guess)) - target).numpy(),
             [0.5] * param.size,
@@ -105,6 +111,16 @@ def repeated(params: Params, count: int) -> dict[str, Tensor]:
 
 def selected(params: Params, index: Tensor | int | slice) -> dict[str, Tensor]:
     return {name: value[index] for name, value in params.items()}
+
+
+def _declared(shape: Shape, dims: int) -> list[Param]:
+    params = list(shape.params(dims))
+    names = [param.name for param in params]
+    if not names or len(set(names)) < len(names):
+        raise ShapeError(f"Shape {shape.name!r}: `params` must give one or more distinct names.")
+    for name in set(shape.frozen_params) - set(names):
+        raise ShapeError(unknown(f"{shape.name} parameter", name, names))
+    return [replace(p, frozen=True) if p.name in shape.frozen_params else p for p in params]
 
 
 def _initial(param: Param) -> Tensor:

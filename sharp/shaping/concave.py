@@ -1,16 +1,16 @@
 """An average of draws can fall outside a concave shape. This moves such points back in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+from scipy.ndimage import distance_transform_edt
 from torch import Tensor
 
 from sharp.layout.neighbours import nearest
-from sharp.shapes.fitted import ClusterShape
-from sharp.shaping.overlap import directions
 
 CANDIDATES = 8
-RADII = 10
+PROBES = 2**16
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,17 @@ class Interior:
         return self.centres[ball] + shrink[:, None] * offsets
 
 
-def interior_if_concave(shape: ClusterShape, draws: Tensor) -> Interior | None:
+def interior_if_concave(contains: Callable[[Tensor], Tensor], draws: Tensor) -> Interior | None:
     midpoints = (draws + draws[torch.randperm(len(draws))]) / 2
-    if shape.contains(midpoints).all():
+    if contains(midpoints).all():
         return None
-    axes = directions(draws.shape[1], 8).double()
-    step = (shape.area / len(draws)) ** (1 / draws.shape[1]) * 2 / RADII
-    rings = step * torch.arange(1, RADII + 1)[:, None, None] * torch.cat([axes, -axes])
-    probes = draws[:, None, None] + rings
-    inside = torch.from_numpy(shape.contains(probes.flatten(0, 2))).view(probes.shape[:3])
-    # Slightly smaller than the last ring that fits, as the edge can dip between two probes.
-    return Interior(draws, 0.9 * step * inside.all(2).cumprod(1).sum(1).double())
+    dims, (low, high) = draws.shape[1], draws.aminmax(dim=0)
+    count = round(PROBES ** (1 / dims))
+    steps = (high - low) / (count - 1)
+    grid = torch.stack(torch.meshgrid(*[torch.arange(count)] * dims, indexing="ij"), dim=-1)
+    inside = contains((low + grid * steps).view(-1, dims)).view(grid.shape[:-1])
+    walled = torch.nn.functional.pad(inside, (1, 1) * dims).numpy()
+    clearance = torch.from_numpy(distance_transform_edt(walled, steps.numpy()))
+    nodes = ((draws - low) / steps).round().long() + 1
+    # A draw lies off its node, and the edge lies somewhere short of the first probe outside.
+    return Interior(draws, (clearance[tuple(nodes.T)] - 1.5 * steps.norm()).clamp(min=0))

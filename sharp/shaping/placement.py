@@ -19,6 +19,7 @@ from sharp.shapes.contract import Params
 from sharp.shapes.geometry import rotate
 from sharp.shapes.parameters import ParameterSpace, selected
 from sharp.shaping.family import DRAWS, Family, spread
+from sharp.shaping.globe import place_patches
 from sharp.shaping.overlap import directions, gaps, near_pairs, separating_shifts
 from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.shaping.sketch import Sketch
@@ -53,6 +54,11 @@ class Placed:
 def place_shapes(
     sketch: Sketch, spaces: list[ParameterSpace], effort: float, progress: Progress
 ) -> list[Placed]:
+    if spaces[0].shape.on_sphere:
+        patches, overlap = place_patches(_centres(sketch), _shares(sketch), spaces, progress)
+        if overlap:
+            _warn_of_overlap()
+        return [Placed(space, params, 1.0) for space, params in zip(spaces, patches, strict=True)]
     scene = _Scene(sketch, spaces)
     steps = max(round(STEPS * effort), 1)
     if scene.fanned.any():
@@ -72,9 +78,8 @@ def place_shapes(
 class _Scene:
     def __init__(self, sketch: Sketch, spaces: list[ParameterSpace]) -> None:
         dims = spaces[0].dims
-        shares = (sketch.counts / sketch.counts.sum()).float().clamp(min=AREA_FLOOR / len(spaces))
         ball = math.pi ** (dims / 2) / math.gamma(dims / 2 + 1)
-        areas = PACKING * ball * shares / shares.sum()
+        areas = PACKING * ball * _shares(sketch)
         self.sides = areas ** (1 / dims)
         self.margin = MARGIN * float(areas.mean()) ** (1 / dims)
         self.axes = directions(dims, 8)
@@ -85,7 +90,7 @@ class _Scene:
         self.movable = self._joined(
             [torch.full((len(f.clusters),), f.slide is not None) for f in self.families]
         )
-        self.centres = torch.stack([points.median(0).values for points in sketch.points]).float()
+        self.centres = _centres(sketch)
         self.spreads = self._joined([family.spreads for family in self.families])
         profiles = torch.stack([_profile(points.float(), self.axes) for points in sketch.points])
         self.profiles = profiles * self.spreads[:, None, None]
@@ -143,11 +148,7 @@ class _Scene:
         )
         pairs = near_pairs(low, high, torch.ones_like(self.movable))
         if (gaps(low, high, pairs)[0] < -self.margin).any():
-            warnings.warn(
-                "Some shapes overlap, because their frozen or bounded parameters don't let them "
-                "move apart. Mixed colours there don't mean that the classes mix.",
-                stacklevel=1,
-            )
+            _warn_of_overlap()
 
     def _loss(self) -> Tensor:
         total, lows, highs = torch.zeros(()), [], []
@@ -196,6 +197,25 @@ class _Scene:
     def _joined(self, parts: list[Tensor]) -> Tensor:
         """Values given family by family, in the order of the clusters."""
         return torch.cat(parts)[self.order]
+
+
+def _shares(sketch: Sketch) -> Tensor:
+    """Each cluster's share of the area."""
+    least = AREA_FLOOR / len(sketch.counts)
+    shares = (sketch.counts / sketch.counts.sum()).float().clamp(min=least)
+    return shares / shares.sum()
+
+
+def _centres(sketch: Sketch) -> Tensor:
+    return torch.stack([points.median(0).values for points in sketch.points]).float()
+
+
+def _warn_of_overlap() -> None:
+    warnings.warn(
+        "Some shapes overlap, because their frozen or bounded parameters don't let them "
+        "move apart. Mixed colours there don't mean that the classes mix.",
+        stacklevel=1,
+    )
 
 
 def _profile(points: Tensor, axes: Tensor) -> Tensor:

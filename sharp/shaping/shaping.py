@@ -1,15 +1,19 @@
 """The second stage of a projection: each cluster's shape, and the map that fills it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
+from sharp.errors import ShapeError
 from sharp.progress import Progress
 from sharp.shapes.draws import area, even_draws, outline, thinned
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.concave import Interior, interior_if_concave
+from sharp.shaping.globe import flattened, frame_of, wrapped, wrapped_layout
 from sharp.shaping.placement import Placed, place_shapes
 from sharp.shaping.sketch import Sketch, members
 from sharp.shaping.transport import TransportMap, fit_transport
@@ -22,19 +26,26 @@ DRAWS_PER_SITE = 8
 
 @dataclass(frozen=True)
 class Shaping:
-    """Moves points `strength` of the way from the layout into their clusters' shapes."""
+    """Moves points `strength` of the way from the layout into their clusters' shapes.
+
+    A patch on the sphere is filled in a flat chart at the pole; its frame turns that into place.
+    """
 
     maps: dict[int, TransportMap]
     interiors: dict[int, Interior]
     strength: float
+    frames: dict[int, Tensor] = field(default_factory=dict)
 
     def __call__(self, clusters: Tensor, positions: Tensor) -> Tensor:
-        shaped = torch.empty_like(positions)
+        plain = wrapped_layout(positions) if self.frames else positions
+        shaped = torch.empty_like(plain)
         for cluster, rows in members(clusters).items():
-            shaped[rows] = self.maps[cluster](positions[rows])
+            points = self.maps[cluster](positions[rows])
             if cluster in self.interiors:
-                shaped[rows] = self.interiors[cluster](shaped[rows])
-        return torch.lerp(positions, shaped, self.strength)
+                points = self.interiors[cluster](points)
+            shaped[rows] = wrapped(points) @ self.frames[cluster] if self.frames else points
+        blend = torch.lerp(plain, shaped, self.strength)
+        return normalize(blend) if self.frames else blend
 
 
 @one_thread()
@@ -42,18 +53,32 @@ def fit_shaping(
     sketch: Sketch, spaces: list[ParameterSpace], strength: float, effort: float, progress: Progress
 ) -> tuple[Shaping, dict[int, ClusterShape]]:
     """`spaces` holds the shape of every class, whether or not it has rows."""
+    on_sphere = spaces[0].shape.on_sphere
+    if not on_sphere and sketch.points[0].shape[1] < spaces[0].dims:
+        raise ShapeError(
+            f"This layout was made for a sphere's surface, and is too flat to fill the shape "
+            f"{spaces[0].shape.name!r}. Fit that shape afresh."
+        )
     placements = place_shapes(sketch, [spaces[c] for c in sketch.clusters], effort, progress)
-    maps, interiors, shapes = {}, {}, {}
+    maps, interiors, frames, shapes = {}, {}, {}, {}
     for index, cluster in enumerate(progress.track(sketch.clusters, "Filling shapes")):
         sites = FEW_SITES if sketch.counts[index] <= MANY_ROWS else 2 * FEW_SITES
         shapes[cluster], draws = _described(placements[index], DRAWS_PER_SITE * sites)
+        if on_sphere:
+            frames[cluster] = frame_of(draws)
+            draws = flattened(draws @ frames[cluster].T)
         points = sketch.points[index]
         if len(points) >= 8 * sites:
             points = points[thinned(points, 4 * sites)]
         maps[cluster] = fit_transport(points, draws, sites)
-        if interior := interior_if_concave(shapes[cluster], draws):
+        contains = partial(_contains, shapes[cluster], frames.get(cluster))
+        if interior := interior_if_concave(contains, draws):
             interiors[cluster] = interior
-    return Shaping(maps, interiors, strength), shapes
+    return Shaping(maps, interiors, strength, frames), shapes
+
+
+def _contains(shape: ClusterShape, frame: Tensor | None, points: Tensor) -> Tensor:
+    return torch.from_numpy(shape.contains(points if frame is None else wrapped(points) @ frame))
 
 
 def _described(placed: Placed, count: int) -> tuple[ClusterShape, Tensor]:

@@ -51,6 +51,8 @@ def fit_transport(points: Tensor, draws: Tensor, count: int) -> TransportMap:
     """The map from `points` onto about `count` sites that stand for the `draws`."""
     core = tamed(points)
     source_centre, source_whitening = core.mean(0), whitening(core, floor=0.05)
+    if points.shape[1] > draws.shape[1]:
+        source_whitening = source_whitening @ _widest_axes(core, draws.shape[1])
     target_whitening = whitening(draws)
     sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count)
     blurs = sites.new_tensor(BLURS).clamp(min=LEAST_BLUR * spacing**2)
@@ -69,6 +71,11 @@ def fit_transport(points: Tensor, draws: Tensor, count: int) -> TransportMap:
         draws.mean(0),
         target_whitening.inverse(),
     )
+
+
+def _widest_axes(points: Tensor, count: int) -> Tensor:
+    centred = points - points.mean(0)
+    return torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -count:]
 
 
 def _sites(draws: Tensor, count: int) -> tuple[Tensor, Tensor, float]:

@@ -1,12 +1,14 @@
 """Ellipses, from a Gaussian."""
 
 import math
+from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from sharp import Params, Shape, hookimpl, regularizer, scale_divergence
-from sharp.shapes.builtin.located import Located
+from sharp import Params, Shape, hookimpl
+from sharp.shapes.builtin.curves import superellipse
+from sharp.shapes.located import Located
 
 # A draw lies further out than this many standard deviations about once in 10¹⁰.
 REACH = 7.0
@@ -16,6 +18,7 @@ class Ellipse(Located):
     """ε ~ Normal(0, I). With `rotate=False` the ellipses' axes are the plot's."""
 
     name = "ellipse"
+    dimensions: ClassVar[tuple[int, ...]] = (1, 2, 3)
 
     rotate: bool = True
 
@@ -36,13 +39,19 @@ class Ellipse(Located):
         return 0.95
 
     def outline(self, params: Params) -> Tensor | None:
-        return self.superellipse(params, math.sqrt(-2 * math.log(1 - self.coverage())), 2)
+        if len(params["centre"]) != 2:
+            return None
+        radius = math.sqrt(-2 * math.log(1 - self.coverage()))
+        return self.place(params, superellipse(radius, 2).to(params["centre"]))
 
-    @regularizer(0.1)
-    def scale(self, params: Params) -> Tensor:
-        return scale_divergence(params["scale"])
+
+class Ellipsoid(Ellipse):
+    """The ellipse in three dimensions: ε ~ Normal(0, I)."""
+
+    name = "ellipsoid"
+    dimensions = (3,)
 
 
 @hookimpl
 def sharp_shapes() -> list[type[Shape]]:
-    return [Ellipse]
+    return [Ellipse, Ellipsoid]

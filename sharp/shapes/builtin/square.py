@@ -1,5 +1,7 @@
 """Squares and rectangles, from a generalized Normal."""
 
+from typing import ClassVar
+
 import torch
 from pydantic import Field
 from scipy.special import gammaincinv
@@ -7,7 +9,8 @@ from torch import Tensor
 from torch.distributions import Gamma
 
 from sharp import Params, Shape, hookimpl, regularizer, scale_divergence
-from sharp.shapes.builtin.located import Located
+from sharp.shapes.builtin.curves import superellipse
+from sharp.shapes.located import Located
 
 # |ε|^ω exceeds this about once in 10¹⁰ draws.
 REACH = 23.0
@@ -17,9 +20,9 @@ class Square(Located):
     """Each ε has density ∝ exp(−|ε|^ω): round at ω = 2, and sharper as ω grows."""
 
     name = "square"
+    dimensions: ClassVar[tuple[int, ...]] = (1, 2, 3)
 
     omega: float = Field(default=50.0, ge=1, le=1000)
-    rotate: bool = False
 
     def sample(self, params: Params) -> Tensor:
         ones = torch.ones_like(params["centre"])
@@ -36,15 +39,17 @@ class Square(Located):
         return self.place(params, standard.to(cube))
 
     def contains(self, params: Params, points: Tensor) -> Tensor:
-        limit = REACH ** (1 / self.omega) + self.tolerance
+        limit = REACH ** (1 / self.omega) + self.slack(params)
         return self.standardize(params, points).abs().amax(-1) <= limit
 
     def coverage(self) -> float:
         return 1 - 0.1 / self.omega
 
     def outline(self, params: Params) -> Tensor | None:
+        if len(params["centre"]) != 2:
+            return None
         radius = gammaincinv(2 / self.omega, self.coverage()) ** (1 / self.omega)
-        return self.superellipse(params, float(radius), self.omega)
+        return self.place(params, superellipse(float(radius), self.omega).to(params["centre"]))
 
     @regularizer(0.055)
     def scale(self, params: Params) -> Tensor:
@@ -53,6 +58,13 @@ class Square(Located):
         return scale_divergence(params["scale"])
 
 
+class Cube(Square):
+    """The square in three dimensions: a ball at ω = 2, and sharper as ω grows."""
+
+    name = "cube"
+    dimensions = (3,)
+
+
 @hookimpl
 def sharp_shapes() -> list[type[Shape]]:
-    return [Square]
+    return [Square, Cube]

@@ -2,13 +2,12 @@
 
 import math
 
-import numpy as np
 import torch
-from scipy.special import betaincinv
 from torch import Tensor
-from torch.distributions import Dirichlet, constraints, kl_divergence
+from torch.distributions import constraints
 
 from sharp import Param, Params, Shape, hookimpl, regularizer, rotate
+from sharp.shapes.builtin import barycentric
 
 HEIGHT = math.sqrt(3) / 2
 VERTICES = ((0.0, 0.0), (0.5, HEIGHT), (1.0, 0.0))
@@ -26,16 +25,7 @@ class Triangle(Shape):
 
     def params(self, dims: int) -> list[Param]:
         return [
-            Param(
-                "concentration",
-                3,
-                constraint=constraints.positive,
-                initial=1.0,
-                # Bounded, because samples and gradients are silently wrong under about 0.05.
-                link=lambda raw: (2.5 * (raw / 2.5).tanh()).exp(),
-                penalty=0.5,
-                penalize_value=True,
-            ),
+            barycentric.concentration(3),
             Param(
                 "angle",
                 constraint=constraints.interval(-math.pi, math.pi),
@@ -46,15 +36,10 @@ class Triangle(Shape):
         ]
 
     def sample(self, params: Params) -> Tensor:
-        weights = Dirichlet(params["concentration"], validate_args=False).rsample()
-        return self._place(params, weights)
+        return self._place(params, barycentric.sample(params["concentration"]))
 
     def from_cube(self, params: Params, cube: Tensor) -> Tensor:
-        a, b, c = params["concentration"].detach().cpu().double().movedim(-1, 0).numpy()
-        u, v = cube.cpu().double().movedim(-1, 0).numpy()
-        first, split = betaincinv(a, b + c, u), betaincinv(b, c, v)
-        weights = np.stack([first, (1 - first) * split, (1 - first) * (1 - split)], axis=-1)
-        return self._place(params, torch.from_numpy(weights).to(cube))
+        return self._place(params, barycentric.from_cube(params["concentration"], cube))
 
     def contains(self, params: Params, points: Tensor) -> Tensor:
         x, y = rotate(points - params["translation"], params["angle"], inverse=True).unbind(-1)
@@ -74,9 +59,7 @@ class Triangle(Shape):
 
     @regularizer(0.64)
     def concentration(self, params: Params) -> Tensor:
-        alpha = params["concentration"]
-        own, even = (Dirichlet(a, validate_args=False) for a in (alpha, torch.ones_like(alpha)))
-        return kl_divergence(own, even)
+        return barycentric.unevenness(params["concentration"])
 
     @regularizer(0.1)
     def scale(self, params: Params) -> Tensor:

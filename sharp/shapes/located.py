@@ -1,4 +1,4 @@
-"""What the ellipse and the square share: a standard distribution, scaled, turned and moved."""
+"""The commonest kind of shape: a standard distribution that is scaled, turned and moved."""
 
 import math
 
@@ -6,24 +6,27 @@ import torch
 from torch import Tensor
 from torch.distributions import constraints
 
-from sharp import Param, Params, Shape, regularizer, rotate
+from sharp.shapes.contract import Param, Params, Shape, regularizer
+from sharp.shapes.geometry import rotate, scale_divergence
 
-OUTLINE_VERTICES = 96
+ROUNDING = 4 * torch.finfo(torch.float32).eps
 
 
 class Located(Shape):
-    """z = centre + R(angle) · (scale ∘ ε), where a subclass says how ε is distributed."""
+    """z = centre + R(angle) · (scale ∘ ε), where a subclass says how ε is distributed.
 
-    dimensions = (1, 2, 3)
+    `rotate=False` freezes the angle at 0. `stretch=False` leaves one scale for all axes.
+    """
 
-    rotate: bool
+    rotate: bool = False
+    stretch: bool = True
 
     def params(self, dims: int) -> list[Param]:
         return [
             Param("centre", dims, penalty=0.5),
             Param(
                 "scale",
-                dims,
+                dims if self.stretch else 1,
                 constraint=constraints.positive,
                 initial=1.0,
                 link=lambda raw: raw.square() + 1e-3,
@@ -39,19 +42,21 @@ class Located(Shape):
         ]
 
     def place(self, params: Params, standard: Tensor) -> Tensor:
+        """From ε to z."""
         return params["centre"] + rotate(params["scale"] * standard, params["angle"])
 
-    def superellipse(self, params: Params, radius: float, power: float) -> Tensor | None:
-        """The curve |ε₁|^power + |ε₂|^power = radius^power, placed. It exists only in 2-D."""
-        if params["centre"].shape[-1] != 2:
-            return None
-        turn = torch.arange(OUTLINE_VERTICES).to(params["centre"]) * math.tau / OUTLINE_VERTICES
-        rays = torch.stack([turn.cos(), turn.sin()], dim=1)
-        rays = rays / rays.abs().amax(1, keepdim=True)
-        return self.place(params, radius * rays / rays.norm(p=power, dim=1, keepdim=True))
-
     def standardize(self, params: Params, points: Tensor) -> Tensor:
+        """From z back to ε."""
         return rotate(points - params["centre"], params["angle"], inverse=True) / params["scale"]
+
+    def slack(self, params: Params) -> Tensor:
+        """The tolerance on ε, (*batch,). Rounding counts more in a small shape far out."""
+        reach = params["centre"].norm(dim=-1) + params["scale"].amax(-1)
+        return self.tolerance + ROUNDING * reach / params["scale"].amin(-1)
+
+    @regularizer(0.1)
+    def scale(self, params: Params) -> Tensor:
+        return scale_divergence(params["scale"])
 
     @regularizer(0.001)
     def centre(self, params: Params) -> Tensor:
