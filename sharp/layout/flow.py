@@ -2,12 +2,19 @@
 
     J = ½ Σ_edges w_ij · log(1 + d_ij²)  +  ¼ γ Σ_i mean_j 1 / (1 + d_ij²)
 
-Neighbours attract, and all pairs repel. Each step estimates the second sum from a few partners.
+Neighbours attract, and all pairs repel. A fit estimates the second sum from a few random partners,
+under a falling rate; live steering takes it whole, from `cost.py`.
 """
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 
+from sharp.layout.attraction import Attraction, popularity
+from sharp.layout.repulsion import sampled_repulsion
 from sharp.layout.strays import tamed
 from sharp.progress import Progress
 from sharp.threads import one_thread
@@ -17,49 +24,27 @@ REFINING_STEPS = 150
 REFINING_RATE = 0.35
 REFINING_REPULSION = 50.0
 REPULSION = 10.0
-PARTNERS = 24
 MOMENTUM = 0.8
 RANK_DECAY = 0.5
 WARM_UP = 0.6
 """The share of a run over which repulsion grows, so that the large structure settles first."""
 
 
+@dataclass(frozen=True)
 class Flow:
-    """The state is (dims, rows), because steps are fastest with each coordinate contiguous."""
+    """A state, (dims, rows), and its velocity."""
 
-    def __init__(self, start: Tensor, neighbours: Tensor) -> None:
-        self.state = start.T.to(torch.float32, memory_format=torch.contiguous_format, copy=True)
-        self._velocity = torch.zeros_like(self.state)
-        n_rows, count = neighbours.shape
-        self._ends = neighbours.T.flatten()
-        weights = torch.arange(1, count + 1, dtype=torch.float32) ** -RANK_DECAY
-        self._weights = (weights / weights.sum())[:, None]
-        # A hub has so many edges that a full step would overshoot.
-        pull = 1 + self._ends.bincount(self._weights.expand(-1, n_rows).flatten(), n_rows)
-        self._mobility = (3 / pull).clamp(max=1).float()
+    state: Tensor
+    velocity: Tensor
 
-    def step(self, rate: float, repulsion: float) -> None:
-        force = self._attraction() + (repulsion * self._repulsion()).clamp_(-2, 2)
-        self._velocity.mul_(MOMENTUM).addcmul_(force, self._mobility)
-        self.state.add_(self._velocity, alpha=rate)
+    @classmethod
+    def still(cls, state: Tensor) -> Self:
+        return cls(state, torch.zeros_like(state))
 
-    def _attraction(self) -> Tensor:
-        ends = torch.stack([axis.index_select(0, self._ends) for axis in self.state])
-        pulls = ends.view(len(ends), -1, self.state.shape[1]).sub_(self.state[:, None])
-        pulls *= self._weights / _one_plus_square(pulls)
-        force = pulls.sum(1)
-        for axis, pull in zip(force, pulls, strict=True):
-            axis.index_add_(0, self._ends, pull.flatten(), alpha=-1)
-        return force
-
-    def _repulsion(self) -> Tensor:
-        # Partners are shifted views of one permutation, so a single gather serves them all.
-        n_rows = self.state.shape[1]
-        count = min(PARTNERS, n_rows)
-        order = torch.randperm(n_rows)
-        partners = self.state[:, torch.cat([order, order[: count - 1]])].unfold(1, n_rows, 1)
-        pushes = self.state[:, None] - partners
-        return pushes.div_(_one_plus_square(pushes).square_()).mean(1)
+    def stepped(self, force: Tensor, rate: float, momentum: float) -> Self:
+        """y ← y + Δt·v, where v ← βv + f. Without momentum, that is y ← y + Δt·f."""
+        velocity = (momentum * self.velocity).add_(force)
+        return type(self)(self.state.add(velocity, alpha=rate), velocity)
 
 
 @one_thread()
@@ -67,33 +52,34 @@ def lay_out(
     features: Tensor, neighbours: Tensor, dims: int, effort: float, progress: Progress
 ) -> Tensor:
     """Run the flow from a PCA start: (rows, dims)."""
-    flow = Flow(_principal_start(features, dims), neighbours)
-    for done in progress.track(_schedule(STEPS * effort), "Laying out"):
-        flow.step(1 - done, REPULSION * min(0.06 + done / WARM_UP, 1))
-    return flow.state.T.double()
+    schedule = [
+        (1 - done, REPULSION * min(0.06 + done / WARM_UP, 1)) for done in _shares(STEPS * effort)
+    ]
+    start = principal_start(features, dims)
+    return _annealed(start, neighbours, progress.track(schedule, "Laying out"))
 
 
 @one_thread()
 def refine(layout: Tensor, neighbours: Tensor, effort: float, progress: Progress) -> Tensor:
     """Go on from a layout under another graph, which keeps its large-scale arrangement."""
-    flow = Flow(layout, neighbours)
-    for done in progress.track(_schedule(REFINING_STEPS * effort), "Refining"):
-        flow.step(REFINING_RATE * (1 - done), REFINING_REPULSION)
-    return flow.state.T.double()
+    schedule = [
+        (REFINING_RATE * (1 - done), REFINING_REPULSION)
+        for done in _shares(REFINING_STEPS * effort)
+    ]
+    return _annealed(layout, neighbours, progress.track(schedule, "Refining"))
 
 
 def normalized(layout: Tensor) -> Tensor:
     """The layout centred, and scaled to fill about the unit disc."""
-    centred = layout - layout.mean(0)
-    return centred / (2**0.5 * centred.norm(dim=1).median()).clamp(min=1e-9)
+    return (layout - layout.mean(0)) / radius(layout)
 
 
-def _schedule(steps: float) -> list[float]:
-    count = max(round(steps), 1)
-    return [step / count for step in range(count)]
+def radius(layout: Tensor) -> float:
+    """That of the disc that the layout would fill, were it even."""
+    return max(2**0.5 * float((layout - layout.mean(0)).norm(dim=1).median()), 1e-9)
 
 
-def _principal_start(features: Tensor, dims: int) -> Tensor:
+def principal_start(features: Tensor, dims: int) -> Tensor:
     core = tamed(features)
     core = core - core.mean(0)
     axes = torch.svd_lowrank(core, q=min(dims + 6, *core.shape), niter=4)[2][:, :dims]
@@ -103,8 +89,21 @@ def _principal_start(features: Tensor, dims: int) -> Tensor:
     return start + 0.01 * torch.randn_like(start)
 
 
-def _one_plus_square(offsets: Tensor) -> Tensor:
-    total = offsets[0].square().add_(1)
-    for axis in offsets[1:]:
-        total.addcmul_(axis, axis)
-    return total
+def _annealed(start: Tensor, neighbours: Tensor, schedule: Iterable[tuple[float, float]]) -> Tensor:
+    """Take a step for each rate and strength of repulsion."""
+    weights = torch.arange(1, neighbours.shape[1] + 1, dtype=torch.float32) ** -RANK_DECAY
+    weights = (weights / weights.sum())[:, None]
+    attraction = Attraction(neighbours, weights)
+    # A hub has so many edges that a full step would overshoot.
+    mobility = (3 / (1 + popularity(neighbours, weights))).clamp(max=1).float()
+    flow = Flow.still(start.T.float().contiguous())
+    for rate, repulsion in schedule:
+        force = (repulsion * sampled_repulsion(flow.state)).clamp_(-2, 2)
+        force += attraction.force(flow.state)
+        flow = flow.stepped(force.mul_(mobility), rate, MOMENTUM)
+    return flow.state.T.double()
+
+
+def _shares(steps: float) -> list[float]:
+    count = max(round(steps), 1)
+    return [step / count for step in range(count)]

@@ -5,6 +5,8 @@ from torch import Tensor
 
 from sharp.blocks import in_blocks
 
+FOLDS = 16
+
 
 def nearest(
     queries: Tensor, rows: Tensor, count: int, device: torch.device | None = None
@@ -14,7 +16,7 @@ def nearest(
     lengths = rows.square().sum(1)
 
     def search(block: Tensor) -> Tensor:
-        return torch.addmm(lengths, block, rows.T, alpha=-2).topk(count, largest=False).indices
+        return _least(torch.addmm(lengths, block, rows.T, alpha=-2), count)
 
     return in_blocks(search, queries.to(device), len(rows) // 4 + 1).cpu()
 
@@ -38,3 +40,20 @@ def blended(features: Tensor, classes: Tensor, blend: float) -> Tensor:
     # Only distances between centroids matter, and they fit in as many columns as there are classes.
     compact = torch.linalg.qr(centroids.T, mode="r").R.T
     return torch.cat([(1 - blend) * features, blend * compact[classes]], dim=1)
+
+
+def _least(values: Tensor, count: int) -> Tensor:
+    """The columns of each row's least values, in order.
+
+    `topk` is slow and a minimum is fast, so wide rows are folded first: the least values lie in
+    the folds that have the least minima.
+    """
+    width = values.shape[1] // FOLDS
+    if width < 4 * count:
+        return values.topk(count, largest=False).indices
+    minima = values[:, : FOLDS * width].unflatten(1, (FOLDS, width)).amin(1)
+    folds = minima.topk(count, largest=False, sorted=False).indices
+    columns = (folds[:, None] + width * torch.arange(FOLDS, device=values.device)[:, None]).flatten(1)
+    rest = torch.arange(FOLDS * width, values.shape[1], device=values.device)
+    columns = torch.cat([columns, rest.expand(len(values), -1)], dim=1)
+    return columns.gather(1, values.gather(1, columns).topk(count, largest=False).indices)
