@@ -23,7 +23,7 @@ def tapered_width(n_neighbors: int, n_rows: int) -> int:
 
 
 def tapered_graph(features: Tensor, n_neighbors: int) -> tuple[Tensor, Tensor]:
-    """Each row's neighbours, (rows, count), with the rim last, and their weights, (count, rows)."""
+    """Each row's neighbours, (rows, count), nearest first, and their weights, (count, rows)."""
     count, single = tapered_width(n_neighbors, len(features)), features.float()
     neighbours = nearest(single, single, count + 1)
     lengths = squared_lengths(features, neighbours)
@@ -46,7 +46,7 @@ def squared_lengths(features: Tensor, neighbours: Tensor) -> Tensor:
 
 
 def edge_weights(neighbours: Tensor, lengths: Tensor) -> Tensor:
-    slack = ((1 + TIE_FLOOR) * lengths[:, -1:] - lengths).add_(1e-300)
+    slack = ((1 + TIE_FLOOR) * lengths.amax(1, keepdim=True) - lengths).add_(1e-300)
     weights = (slack / slack.sum(1, keepdim=True)).T.contiguous()
     # Edges into a hub are weakened, so that one step size suits every row.
     return weights * 2 / (1 + popularity(neighbours, weights)[neighbours.T])

@@ -14,7 +14,7 @@ from sharp.layout.attraction import Curvature
 
 SPACINGS = {1: 0.25, 2: 1.0, 3: 1.5}
 SIZE_STEP = 8
-MAX_NODES = 2**21
+MAX_NODES = 2**18
 
 # Row k holds the coefficients of 1, t, t² and t³ in the share of the k-th of a point's four nodes.
 _SPLINE = torch.tensor(
@@ -55,7 +55,9 @@ class _Mesh:
         dims, self._n_rows = state.shape
         self._spacing = SPACINGS[dims]
         # Only a layout that has been thrown far apart needs a coarser mesh to fit in memory.
-        while float((state.amax(1) - state.amin(1)).max()) > self._spacing * MAX_NODES ** (1 / dims):
+        while float((state.amax(1) - state.amin(1)).max()) > self._spacing * MAX_NODES ** (
+            1 / dims
+        ):
             self._spacing *= 2
         scaled = state / self._spacing
         cells = scaled.floor()
@@ -63,11 +65,13 @@ class _Mesh:
         square = t * t
         powers = torch.stack([torch.ones_like(t), t, square, square * t], dim=1)
         orders = torch.arange(derivatives + 1).repeat_interleave(4)[:, None]
-        splines = (_SPLINES[: len(orders)] / self._spacing**orders.double()).to(state.dtype)
+        splines = (_SPLINES[: len(orders)] / self._spacing ** orders.double()).to(state.dtype)
         self._splines = (splines @ powers).view(dims, derivatives + 1, 4, -1)
 
         cells = cells.sub_(cells.amin(1, keepdim=True)).long()
-        self._sizes = tuple(-(-(top + 4) // SIZE_STEP) * SIZE_STEP for top in cells.amax(1).tolist())
+        self._sizes = tuple(
+            -(-(top + 4) // SIZE_STEP) * SIZE_STEP for top in cells.amax(1).tolist()
+        )
         corner, stencil = cells[0], torch.arange(4)
         for size, cell in zip(self._sizes[1:], cells[1:], strict=True):
             corner = corner * size + cell
@@ -101,7 +105,10 @@ class _Mesh:
         for along in range(len(self._splines)):
             values = around
             for axis, each in enumerate(self._splines):
-                parts, shares = values.view(4, -1, self._n_rows), each[(along, *derived).count(axis)]
+                parts, shares = (
+                    values.view(4, -1, self._n_rows),
+                    each[(along, *derived).count(axis)],
+                )
                 values = parts[0] * shares[0]
                 for node in range(1, 4):
                     values.addcmul_(parts[node], shares[node])

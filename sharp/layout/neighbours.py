@@ -53,7 +53,9 @@ def _least(values: Tensor, count: int) -> Tensor:
         return values.topk(count, largest=False).indices
     minima = values[:, : FOLDS * width].unflatten(1, (FOLDS, width)).amin(1)
     folds = minima.topk(count, largest=False, sorted=False).indices
-    columns = (folds[:, None] + width * torch.arange(FOLDS, device=values.device)[:, None]).flatten(1)
+    columns = (folds[:, None] + width * torch.arange(FOLDS, device=values.device)[:, None]).flatten(
+        1
+    )
     rest = torch.arange(FOLDS * width, values.shape[1], device=values.device)
     columns = torch.cat([columns, rest.expand(len(values), -1)], dim=1)
     return columns.gather(1, values.gather(1, columns).topk(count, largest=False).indices)

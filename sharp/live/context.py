@@ -1,0 +1,93 @@
+"""The context u: the data, and every parameter that the layout and its picture depend on."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sharp.errors import unknown
+from sharp.estimator import ShaRP
+from sharp.inputs.rows import column_weights
+from sharp.live.frames import Frame
+from sharp.live.pins import Pin
+from sharp.methods.transport import GIVEN_BLEND
+from sharp.settings import Settings, plain_weights
+from sharp.shapes.choice import ShapeChoice
+from sharp.shapes.parameters import ParameterSpace
+
+SHAPE_OPTIONS = ("shape", "shape_params", "regularizer_weights")
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """`model` is never fitted: it holds the options, and the columns that X must keep.
+
+    Scaling and PCA are learned from `reference`, a frame that follows the data only once much of
+    it has changed. So a few changed rows don't disturb the others.
+    """
+
+    model: ShaRP
+    frame: Frame
+    reference: Frame
+    seed: int
+    pins: tuple[Pin, ...] = ()
+
+    @cached_property
+    def settings(self) -> Settings:
+        return Settings.of(self.model.get_params(deep=False) | {"verbose": False, "device": "cpu"})
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        width = self.frame.rows.shape[1]
+        given = column_weights(self.settings.feature_weights, self.model._column_names, width)
+        return np.ones(width) if given is None else np.array(given, dtype=np.float64)
+
+    @property
+    def blend(self) -> float:
+        """Clusters that were found in the layout don't pull on it unless they are asked to."""
+        if self.settings.class_blend != "auto":
+            return self.settings.class_blend
+        return 0.0 if self.frame.labels is None else GIVEN_BLEND
+
+    @property
+    def columns(self) -> list[str]:
+        return self.model._column_names or [str(index) for index in range(len(self.weights))]
+
+    @cached_property
+    def choice(self) -> ShapeChoice:
+        return self.model._shape_choice(self.settings)
+
+    def spaces(self, classes: list[Any]) -> list[ParameterSpace]:
+        """Each class's shape. A class that `shape` names may have left the data."""
+        named = self.model.shape if isinstance(self.model.shape, Mapping) else {}
+        return self.choice.assign([*classes, *named])[: len(classes)]
+
+    def column(self, feature: int | str) -> int:
+        """The number of the column with this name or, failing that, this number."""
+        if str(feature) in self.columns:
+            return self.columns.index(str(feature))
+        if isinstance(feature, int | np.integer) and 0 <= feature < len(self.columns):
+            return int(feature)
+        raise ValueError(unknown("feature", feature, self.columns))
+
+    def with_options(self, **options: Any) -> Self:
+        """A mapping of weights changes the columns that it names, and leaves the others."""
+        if "feature_weights" in options:
+            weights = plain_weights(options["feature_weights"])
+            if isinstance(weights, Mapping):
+                weights = self._with_weights(weights)
+            options["feature_weights"] = weights
+        if "shape" in options:
+            options = dict.fromkeys(SHAPE_OPTIONS) | options
+        return replace(self, model=copy.copy(self.model).set_params(**options))
+
+    def _with_weights(self, named: Mapping[str, float]) -> list[float]:
+        weights = self.weights.tolist()
+        for name, weight in named.items():
+            by_number = name not in self.columns and name.isdecimal()
+            weights[self.column(int(name) if by_number else name)] = weight
+        return weights

@@ -1,0 +1,113 @@
+"""Reaching f = 0: by the flow under given gains, or by a quasi-Newton descent."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from torch import Tensor
+
+from sharp.layout.flow import Flow
+from sharp.live.system import UNIT, System, residual
+
+MAX_STEP_SIZE = 100.0
+MAX_MOMENTUM = 0.98
+HEADROOM = 1.3
+"""The stiffest mode is allowed to stiffen by this factor as the layout moves."""
+MEMORY = 6
+
+
+@dataclass(frozen=True)
+class Gains:
+    """A step is y ← y + step_size · v, where v ← momentum · v + f. Damping is 1 − momentum."""
+
+    step_size: float = 0.55
+    momentum: float = 0.9
+
+    def __post_init__(self) -> None:
+        if not (0 < self.step_size <= MAX_STEP_SIZE and 0 <= self.momentum < 1):
+            raise ValueError(
+                f"Invalid {self}: expected a step size in (0, {MAX_STEP_SIZE:g}] and a momentum "
+                "in [0, 1)."
+            )
+
+    @classmethod
+    def for_spectrum(cls, slowest: float, stiffest: float) -> Self:
+        """Polyak's gains, under which all modes between these two rates decay equally fast."""
+        low, high = math.sqrt(abs(slowest)), math.sqrt(HEADROOM * abs(stiffest))
+        root = min((high - low) / (high + low), math.sqrt(MAX_MOMENTUM))
+        return cls(min(((1 + root) / high) ** 2, MAX_STEP_SIZE), root**2)
+
+    def safe(self) -> Self:
+        """With a step size that is stable in any context, as the default one is."""
+        usual = Gains()
+        limit = usual.step_size * (1 + self.momentum) / (1 + usual.momentum)
+        return type(self)(min(self.step_size, limit), self.momentum)
+
+
+@dataclass(frozen=True)
+class Settling:
+    """The outcome of `settle`. It is true if an equilibrium was reached.
+
+    Attributes:
+        converged: Whether `residual` is within `tolerance`.
+        residual: The largest force on any row.
+        steps: How many times the force was computed.
+    """
+
+    converged: bool
+    residual: float
+    tolerance: float
+    steps: int
+
+    def __bool__(self) -> bool:
+        return self.converged
+
+
+def by_flow(
+    system: System, state: Tensor, gains: Gains, tolerance: float, max_steps: int
+) -> tuple[Tensor, int]:
+    flow = Flow.still(state)
+    for step in range(max_steps):
+        if residual(force := system.force(flow.state)) <= tolerance:
+            return flow.state, step
+        flow = flow.stepped(force, gains.step_size, gains.momentum)
+    return flow.state, max_steps
+
+
+def by_descent(
+    system: System, state: Tensor, tolerance: float, max_steps: int
+) -> tuple[Tensor, int]:
+    """L-BFGS, started again whenever the rotations that it was to avoid have themselves turned."""
+    steps = 0
+    while steps < max_steps and residual(system.force(state)) > tolerance:
+        state, taken = _descended(system, state, tolerance, max_steps - steps)
+        steps += taken
+        if steps < max_steps:
+            # Near enough, the cost falls by less than its rounding, but the flow doesn't need it.
+            state, taken = by_flow(system, state, Gains(), tolerance, min(50, max_steps - steps))
+            steps += taken
+    return state, steps
+
+
+def _descended(
+    system: System, start: Tensor, tolerance: float, max_steps: int
+) -> tuple[Tensor, int]:
+    turns = system.rotations(start)
+
+    def objective(flat: NDArray[Any]) -> tuple[float, NDArray[Any]]:
+        energy, force = system.cost.energy_and_force(torch.from_numpy(flat).view(start.shape))
+        return energy, np.negative(system.free(force, turns).numpy().ravel())
+
+    options = {
+        "gtol": UNIT * tolerance / len(start),
+        "ftol": 0,
+        "maxcor": MEMORY,
+        "maxfun": max_steps,
+        "maxiter": max_steps,
+    }
+    found = minimize(objective, start.numpy().ravel(), jac=True, method="L-BFGS-B", options=options)
+    return torch.from_numpy(found.x).view(start.shape), found.nfev

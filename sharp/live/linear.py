@@ -1,0 +1,160 @@
+"""The linear model ẏ = Ay + Bu about a state, as operators."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse.linalg import LinearOperator, eigsh, minres
+from torch import Tensor
+
+from sharp.layout.attraction import Attraction
+from sharp.layout.neighbours import class_means
+from sharp.live.equilibrium import Gains
+from sharp.live.moment import MERGING, Moment
+from sharp.live.nudges import edge_slopes
+from sharp.live.system import UNIT, residual
+from sharp.threads import one_thread
+
+Array = NDArray[np.float64]
+
+PRECISION = 1e-6
+KRYLOV_VECTORS = 40
+MAX_MODES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """The slowest eigenmodes of A, without the rigid motions of the whole layout.
+
+    Attributes:
+        eigenvalues: From the largest down, (k,). A mode grows or decays as exp(eigenvalue · t).
+        shapes: How each mode moves each row, at unit length: (k, rows, dims).
+        fastest: The most negative eigenvalue of A.
+        residual: The largest force on any row in the state that was analysed.
+    """
+
+    eigenvalues: Array
+    shapes: Array
+    fastest: float
+    residual: float
+
+    @property
+    def time_constants(self) -> Array:
+        """The time in which each mode decays, or grows, by a factor of e."""
+        return 1 / np.abs(self.eigenvalues).clip(min=1e-300)
+
+    @property
+    def stable(self) -> bool:
+        return bool(self.eigenvalues[0] < 0)
+
+    @property
+    def max_step(self) -> float:
+        """The largest Δt at which y ← y + Δt·f is stable."""
+        return 2 / abs(self.fastest)
+
+    @property
+    def gains(self) -> Gains:
+        """The step size and damping that bring this spectrum to rest soonest."""
+        return Gains.for_spectrum(float(self.eigenvalues[0]), self.fastest)
+
+
+class LinearModel:
+    """How small changes of the state and of the context change f.
+
+    Attributes:
+        A: ∂f/∂y, a SciPy `LinearOperator` on `state.ravel()`.
+        B: ∂f/∂u, likewise, on u = [weights, class_blend, X.ravel()].
+    """
+
+    def __init__(self, moment: Moment) -> None:
+        self._moment, self._system, self._state = moment, moment.system, moment.flow.state
+        self._copies = moment.graph.copies
+        self._curvature = self._system.cost.curvature(self._state)
+        self._turns = self._system.rotations(self._state)
+        n_rows, width = moment.context.frame.rows.shape
+        size = n_rows * len(self._state)
+        self.A = LinearOperator((size, size), self._times_a, dtype=np.float64)
+        self.B = LinearOperator((size, width + 1 + n_rows * width), self._times_b, dtype=np.float64)
+
+    @one_thread()
+    def modes(self, count: int = 6) -> Modes:
+        rigid = self._system.rigid_motions(self._state)
+        freedom = self._state.numel() - len(rigid) - len(self._state) * len(self._system.holds)
+        if not 1 <= count <= min(freedom, MAX_MODES):
+            raise ValueError(
+                f"Invalid count={count!r}: the layout has {freedom} modes, and from 1 to "
+                f"{MAX_MODES} can be asked for."
+            )
+        size = self._state.numel()
+        start = np.random.default_rng(0).normal(size=size)
+        stiffness = self._stiffness(rigid, 0.0)
+        extreme = abs(eigsh(stiffness, 1, v0=start, tol=1e-4, return_eigenvectors=False)[0])
+        # What is held still is moved to the far end of the spectrum. The offset makes the
+        # solver's tolerance, which is relative, hold for eigenvalues near 0 too.
+        stiffness = self._stiffness(rigid, 1.01 * extreme, extreme)
+        vectors = min(max(KRYLOV_VECTORS, 3 * count), size)
+        rates, shapes = eigsh(stiffness, count, which="SA", v0=start, ncv=vectors, tol=PRECISION)
+        order = rates.argsort()
+        by_row = np.stack([self._by_row(self._shaped(shape)) for shape in shapes.T[order]])
+        by_row /= np.linalg.norm(by_row, axis=(1, 2), keepdims=True)
+        return Modes(
+            extreme - rates[order], by_row, -extreme, residual(self._system.force(self._state))
+        )
+
+    def response(
+        self,
+        *,
+        weights: ArrayLike | None = None,
+        class_blend: float = 0.0,
+        data: ArrayLike | None = None,
+    ) -> Array:
+        """Each row's steady-state shift per unit of this change of the context: −A⁻¹Bu."""
+        push = self._forcing(weights, class_blend, data).numpy().ravel()
+        size = np.abs(push).max() or 1.0
+        with one_thread():
+            shift = minres(self._stiffness(self._turns, 1.0), push / size, rtol=1e-10)[0]
+        return self._by_row(self._shaped(shift)) * size / UNIT
+
+    def _forcing(self, weights: Any, blend: float, data: Any) -> Tensor:
+        slopes = edge_slopes(self._moment, weights, blend, data)
+        force = Attraction(self._moment.graph.edges[0], slopes).force(self._state)
+        return self._system.free(force, self._turns)
+
+    def _stiffness(self, motions: Tensor, held: float, offset: float = 0.0) -> LinearOperator:
+        """−A on the nodes, plus `offset`, with the eigenvalue `held` for what can't move."""
+
+        def times(shift: Tensor) -> Tensor:
+            free = self._system.free(shift, motions)
+            bent = self._system.free(self._curvature(free), motions)
+            return bent + held * (shift - free) + offset * shift
+
+        return self._operator(times)
+
+    def _operator(self, times: Callable[[Tensor], Tensor]) -> LinearOperator:
+        return LinearOperator(
+            (self._state.numel(),) * 2,
+            lambda flat: times(self._shaped(flat)).numpy().ravel(),
+            dtype=np.float64,
+        )
+
+    def _times_a(self, flat: NDArray[Any]) -> Array:
+        shift = torch.tensor(flat, dtype=torch.float64).view(len(self._copies), -1)
+        shared = class_means(shift, self._copies)
+        free = self._system.holds.free(shared).T.contiguous()
+        force = self._system.free(-self._curvature(free), self._turns)
+        return (self._by_row(force) - MERGING * (shift - shared[self._copies]).numpy()).ravel()
+
+    def _times_b(self, flat: NDArray[Any]) -> Array:
+        n_rows, width = self._moment.context.frame.rows.shape
+        weights, blend, data = np.split(flat.ravel(), [width, width + 1])
+        force = self._forcing(weights, float(blend[0]), data.reshape(n_rows, width))
+        return self._by_row(force).ravel() / UNIT
+
+    def _shaped(self, flat: NDArray[Any]) -> Tensor:
+        return torch.tensor(flat, dtype=torch.float64).view(self._state.shape)
+
+    def _by_row(self, by_node: Tensor) -> Array:
+        return by_node.T[self._copies].numpy()

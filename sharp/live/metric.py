@@ -1,0 +1,60 @@
+"""The rows as the context's metric sees them, and how far that view has drifted."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from sharp.inputs.preparation import Preparation
+from sharp.inputs.sampling import fitting_sample
+from sharp.live.context import Context
+from sharp.live.frames import NEW
+from sharp.methods.task import Task
+from sharp.methods.transport import COMPONENTS
+from sharp.randomness import seeded
+
+DRIFT = 0.05
+"""Past this share of change, what was learned from the metric or the data is learned again."""
+PROBED_ROWS = 1000
+
+
+class Metric:
+    def __init__(self, context: Context, preparation: Preparation | None = None) -> None:
+        self.context = context
+        if preparation is not None:
+            self.preparation = preparation
+
+    @cached_property
+    def preparation(self) -> Preparation:
+        context, rows = self.context, self.context.reference.rows
+        weights = context.weights.tolist()
+        task = Task(rows, None, context.choice, context.settings, context.seed, weights)
+        with seeded(context.seed):
+            sample = fitting_sample(rows, None, context.settings.max_rows)[0]
+            return task.preparation(sample, COMPONENTS)
+
+    @cached_property
+    def features(self) -> Tensor:
+        return self.preparation.features(self.context.frame.rows)
+
+    def weights_drifted(self, earlier: Preparation) -> bool:
+        """Whether distances between rows are in other proportions than they were."""
+        rows = self.context.frame.rows
+        probes = rows[:: max(rows.shape[0] // PROBED_ROWS, 1)]
+        now, then = (_proportions(each.features(probes)) for each in (self.preparation, earlier))
+        return float((now - then).abs().sum()) > DRIFT
+
+    def data_drifted(self) -> bool:
+        """Whether the rows have left the reference. One that came or went counts as far off."""
+        frame, reference = self.context.frame, self.context.reference
+        sources = torch.from_numpy(reference.ids.get_indexer(frame.ids))
+        stayed, before = sources != NEW, self.preparation.features(reference.rows)
+        spread = (before - before.mean(0)).norm(dim=1).median().clamp(min=1e-30)
+        moved = (self.features[stayed] - before[sources[stayed]]).norm(dim=1) / spread
+        turnover = len(frame.ids) + len(reference.ids) - 2 * len(moved)
+        return float(moved.clamp(max=1).sum()) + turnover > DRIFT * len(frame.ids)
+
+
+def _proportions(features: Tensor) -> Tensor:
+    lengths = (features - features.roll(len(features) // 3 + 1, 0)).square().sum(1)
+    return lengths / lengths.sum().clamp(min=1e-300)

@@ -1,0 +1,72 @@
+"""Between a fitted `ShaRP` and a live projection, both ways."""
+
+import copy
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from sharp.errors import LabelWarning
+from sharp.estimator import ShaRP
+from sharp.live.context import Context
+from sharp.live.frames import Frame
+from sharp.live.grouping import Grouping, predicted
+from sharp.live.metric import Metric
+from sharp.live.moment import Moment, graph_of
+from sharp.live.shapes import Shapes
+from sharp.live.steering import started
+from sharp.methods.transport import LayoutEncoder
+
+_COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
+
+
+def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
+    """The rows where the model puts them, in its clusters and its shapes."""
+    check_is_fitted(model)
+    projection, encoder = model._projection, model._projection.encoder
+    if not isinstance(encoder, LayoutEncoder) or (shaping := projection.shaping) is None:
+        raise ValueError("Only a model with method='transport' has a layout to steer.")
+    template = clone(model)
+    vars(template).update({name: vars(model)[name] for name in _COLUMNS if name in vars(model)})
+    accuracy = model.holdout_accuracy_
+    if y is None and accuracy is not None:
+        y = model.predict(X)
+    frame = Frame.first(template, X, y, ids, reset=False)
+    context = Context(template, frame, frame, model._seed)
+    features = encoder.preparation.features(frame.rows)
+    clusters, confidence = predicted(encoder.classifier(features))
+    layout = encoder.locate(features, clusters)
+    grouping = Grouping(
+        model.classes_, encoder.preparation, encoder.classifier, accuracy, clusters, confidence
+    )
+    moment = started(context, graph_of(context, Metric(context), grouping), grouping, layout)
+    shapes = Shapes(context, grouping, layout, lambda: (shaping, projection.shapes))
+    known = frame.labels is None or (
+        accuracy is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
+    )
+    return replace(moment, shapes=shapes, stale=None if known else (0, 0))
+
+
+def fitted(moment: Moment) -> ShaRP:
+    context, frame = moment.context, moment.context.frame
+    model = clone(context.model).set_params(class_blend="auto")
+    X = frame.rows
+    if names := context.model._column_names:
+        names = list(getattr(context.model, "feature_names_in_", names))
+        X = X if sparse.issparse(X) else pd.DataFrame(X, columns=names)
+    if frame.labels is not None:
+        model.fit(X, frame.y, layout=moment.layout)
+    else:
+        # The clusters on view stand in for labels, so that they aren't sought a second time.
+        clusters = moment.grouping.classes[moment.grouping.clusters.numpy()]
+        with warnings.catch_warnings(action="ignore", category=LabelWarning):
+            model.set_params(unlabeled=None).fit(X, clusters, layout=moment.layout)
+        model.holdout_accuracy_ = None
+    if not hasattr(context.model, "feature_names_in_"):
+        vars(model).pop("feature_names_in_", None)
+    options = {name: getattr(context.model, name) for name in ("class_blend", "unlabeled")}
+    return model.set_params(**copy.deepcopy(options))

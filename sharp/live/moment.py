@@ -1,0 +1,151 @@
+"""Everything about a live projection at one step. It is immutable, so undo only has to keep it."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from sharp.layout.flow import Flow, principal_start
+from sharp.layout.neighbours import class_means
+from sharp.live.context import Context
+from sharp.live.equilibrium import Gains
+from sharp.live.graph import Graph
+from sharp.live.grouping import Grouping
+from sharp.live.metric import Metric
+from sharp.live.pins import Holds
+from sharp.live.shapes import Shapes
+from sharp.live.system import UNIT, System
+from sharp.randomness import seeded
+
+MERGING = 0.25
+"""The rate at which a row closes in on its node."""
+PARTING = 0.01
+"""How far apart coincident rows are set once they differ, since nothing would tip them."""
+RESTING_SPEED = 2e-4
+"""The mean move in a step, in the plot's units, under which the eye sees no motion."""
+STRAY_SPEED = 5e-3
+CALM_STEPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """A row is at its node's place in `flow`, plus an offset that it has had since they merged.
+
+    `origins` are the rows' places at the last change. `stale` holds the steps at which the
+    grouping went out of date and at which the context last changed, if it is out of date.
+    """
+
+    context: Context
+    graph: Graph
+    holds: Holds
+    flow: Flow
+    offsets: Tensor | None
+    grouping: Grouping
+    shapes: Shapes
+    origins: Tensor
+    gains: Gains = field(default_factory=Gains)
+    steps: int = 0
+    calm: int = 0
+    stale: tuple[int, int] | None = None
+
+    @property
+    def system(self) -> System:
+        return System(self.graph.cost, self.holds)
+
+    @property
+    def layout(self) -> Tensor:
+        """Each row's place in the plot's units: (rows, dims)."""
+        layout = self.flow.state.T[self.graph.copies] / UNIT
+        return layout if self.offsets is None else layout + self.offsets
+
+    @property
+    def force(self) -> Tensor:
+        force = self.system.force(self.flow.state).T[self.graph.copies] / UNIT
+        return force if self.offsets is None else force - MERGING * self.offsets
+
+    @property
+    def cost(self) -> float:
+        energy = self.system.cost.energy_and_force(self.flow.state)[0] / UNIT**2
+        apart = 0.0 if self.offsets is None else float(self.offsets.square().sum())
+        return energy + MERGING * apart / 2
+
+    @property
+    def is_calm(self) -> bool:
+        return self.calm >= CALM_STEPS
+
+    def stepped(self, gains: Gains) -> Self:
+        flow = self.flow.stepped(
+            self.system.force(self.flow.state), gains.step_size, gains.momentum
+        )
+        speeds = flow.velocity.square().sum(0).sqrt_()
+        # Measured at the usual gains, so that short steps don't pass for rest.
+        pace = Gains.step_size * (1 - gains.momentum) / (1 - Gains.momentum) / UNIT
+        slow = pace * speeds.mean() < RESTING_SPEED and pace * speeds.max() < STRAY_SPEED
+        offsets = self.offsets
+        if offsets is not None:
+            offsets = _unless_negligible(offsets * max(1 - MERGING * gains.step_size, 0))
+        calm = self.calm + 1 if slow and offsets is None else 0
+        return replace(self, flow=flow, offsets=offsets, steps=self.steps + 1, calm=calm)
+
+    def on(self, graph: Graph, layout: Tensor, velocity: Tensor | None = None) -> Self:
+        """With the rows at `layout`, under another graph or under the context's present pins."""
+        holds, flow, offsets = seated(self.context, graph, self.grouping, layout)
+        if velocity is not None:
+            moving = holds.free(class_means(velocity, graph.copies))
+            flow = Flow(flow.state, moving.T.contiguous())
+        return replace(self, graph=graph, holds=holds, flow=flow, offsets=offsets, calm=0)
+
+    def under(self, graph: Graph) -> Self:
+        """Going on from here, at the same speed, under another graph."""
+        velocity = self.flow.velocity.T[self.graph.copies]
+        layout = self.layout if graph is self.graph else parted(self.layout, graph, self.context)
+        return self.on(graph, layout, velocity)
+
+    def shelved(self) -> Self:
+        """Without the features and the edges, which are large and can be worked out again."""
+        return replace(self, graph=graph_of(self.context, Metric(self.context), self.grouping))
+
+
+def graph_of(context: Context, metric: Metric, grouping: Grouping | None) -> Graph:
+    clusters = grouping.clusters if grouping is not None and context.blend else None
+    return Graph(metric, clusters, context.blend, context.settings.n_neighbors)
+
+
+def seated(
+    context: Context, graph: Graph, grouping: Grouping, layout: Tensor
+) -> tuple[Holds, Flow, Tensor | None]:
+    """Each node at the mean of its rows, unless it is pinned elsewhere."""
+    nodes = class_means(layout, graph.copies)
+    offsets = _unless_negligible(layout - nodes[graph.copies])
+    held = [(graph.copies[rows], UNIT * at) for rows, at in pinned_rows(context, grouping)]
+    holds = Holds.of(held, *nodes.shape)
+    return holds, Flow.still(holds.imposed(UNIT * nodes).T.contiguous()), offsets
+
+
+def pinned_rows(context: Context, grouping: Grouping | None) -> list[tuple[Tensor, Tensor]]:
+    """The rows and the place of each pin: clusters first, unless `grouping` is None."""
+    held = []
+    for pin in context.pins:
+        at = torch.from_numpy(pin.at)
+        if pin.ids is not None:
+            held.append((torch.from_numpy(context.frame.ids.get_indexer(pin.ids)), at))
+        elif grouping is not None and pin.cluster in (classes := grouping.classes.tolist()):
+            held.insert(0, ((grouping.clusters == classes.index(pin.cluster)).nonzero()[:, 0], at))
+    return held
+
+
+def parted(layout: Tensor, graph: Graph, context: Context) -> Tensor:
+    """Nodes that share a place are set a little apart, along the data's main axes."""
+    nodes = class_means(layout, graph.copies)
+    keys = (nodes / 1e-7).round() @ nodes.new_tensor([1, 2**0.5, 3**0.5])[: nodes.shape[1]]
+    places = keys.unique(return_inverse=True)[1]
+    if int(places.max()) + 1 == len(nodes):
+        return layout
+    with seeded(context.seed):
+        spread = principal_start(graph.nodes, nodes.shape[1]) / 3
+    return layout + PARTING * (spread - class_means(spread, places)[places])[graph.copies]
+
+
+def _unless_negligible(offsets: Tensor) -> Tensor | None:
+    return offsets if offsets.abs().max() > 1e-7 else None

@@ -1,0 +1,135 @@
+"""The clusters' shapes: learned once, as in a fit, and then carried along with their clusters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from sharp.layout.flow import radius
+from sharp.live.context import Context
+from sharp.live.grouping import Grouping
+from sharp.randomness import seeded
+from sharp.shapes.draws import even_draws
+from sharp.shapes.fitted import ClusterShape
+from sharp.shapes.parameters import ParameterSpace, selected
+from sharp.shaping.family import Family
+from sharp.shaping.overlap import separating_shifts
+from sharp.shaping.placement import MARGIN
+from sharp.shaping.shaping import DRAWS_PER_SITE, FEW_SITES, Shaping, fit_shaping
+from sharp.shaping.sketch import members, sketch_of
+from sharp.shaping.transport import TransportMap, fit_transport
+
+Fitted = tuple[Shaping, dict[int, ClusterShape]]
+
+GROWTH = 1.5
+"""Shapes are learned again once a cluster's share of the rows has changed by this factor."""
+SMALL_SHARE = 0.02
+LEAST_RADIUS = 0.25
+
+
+@dataclass(frozen=True)
+class Mould:
+    """One cluster's shape where it was learned. `cluster` is its number in `shaping`."""
+
+    shape: ClusterShape
+    draws: Tensor
+    movable: bool
+    shaping: Shaping
+    cluster: int
+
+    def map_from(self, points: Tensor) -> TransportMap:
+        return fit_transport(points, self.draws, FEW_SITES)
+
+    def filled(self, transport: TransportMap, points: Tensor) -> Tensor:
+        shaping = replace(self.shaping, maps={self.cluster: transport}, strength=1.0)
+        return shaping(torch.full((len(points),), self.cluster), points)
+
+
+class Shapes:
+    """Everything here goes by label. Shapes are learned when they are first needed."""
+
+    def __init__(
+        self, context: Context, grouping: Grouping, layout: Tensor, fit: Callable[[], Fitted]
+    ) -> None:
+        self._fit, self._seed, self._classes = fit, context.seed, grouping.classes.tolist()
+        self._spaces = context.spaces(self._classes)
+        self._shares = _shares(grouping)
+        self._scale = _scale(layout)
+        self._homes = self._centres(grouping, layout)
+
+    @classmethod
+    def about(cls, context: Context, grouping: Grouping, layout: Tensor) -> Self:
+        def fit() -> Fitted:
+            sketch = sketch_of(grouping.clusters, layout / _scale(layout))
+            spaces, settings = context.spaces(grouping.classes.tolist()), context.settings
+            return fit_shaping(sketch, spaces, 1.0, settings.effort, settings.progress)
+
+        return cls(context, grouping, layout, fit)
+
+    def kept_for(self, context: Context, grouping: Grouping, layout: Tensor) -> Self:
+        """These shapes if they still suit the clusters, and otherwise new ones."""
+        shares = _shares(grouping)
+        suit = shares.keys() <= self._shares.keys() and all(
+            1 / GROWTH < (shares.get(label, 0) + SMALL_SHARE) / (share + SMALL_SHARE) < GROWTH
+            for label, share in self._shares.items()
+        )
+        return self if suit else self.about(context, grouping, layout)
+
+    def place(self) -> dict[Any, Mould]:
+        return self._moulds
+
+    def shifts(self, grouping: Grouping, layout: Tensor, pinned: dict[Any, Tensor]) -> Tensor:
+        """How far each present cluster's shape is from where it was learned: (clusters, dims)."""
+        wanted, outlines, movable = [], [], []
+        for label, centre in self._centres(grouping, layout).items():
+            mould = self._moulds[label]
+            if label in pinned:
+                wanted.append(pinned[label] - torch.from_numpy(mould.shape.centre))
+            else:
+                wanted.append((centre - self._homes[label]) * mould.movable)
+            outlines.append(torch.from_numpy(mould.shape.outline) + wanted[-1])
+            movable.append(mould.movable and label not in pinned)
+        area = sum(mould.shape.area for mould in self._moulds.values()) / len(self._moulds)
+        margin = MARGIN * area ** (1 / layout.shape[1])
+        return torch.stack(wanted) + separating_shifts(outlines, torch.tensor(movable), margin)
+
+    @cached_property
+    def _moulds(self) -> dict[Any, Mould]:
+        with seeded(self._seed):
+            shaping, shapes = self._fit()
+            movable = {space: _movable(space) for space in dict.fromkeys(self._spaces)}
+            return {
+                self._classes[cluster]: Mould(
+                    shape, _draws(shape), movable[self._spaces[cluster]], shaping, cluster
+                )
+                for cluster, shape in shapes.items()
+            }
+
+    def _centres(self, grouping: Grouping, layout: Tensor) -> dict[Any, Tensor]:
+        labels = grouping.classes.tolist()
+        return {
+            labels[cluster]: layout[rows].mean(0) / self._scale
+            for cluster, rows in members(grouping.clusters).items()
+        }
+
+
+def _shares(grouping: Grouping) -> dict[Any, float]:
+    shares = grouping.clusters.bincount(minlength=len(grouping.classes)) / len(grouping.clusters)
+    pairs = zip(grouping.classes.tolist(), shares.tolist(), strict=True)
+    return {label: share for label, share in pairs if share}
+
+
+def _scale(layout: Tensor) -> float:
+    return max(radius(layout), LEAST_RADIUS)
+
+
+def _movable(space: ParameterSpace) -> bool:
+    return Family(space, [0], torch.ones(1, dtype=torch.float32)).slide is not None
+
+
+def _draws(shape: ClusterShape) -> Tensor:
+    params, dims = selected(shape.members, 0), len(shape.centre)
+    return shape.size * even_draws(shape.shape, params, DRAWS_PER_SITE * FEW_SITES, dims)

@@ -1,0 +1,54 @@
+"""The vector field f: the cost's force on the nodes, less what pins and symmetry hold still."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sharp.layout.cost import Cost
+from sharp.live.pins import Holds
+
+UNIT = 13.0
+"""The plot's unit in those of the cost: about the radius that a layout comes to rest at."""
+
+
+@dataclass(frozen=True)
+class System:
+    """States are (dims, nodes), in the cost's units."""
+
+    cost: Cost
+    holds: Holds
+
+    def force(self, state: Tensor) -> Tensor:
+        return self.free(self.cost.force(state), self.rotations(state))
+
+    def free(self, shift: Tensor, motions: Tensor) -> Tensor:
+        """The part of a shift that the pins allow, and that has none of these rigid motions."""
+        flat = self.holds.free(shift.T).T.flatten()
+        return (flat - (motions @ flat) @ motions).view(shift.shape)
+
+    def rotations(self, state: Tensor) -> Tensor:
+        """Orthonormal rows for the turns of the whole layout, which pins rule out.
+
+        A turn costs nothing, but for a faint torque from the mesh, which mustn't spin the plot.
+        """
+        dims = 0 if len(self.holds) else len(state)
+        centred = state - state.mean(1, keepdim=True)
+        turns = state.new_zeros(dims * (dims - 1) // 2, *state.shape)
+        planes = [(first, second) for first in range(dims) for second in range(first)]
+        for turn, (first, second) in zip(turns, planes, strict=True):
+            turn[first], turn[second] = centred[second], -centred[first]
+        turns = turns.flatten(1)
+        sizes, axes = torch.linalg.eigh(turns @ turns.T)
+        real = sizes > 1e-12 * (1 + sizes.sum())
+        return (axes[:, real] / sizes[real].sqrt()).T @ turns
+
+    def rigid_motions(self, state: Tensor) -> Tensor:
+        dims, count = state.shape
+        slides = torch.eye(dims, dtype=state.dtype).repeat_interleave(count, 1) / count**0.5
+        return torch.cat([self.rotations(state), slides[: 0 if len(self.holds) else dims]])
+
+
+def residual(force: Tensor) -> float:
+    """The largest force on any node, in the plot's units."""
+    return float(force.square().sum(0).max()) ** 0.5 / UNIT
