@@ -12,7 +12,7 @@ from torch import Tensor
 
 from sharp.layout.attraction import Curvature
 
-SPACINGS = {1: 0.25, 2: 1.0, 3: 1.5}
+SPACINGS = {1: 0.25, 2: 0.5, 3: 1.5}
 SIZE_STEP = 8
 MAX_NODES = 2**18
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sharp.errors import unknown
+from sharp.errors import listing, unknown
 from sharp.estimator import ShaRP
 from sharp.inputs.rows import column_weights
 from sharp.live.frames import Frame
@@ -53,9 +53,10 @@ class Context:
             return self.settings.class_blend
         return 0.0 if self.frame.labels is None else GIVEN_BLEND
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
-        return self.model._column_names or [str(index) for index in range(len(self.weights))]
+        width = self.frame.rows.shape[1]
+        return self.model._column_names or [str(index) for index in range(width)]
 
     @cached_property
     def choice(self) -> ShapeChoice:
@@ -77,17 +78,26 @@ class Context:
     def with_options(self, **options: Any) -> Self:
         """A mapping of weights changes the columns that it names, and leaves the others."""
         if "feature_weights" in options:
-            weights = plain_weights(options["feature_weights"])
-            if isinstance(weights, Mapping):
-                weights = self._with_weights(weights)
-            options["feature_weights"] = weights
+            options["feature_weights"] = self._checked_weights(options["feature_weights"])
         if "shape" in options:
             options = dict.fromkeys(SHAPE_OPTIONS) | options
         return replace(self, model=copy.copy(self.model).set_params(**options))
 
-    def _with_weights(self, named: Mapping[str, float]) -> list[float]:
-        weights = self.weights.tolist()
-        for name, weight in named.items():
-            by_number = name not in self.columns and name.isdecimal()
-            weights[self.column(int(name) if by_number else name)] = weight
-        return weights
+    def _checked_weights(self, given: Any) -> list[float]:
+        if isinstance(given := plain_weights(given), Mapping):
+            named, given = given, self.weights.tolist()
+            for name, weight in named.items():
+                by_number = name not in self.columns and name.isdecimal()
+                given[self.column(int(name) if by_number else name)] = weight
+        weights = np.array(given, dtype=np.float64)
+        if weights.shape != (width := len(self.columns),):
+            raise ValueError(f"weights has the shape {weights.shape}, but X has {width} columns.")
+        for faulty, rule in (
+            (~np.isfinite(weights), "be finite"),
+            (weights < 0, "not be negative"),
+        ):
+            if names := [self.columns[index] for index in np.flatnonzero(faulty)]:
+                raise ValueError(f"The weight of feature {listing(names)} must {rule}.")
+        if not weights.any():
+            raise ValueError("The weights are all zero, so nothing would tell the rows apart.")
+        return weights.tolist()

@@ -20,7 +20,9 @@ from sharp.live.shapes import Shapes
 from sharp.live.system import UNIT, residual
 from sharp.randomness import seeded
 
-OPENING_STEPS = 500
+OPENING_STEPS = 2000
+OPENING_WORK = 10**7
+"""In rows times steps: a large projection opens before it is quite at rest."""
 QUIET_STEPS = 60
 """Clusters are learned again once the context has held still this long, or the layout has."""
 STALE_STEPS = 240
@@ -35,7 +37,7 @@ def opened(context: Context) -> Moment:
     grouping = fit_grouping(plain.metric, layout)
     graph = graph_of(context, plain.metric, grouping) if context.blend else plain
     moment = started(context, graph, grouping, layout)
-    for _ in range(round(OPENING_STEPS * context.settings.effort)):
+    for _ in range(min(OPENING_STEPS, OPENING_WORK // len(layout))):
         if (moment := moment.stepped(moment.gains)).is_calm:
             break
     shapes = Shapes.about(context, grouping, moment.layout)
