@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 
 from sharp.errors import ShapeError
 from sharp.progress import Progress
-from sharp.shapes.draws import area, even_draws, outline, thinned
+from sharp.shapes.draws import area, even_draws, hull, outline, thinned
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.concave import Interior, interior_if_concave
@@ -70,11 +70,16 @@ def fit_shaping(
         points = sketch.points[index]
         if len(points) >= 8 * sites:
             points = points[thinned(points, 4 * sites)]
-        maps[cluster] = fit_transport(points, draws, sites)
         contains = partial(_contains, shapes[cluster], frames.get(cluster))
         if interior := interior_if_concave(contains, draws):
             interiors[cluster] = interior
+        solidity = _solidity(shapes[cluster], draws) if interior and not on_sphere else 1.0
+        maps[cluster] = fit_transport(points, draws, sites, solidity)
     return Shaping(maps, interiors, strength, frames), shapes
+
+
+def _solidity(shape: ClusterShape, draws: Tensor) -> float:
+    return shape.area / max(hull(draws)[1], shape.area, 1e-30)
 
 
 def _contains(shape: ClusterShape, frame: Tensor | None, points: Tensor) -> Tensor:

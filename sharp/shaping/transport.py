@@ -21,6 +21,7 @@ BLURS = (0.3, 0.08, 0.035)
 """ε for each pass, where the draws have unit covariance and so an area of about 12."""
 LEAST_BLUR = 0.8
 """In squared spacings of the sites: any sharper, and points snap onto them."""
+LEAST_SOLIDITY = 0.15
 ITERATIONS = 20
 
 
@@ -47,15 +48,20 @@ class TransportMap:
         return points
 
 
-def fit_transport(points: Tensor, draws: Tensor, count: int) -> TransportMap:
-    """The map from `points` onto about `count` sites that stand for the `draws`."""
+def fit_transport(points: Tensor, draws: Tensor, count: int, solidity: float = 1.0) -> TransportMap:
+    """The map from `points` onto about `count` sites that stand for the `draws`.
+
+    `solidity` is the share of their convex hull that the draws fill. A shape of thin strokes needs
+    closer sites and less blur, or each stroke would collapse to its middle line.
+    """
+    solidity = max(solidity, LEAST_SOLIDITY)
     core = tamed(points)
     source_centre, source_whitening = core.mean(0), whitening(core, floor=0.05)
     if points.shape[1] > draws.shape[1]:
         source_whitening = source_whitening @ _widest_axes(core, draws.shape[1])
     target_whitening = whitening(draws)
-    sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count)
-    blurs = sites.new_tensor(BLURS).clamp(min=LEAST_BLUR * spacing**2)
+    sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count / solidity)
+    blurs = (solidity**2 * sites.new_tensor(BLURS)).clamp(min=LEAST_BLUR * spacing**2)
 
     moving, targets = ((points - source_centre) @ source_whitening).float(), sites.float()
     potentials = []
@@ -78,7 +84,7 @@ def _widest_axes(points: Tensor, count: int) -> Tensor:
     return torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -count:]
 
 
-def _sites(draws: Tensor, count: int) -> tuple[Tensor, Tensor, float]:
+def _sites(draws: Tensor, count: float) -> tuple[Tensor, Tensor, float]:
     """The mean and share of the draws in each cell of a grid, and the grid's spacing.
 
     Single draws would lie far apart where the shape is sparse, and show there as a lattice.
