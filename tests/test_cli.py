@@ -1,107 +1,212 @@
+import json
+import subprocess
+import sys
+
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
+from scipy import sparse
 
 import sharp
 from sharp.cli import main
+from sharp.plotting import canvas
+
+FEATURES = [*"abcdef", "grams"]
 
 
-@pytest.fixture
-def table(blobs, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    frame = pd.DataFrame(blobs[0][:120], columns=[*"abcdef"])
-    frame["kind"] = np.array(["ant", "bee", "007", "None"])[blobs[1][:120]]
-    frame.to_csv("in.csv", index=False)
-    return frame
+def run(line):
+    return main(line.split())
 
 
 def read(path):
-    return pd.read_csv(path, keep_default_na=False)
+    return pd.read_csv(path, keep_default_na=False, dtype={"kind": str, "cluster": str, "id": str})
 
 
-def test_demo_writes_a_picture(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def frame(blobs):
+    frame = pd.DataFrame(blobs[0][:120].copy(), columns=[*"abcdef"])
+    frame["grams"] = 1e6 + np.random.default_rng(0).normal(size=120) * 1e5
+    frame["kind"] = np.array(["ant", "bee", "007", "None"])[blobs[1][:120]]
+    frame["id"] = [f"{row:04}" for row in range(120)]
+    frame.loc[3, "a"], frame.loc[5, "kind"] = np.nan, ""
+    return frame
+
+
+@pytest.fixture(scope="module")
+def projected(frame, tmp_path_factory):
+    """A folder with in.csv, and what `project` made of it."""
+    folder = tmp_path_factory.mktemp("projected")
+    frame.to_csv(folder / "in.csv", index=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        assert run("project in.csv --label Kind --shape square --model m --describe d.csv") == 0
+    return folder
+
+
+@pytest.fixture
+def folder(projected, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert main(["demo"]) == 0
+    for name in ("in.csv", "m"):
+        (tmp_path / name).write_bytes((projected / name).read_bytes())
+    return tmp_path
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, sharp.cli; print({'numpy', 'torch', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_demo_writes_a_picture(folder):
+    assert run("demo") == 0
     assert 0.02 < np.mean(imread("sharp-demo.png")[..., :3].min(axis=2) < 0.9) < 0.5
 
 
-def test_project_writes_coordinates_a_picture_and_a_model(table, capsys):
-    flags = "--label kind --shape square -o out.csv --plot out.png --model out.sharp"
-    assert main(["project", "in.csv", *flags.split()]) == 0
-    out, model = read("out.csv"), sharp.load("out.sharp")
-    assert out.columns.tolist() == ["x", "y", "cluster", "confidence", "novelty", "kind"]
-    assert out["kind"].tolist() == out["cluster"].tolist() == table["kind"].tolist()
-    np.testing.assert_allclose(model.transform(table.iloc[:, :6]), out[["x", "y"]], atol=1e-6)
-    assert model.shape == "square"
-    assert imread("out.png").std() > 0
-    assert "held-out accuracy" in capsys.readouterr().out
+def test_project_writes_coordinates_a_picture_and_a_model(projected, frame):
+    out, model = read(projected / "in.sharp.csv"), sharp.load(projected / "m")
+    assert list(out) == ["x", "y", "cluster", "confidence", "novelty", "kind", "id"]
+    assert out[["kind", "id"]].equals(frame[["kind", "id"]])
+    assert (out["cluster"] != out["kind"]).sum() == 1  # the row without a label
+    np.testing.assert_allclose(model.transform(frame[FEATURES][4:]), out[["x", "y"]][4:], atol=1e-6)
+    assert (model.shape, model.scale) == ("square", "standard")
+    assert imread(projected / "in.sharp.png").std() > 0
+    assert set(read(projected / "d.csv")["cluster"]) == {"ant", "bee", "007", "None"}
 
 
-def test_project_takes_and_gives_npy(table):
-    np.save("in.npy", table.iloc[:, :6].to_numpy())
-    assert main(["project", "in.npy", "-o", "out.npy"]) == main(["project", "in.npy"]) == 0
-    np.testing.assert_allclose(np.load("out.npy"), read("in.sharp.csv")[["x", "y"]])
+def test_the_summary_says_what_was_done(folder, capsys):
+    assert run("project in.csv --label kind -o out.npy") == 0
+    summary = capsys.readouterr().out
+    for part in ["7 features of 120 rows", "1 missing cell", "'id' (identifier)", "1 row with no"]:
+        assert part in summary
+    assert "held-out accuracy 100.0%, chance 2" in summary
 
 
-def test_a_column_in_other_units_doesnt_drown_the_rest(table):
-    table.assign(grams=np.random.default_rng(0).normal(size=120) * 1e5).to_csv(
-        "in.csv", index=False
+def test_transform_repeats_project_whatever_the_order_of_columns(folder, projected, frame):
+    frame.iloc[::-1, ::-1].rename(columns=str.upper).to_excel("new.xlsx", index=False)
+    assert run("transform m new.xlsx -o out.parquet") == 0
+    before, after = read(projected / "in.sharp.csv"), pd.read_parquet("out.parquet")[::-1]
+    np.testing.assert_allclose(
+        after[["x", "y", "novelty"]], before[["x", "y", "novelty"]], atol=1e-6
     )
-    main(["project", "in.csv", "--label", "kind"])
-    assert (read("in.sharp.csv")["cluster"] == table["kind"]).mean() > 0.95
+    assert after["ID"].tolist() == frame["id"].tolist()
 
 
-def test_carried_columns_are_kept_and_stay_text(table):
-    extra = {"cluster": "=1+1", "cluster_input": "old", "@name": "-2+3"}
-    table.rename(columns={"kind": "y"}).assign(**extra).to_csv("in.csv", index=False)
-    main(["project", "in.csv", "--label", "y"])
-    out = read("in.sharp.csv")
-    assert out["y_input"].tolist() == table["kind"].tolist()
-    assert out.iloc[0, -3:].to_dict() == {
-        "cluster_input_input": "'=1+1",
-        "cluster_input": "old",
+def test_transform_flags_rows_unlike_the_training_data(folder, frame, capsys):
+    frame.assign(b=frame["b"].mask(frame.index == 9, 90)).to_csv("new.csv", index=False)
+    assert run("transform m new.csv --plot out.svg") == 0
+    assert "1 row with novelty above 1.5; the most unusual is row 10" in capsys.readouterr().out
+    assert "Ringed: 1 row" in (folder / "out.svg").read_text()
+
+
+def test_inverse_gives_the_users_columns_and_units(folder, projected, frame):
+    assert main(["inverse", "m", str(projected / "in.sharp.csv"), "-o", "rows.csv"]) == 0
+    rows = read("rows.csv")
+    assert list(rows) == [*FEATURES, "kind", "id"]
+    assert ((rows[FEATURES] - frame[FEATURES]).abs().mean() < 0.5 * frame[FEATURES].std()).all()
+
+
+def test_evaluate(folder, capsys):
+    assert run("evaluate m in.csv --json") == 0
+    found = json.loads(capsys.readouterr().out)
+    assert found["trustworthiness"] > 0.9
+    assert found["accuracy"] == 1 > 2 * found["chance"]
+
+
+@pytest.mark.parametrize("color", ["GRAMS", "confidence", "trustworthiness"])
+def test_colour_by(folder, color):
+    assert run(f"transform m in.csv --plot out.svg --color {color} --title $x$") == 0
+    picture = (folder / "out.svg").read_text()
+    assert f">{color.lower()}<" in picture
+    assert ">$x$<" in picture
+
+
+def test_carried_columns_are_kept_and_stay_text(folder, frame):
+    extra = {"y": "=1+1", "y_input": "old", "@name": "-2+3", "sum": "-1,5", "note": 'a;"b"\nc'}
+    frame.assign(**extra).to_csv("new.csv", index=False)
+    assert run("transform m new.csv") == 0
+    assert read("new.sharp.csv").iloc[0, -5:].to_dict() == {
+        "y_input_input": "'=1+1",
+        "y_input": "old",
         "'@name": "'-2+3",
+        "sum": "-1,5",
+        "note": 'a;"b"\nc',
     }
 
 
-def test_identifiers_are_carried_rather_than_used(table, capsys):
-    table.assign(number=np.arange(1, 121), zip="00501").to_csv("in.csv")
-    main(["project", "in.csv", "--label", "kind"])
-    assert "120 rows of 6 columns" in capsys.readouterr().out
-    assert pd.read_csv("in.sharp.csv", dtype=str)["zip"][0] == "00501"
+def test_images_in_an_array_with_labels_beside_it(folder, digits):
+    np.save("X.npy", digits[0][:200].reshape(-1, 4, 16))
+    np.save("y.npy", digits[1][:200])
+    assert run("project X.npy --label y.npy -o Z.npy --model m") == 0
+    assert run("inverse m Z.npy -o back.npy --plot grid.pdf") == 0
+    assert np.abs(np.load("back.npy") - np.load("X.npy")).mean() < 2
+    assert (folder / "grid.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_an_h5ad_of_counts_is_written_back_to_a_copy(folder, frame):
+    random = np.random.default_rng(0)
+    rates = random.gamma(1, 3, (3, 40))[np.arange(120) % 3] * random.uniform(1, 9, (120, 1))
+    obs = frame[["id"]].assign(kind=np.arange(120) % 3).set_index("id")
+    cells = anndata.AnnData(sparse.csr_matrix(random.poisson(rates)), obs, uns={"kept": 1})
+    cells.write_h5ad("in.h5ad")
+    cells[:, ::-1].write_h5ad("new.h5ad")
+    assert run("project in.h5ad --label kind -o out.h5ad --model m") == 0
+    assert run("transform m new.h5ad -o out.npy --plot out.png --color 7") == 0
+    out = anndata.read_h5ad("out.h5ad")
+    assert (out.X != cells.X).nnz == 0
+    assert out.uns["kept"] == 1
+    assert out.obs["sharp_cluster"].tolist() == obs["kind"].astype(str).tolist()
+    np.testing.assert_allclose(out.obsm["X_sharp"], np.load("out.npy"), atol=1e-5)
+
+
+def test_a_model_that_was_fitted_in_python(folder, fitted, blobs):
+    fitted.save("m")
+    pd.DataFrame(blobs[0], columns=[*"abcdef"]).to_csv("new.csv")
+    assert run("transform m new.csv -o out.npy") == 0
+    np.testing.assert_allclose(np.load("out.npy"), fitted.transform(blobs[0]), atol=1e-5)
+
+
+def test_an_interrupt_leaves_no_file(folder, monkeypatch):
+    def interrupted(figure, path):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(canvas, "save", interrupted)
+    assert run("transform m in.csv --plot out.png") == 130
+    assert {path.name for path in folder.iterdir()} == {"in.csv", "m"}
 
 
 @pytest.mark.parametrize(
-    ("content", "flags", "message"),
+    ("line", "message"),
     [
-        (None, "--label knd", "Did you mean 'kind'"),
-        (None, "--shape sqare", "Did you mean 'square'"),
-        (None, "-o in.csv", "is the input"),
-        (None, "-o out.xlsx", "ends in one of"),
-        (None, "--plot out.doc", "picture format"),
-        (None, "--model nowhere/m", "there is no folder"),
-        (b"", "", "isn't a table"),
-        (b"a,b\n1,2,3\n4,5,6\n", "", "isn't a table"),
-        (b"a;b\n1;2\n", "", "semicolons"),
-        (b"a,b\nx,y\n", "", "no column of numbers"),
-        (b"Title,,\na,b,c\n1,2,3\n", "", "title"),
-        (b"a,b\n1,2 mm\n3,4 mm\n", "", "data row 1 has '2 mm'"),
-        (b"a,a\n1,2\n", "", "repeats column 'a'"),
-        (b"0.2,1.4,a\n0.5,1.1,a\n0.1,1.6,b\n", "", "Add a header"),
-        (b"a,b\n1,2\n3,oops\n5,6\n", "", "data row 2 has 'oops'"),
-        (b"a,b\n1,2\n3,\n5,6\n", "", "column 'b'"),
-        (b"a,t\n1,0.1\n2,0.7\n3,1.2\n", "--label t", "continuous target"),
-        (b"a,\xe9\n1,2\n", "", "isn't UTF-8"),
+        ("project in.csv --label knd", "Did you mean 'kind'"),
+        ("project in.csv --label a", "use --color in place of --label"),
+        ("project in.csv --shape sqare", "Did you mean 'square'"),
+        ("project in.csv --color gram", "Did you mean 'grams'"),
+        ("project in.csv --features kind", "must hold numbers"),
+        ("project in.csv --sheet 1", "doesn't apply"),
+        ("project in.csv -o in.csv", "is an input"),
+        ("project in.csv -o out.h5ad", "ends in one of"),
+        ("project in.csv --plot out.doc", "'.png'"),
+        ("project in.csv --model nowhere/m", "there is no folder"),
+        ("project in.csv -o a.csv --describe a.csv", "same name"),
+        ("project out.csv", "No file"),
+        ("transform in.csv in.csv", "isn't a ShaRP model"),
+        ("transform m in.csv --outlines", "need --plot"),
+        ("inverse m in.csv", "columns x, y"),
+        ("inverse m --plot grid.png", "aren't an image"),
+        ("evaluate nowhere in.csv", "nowhere: No such file"),
     ],
 )
-def test_bad_input_gets_one_line_and_writes_nothing(
-    table, tmp_path, capsys, content, flags, message
-):
-    if content is not None:
-        (tmp_path / "in.csv").write_bytes(content)
-    before = (tmp_path / "in.csv").read_bytes()
-    assert main(["project", "in.csv", *flags.split()]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert message in line
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+def test_bad_input_gets_one_line_and_writes_nothing(folder, capsys, line, message):
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert run(line) == 1
+    (said,) = capsys.readouterr().err.splitlines()
+    assert message in said
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_wrong_flag_gets_one_line(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        run("project in.csv --seed -1")
+    assert len(capsys.readouterr().err.splitlines()) == 1

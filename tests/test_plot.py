@@ -4,7 +4,8 @@ import pytest
 from matplotlib import pyplot
 
 import sharp
-from sharp import ShaRP, plotting
+from sharp import ShaRP
+from sharp.plotting import figure
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,7 @@ def test_every_row_is_drawn_and_every_cluster_named(fitted, blobs, labelled):
     drawn = np.asarray(ax.collections[0].get_offsets())
     np.testing.assert_array_equal(np.sort(drawn, axis=0), np.sort(fitted.transform(X), axis=0))
     assert len(np.unique(ax.collections[0].get_facecolors(), axis=0)) == len(ax.patches) == 4
-    assert texts(ax)[:4] == ["0", "1", "2", "3"]
+    assert texts(ax)[1:] == ["0", "1", "2", "3"]
     assert ax.get_aspect() == 1
 
 
@@ -45,10 +46,10 @@ def test_labels_stay_text(blobs):
 
 
 def test_a_view_of_part_of_the_rows_says_so(fitted, blobs, monkeypatch):
-    monkeypatch.setattr(plotting, "MAX_POINTS", 100)
+    monkeypatch.setattr(figure, "MAX_POINTS", 100)
     ax = sharp.plot(fitted, *blobs)
     assert len(ax.collections[0].get_offsets()) == 100
-    assert "Showing 100 of 400 rows" in texts(ax)[-1]
+    assert "Showing 100 of 400 rows" in texts(ax)[0]
 
 
 def test_a_continuous_value_colours_the_points(fitted, blobs):
@@ -75,4 +76,4 @@ def test_missing_values_are_drawn_and_identifiers_refused(fitted, blobs):
 
 def test_a_found_cluster_isnt_named_like_a_label(blobs):
     ax = sharp.plot(ShaRP(effort=0.3, random_state=0).fit(blobs[0]), *blobs)
-    assert texts(ax)[0] == "cluster 0"
+    assert texts(ax)[1] == "cluster 0"

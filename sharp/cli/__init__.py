@@ -1,57 +1,54 @@
-"""The `sharp` command. This file only parses, so that `--help` needn't wait for torch."""
+"""The `sharp` command. Nothing heavy is imported until a command runs, so `--help` is quick."""
 
-import argparse
+import signal
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from importlib import import_module
+from typing import Any
+
+from sharp.cli.console import report
+from sharp.cli.parser import build_parser
+from sharp.errors import MissingExtraError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(_parser().parse_args(argv))
+    arguments = _grouped(vars(build_parser().parse_args(argv)))
+    module, function = arguments.pop("run").split(":")
+    if argv is None:  # the process is ours
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        from sharp.cli import commands
-
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: _report("warning", message)
-            getattr(commands, arguments.pop("command"))(**arguments)
-    except (ValueError, OSError) as error:
-        _report("error", error)
+        with warnings.catch_warnings(record=True) as caught:
+            status = getattr(import_module(f"sharp.cli.{module}"), function)(**arguments)
+    except (ValueError, OSError, MissingExtraError) as error:
+        report("error", error)
+        return 1
+    except MemoryError:
+        report("error", "This machine hasn't enough memory for the data.")
         return 1
     except KeyboardInterrupt:
+        report("error", "Interrupted.")
         return 130
-    return 0
+    for message in dict.fromkeys(_reworded(str(warning.message)) for warning in caught):
+        report("warning", message)
+    return status or 0
 
 
-def _report(kind: str, message: object) -> None:
-    print(f"sharp: {kind}:", *str(message).split(), file=sys.stderr)
+def _grouped(arguments: dict[str, Any]) -> dict[str, Any]:
+    """`reading.sheet` goes into a dict under `reading`, if the user gave it."""
+    grouped: dict[str, Any] = defaultdict(dict)
+    for name, value in arguments.items():
+        group, _, member = name.partition(".")
+        if member:
+            grouped[group].update({} if value is None else {member: value})
+        else:
+            grouped[name] = value
+    return grouped
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="sharp", description="Project data to a plot whose clusters take a shape you choose."
-    )
-    commands = parser.add_subparsers(dest="command", required=True)
-
-    demo = commands.add_parser("demo", help="draw handwritten digits in each installed shape")
-    demo.add_argument(
-        "-o", "--output", type=Path, default=Path("sharp-demo.png"), help="default: %(default)s"
-    )
-
-    project = commands.add_parser("project", help="project a .csv or .npy file")
-    project.add_argument("file", type=Path, help="a CSV file with a header, or a 2-D .npy array")
-    project.add_argument("--label", metavar="COL", help="the column of class labels")
-    project.add_argument("--shape", metavar="NAME", help="an installed shape")
-    project.add_argument(
-        "--scale",
-        choices=["auto", "none", "minmax", "standard"],
-        default="auto",
-        help="auto standardizes a CSV file whose columns seem to have different units",
-    )
-    project.add_argument("--seed", type=int, default=0, help="default: %(default)s")
-    project.add_argument(
-        "-o", "--output", type=Path, help="the coordinates, .csv or .npy; default: FILE.sharp.csv"
-    )
-    project.add_argument("--plot", type=Path, metavar="PNG", help="also write a picture")
-    project.add_argument("--model", type=Path, metavar="M", help="also save the model")
-    return parser
+def _reworded(warning: str) -> str:
+    """matplotlib warns once for every letter."""
+    lacking = warning.startswith("Glyph ")
+    return "The figure's font lacks some letters. An .svg file shows them." if lacking else warning

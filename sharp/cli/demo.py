@@ -1,0 +1,41 @@
+"""`sharp demo`."""
+
+import math
+from functools import partial
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from sklearn.datasets import load_digits
+
+from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
+from sharp.cli.project import fit_notes
+from sharp.errors import ShapeError
+from sharp.estimator import ShaRP
+from sharp.files.writing import kind_of
+from sharp.plotting import canvas, plot
+from sharp.shapes.registry import find, shape_names
+
+PANELS_PER_ROW = 3
+DPI = 130
+
+
+def demo(output: Path) -> None:
+    kind_of(output, PICTURE_KINDS)
+    check_outputs([output])
+    X, y = load_digits(return_X_y=True)
+    fitted, models = ShaRP(random_state=0).fit(X, y), {}
+    for name in shape_names():
+        try:
+            if 2 in find(name).shape.dimensions:
+                models[name] = fitted.reshape(name)
+        except ShapeError as error:
+            print(f"Left out {name}: {error}")
+    rows = math.ceil(len(models) / PANELS_PER_ROW)
+    columns = math.ceil(len(models) / rows)
+    page = Figure(figsize=(4.5 * columns, 4.7 * rows), layout="constrained")
+    for index, (name, model) in enumerate(models.items(), start=1):
+        plot(model, X, y, ax=page.add_subplot(rows, columns, index), legend=False).set_title(name)
+    writers = {output: partial(canvas.save, page, dpi=DPI)}
+    write_all(writers)
+    print(f"Projected {len(X):,} handwritten digits.", *fit_notes(fitted, y))
+    print(wrote(writers))

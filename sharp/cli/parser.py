@@ -1,0 +1,165 @@
+"""The commands and their flags. Each command names its function as `module:function`."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from sharp.cli.console import report
+
+FILE = "CSV or TSV (compressed too), Excel, Parquet, .npy, .npz or .h5ad"
+RESULTS = ".csv, .tsv, .parquet, .npy, or .h5ad for a copy of the input"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        report("error", f"{message}. See `{self.prog} --help`.")
+        self.exit(2)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="sharp", description="Project data to a plot whose clusters take a shape you choose."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, run: str, summary: str) -> argparse.ArgumentParser:
+        description = f"{summary[0].upper()}{summary[1:]}."
+        added = commands.add_parser(name, help=summary, description=description)
+        added.set_defaults(run=run)
+        return added
+
+    demo = command("demo", "demo:demo", "draw handwritten digits in each installed shape")
+    _output(demo, "the picture; default: %(default)s", default=Path("sharp-demo.png"))
+
+    project = command("project", "project:project", "fit a projection to a file")
+    project.add_argument("file", type=Path, metavar="FILE", help=FILE)
+    add_column_flags(project)
+    _add_model_flags(project)
+    _add_result_flags(project, "default: FILE.sharp.csv, with FILE.sharp.png")
+    project.add_argument("--model", type=Path, metavar="M", help="save the model")
+    add_reading_flags(project)
+
+    transform = command("transform", "reuse:transform", "place a file's rows with a saved model")
+    _model_and_file(transform)
+    _label(transform)
+    _add_result_flags(transform, "default: FILE.sharp.csv")
+    add_reading_flags(transform)
+
+    inverse = command("inverse", "reuse:inverse", "turn points of the plot back into rows")
+    _model_and_file(inverse, "a table with the columns x and y (and z)", nargs="?")
+    _output(inverse, ".csv, .tsv, .parquet or .npy; default: FILE.rows.csv")
+    inverse.add_argument("--plot", type=Path, metavar="PIC", help="draw a grid of reconstructions")
+    inverse.add_argument("--image-shape", type=_shape, metavar="HxW", help="such as 32x32x3")
+    add_reading_flags(inverse)
+
+    evaluate = command("evaluate", "reuse:evaluate", "measure a saved model's plot of a file")
+    _model_and_file(evaluate)
+    _label(evaluate)
+    evaluate.add_argument("--json", action="store_true", dest="as_json", help="print JSON")
+    add_reading_flags(evaluate)
+
+    export = command("export", "reuse:export", "write a saved model's transform as ONNX")
+    export.add_argument("model", type=Path, metavar="M", help="a saved model")
+    _output(export, "default: M.onnx")
+
+    command("shapes", "shapes:shapes", "list the installed shapes")
+    new = command("new-shape", "shapes:new_shape", "start a plugin package for a shape")
+    new.add_argument("name", metavar="NAME")
+    check = command("check-shape", "shapes:check_shape", "check that a shape keeps the contract")
+    check.add_argument("name", metavar="NAME")
+    check.add_argument("--options", metavar="JSON", help="the options to check it with")
+    return parser
+
+
+def add_column_flags(parser: argparse.ArgumentParser) -> None:
+    """The command gets `label`, and `columns`: the other arguments of `dataset.prepare`."""
+    _label(parser)
+    flag = _group(parser, "columns", "choosing and scaling columns")
+    names: dict[str, Any] = {"action": "append", "metavar": "COLS"}
+    flag("--features", help="use just these: names or patterns, as in a,b,emb_*", **names)
+    flag("--ignore", help="carry these through instead of using them", **names)
+    flag("--unlabeled", metavar="LABEL", help='a label that means "unknown"')
+    flag(
+        "--scale",
+        choices=["auto", "none", "standard", "minmax", "counts"],
+        help="auto standardizes measurements, and leaves embeddings as they are",
+    )
+
+
+def add_reading_flags(parser: argparse.ArgumentParser) -> None:
+    """The command gets `reading`: the fields of `table.Reading`."""
+    flag = _group(parser, "reading", "reading the file")
+    flag("--sheet", metavar="NAME", help="the sheet of a workbook")
+    flag("--header", type=_count, metavar="LINE", help="the line that names the columns; 0: none")
+    flag("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
+    flag("--decimal", type=_decimal, metavar="{point,comma}", help="the decimal mark")
+    flag("--missing", action="append", metavar="WORD", help="a word or code for a missing number")
+    flag("--layer", metavar="NAME", help="a layer of an .h5ad file, or X")
+    flag("--obsm", metavar="KEY", help="an obsm key of an .h5ad file; default: X_pca, if present")
+
+
+def _add_model_flags(parser: argparse.ArgumentParser) -> None:
+    flag = _group(parser, "options", "the projection")
+    flag("--shape", metavar="NAME", help="an installed shape; see `sharp shapes`")
+    flag("--shape-strength", type=float, metavar="S", help="from 0, unshaped, to 1")
+    flag("--n-components", type=int, choices=[1, 2, 3], help="the plot's dimensions")
+    flag("--n-clusters", type=int, metavar="N", help="how many to find, without labels")
+    flag("--n-neighbors", type=int, metavar="N", help="how many neighbours attract each row")
+    flag("--metric", choices=["euclidean", "cosine"], help="how rows are compared")
+    flag("--method", choices=["transport", "variational"], help="default: transport")
+    flag("--seed", "random_state", type=_count, metavar="N", help="default: 0")
+    parser.add_argument("--config", type=Path, metavar="TOML", help="options; flags override them")
+
+
+def _add_result_flags(parser: argparse.ArgumentParser, default: str) -> None:
+    _output(parser, f"{RESULTS}; {default}")
+    parser.add_argument("--describe", type=Path, metavar="OUT", help="each cluster's features")
+    flag = _group(parser, "figure", "the figure")
+    flag("--plot", "path", type=Path, metavar="PIC", help=".png, .svg or .pdf")
+    flag(
+        "--color",
+        metavar="BY",
+        help="a column, or label, cluster, confidence, novelty, trustworthiness or density",
+    )
+    flag("--outlines", action="store_const", const=True, help="draw the shapes' edges")
+    flag("--title", metavar="TEXT", help="a title above the figure")
+
+
+def _group(parser: argparse.ArgumentParser, name: str, title: str) -> Any:
+    group = parser.add_argument_group(title)
+
+    def flag(spelling: str, key: str | None = None, **settings: Any) -> None:
+        key = key or spelling.removeprefix("--").replace("-", "_")
+        group.add_argument(spelling, dest=f"{name}.{key}", **settings)
+
+    return flag
+
+
+def _model_and_file(parser: argparse.ArgumentParser, file: str = FILE, **settings: Any) -> None:
+    parser.add_argument("model", type=Path, metavar="M", help="a saved model")
+    parser.add_argument("file", type=Path, metavar="FILE", help=file, **settings)
+
+
+def _label(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--label", metavar="COL", help="the column of classes, or a .npy of them")
+
+
+def _output(parser: argparse.ArgumentParser, meaning: str, **settings: Any) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help=meaning, **settings)
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) < 2**32):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
+    return int(text)
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    return tuple(map(_count, text.lower().replace(",", "x").split("x")))
+
+
+def _decimal(text: str) -> str:
+    mark = {"point": ".", "comma": ","}.get(text, text)
+    if mark not in (".", ","):
+        raise argparse.ArgumentTypeError(f"expected point or comma, not {text!r}")
+    return mark

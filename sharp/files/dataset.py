@@ -1,0 +1,252 @@
+"""From a table to a model's input: what is used, what is carried through, and what was done."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sharp.errors import listing
+from sharp.files import roles
+from sharp.files.features import (
+    as_floats,
+    column_numbers,
+    counted,
+    filled,
+    medians,
+    required_numbers,
+    stacked,
+)
+from sharp.files.labels import labels_of
+from sharp.files.recipe import Recipe
+from sharp.files.table import Matrix, Table, matched
+
+RESULT_NAMES = ("x", "y", "z", "cluster", "confidence", "novelty")
+
+Scale = Literal["minmax", "standard"] | None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`X` and `y` are ready for `ShaRP(scale=scale)`. `notes` are sentences for the user."""
+
+    X: Any
+    y: NDArray[np.object_] | None
+    scale: Scale
+    carried: dict[str, pa.ChunkedArray]
+    recipe: Recipe
+    notes: list[str]
+
+
+def prepare(
+    table: Table,
+    label: str | None = None,
+    *,
+    features: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    scale: str = "auto",
+    unlabeled: str | None = None,
+) -> Dataset:
+    """For a fit. `features` and `ignore` hold names, patterns such as `emb_*`, or lists of them."""
+    label = None if label is None else table.find(label)
+    y, label_notes = _labels(table, label, unlabeled)
+    if y is not None and pd.isna(y).all():
+        raise ValueError(f"{table.path}: column {label!r} has no labels.")
+    left_out = {label, *_expanded(table, ignore)}
+    named = [name for name in _expanded(table, features) if name not in left_out]
+    if features and not named:
+        raise ValueError("--features names nothing but the label and ignored columns.")
+    choice = _named(table, named) if named else _measurements(table, left_out, y)
+
+    matrix = choice.matrix
+    values = as_floats(matrix.values)
+    fill = medians(values)
+    values, fill_notes = filled(table, values, matrix.names, fill)
+    if scale == "auto":
+        counts = matrix.may_be_counts and _are_counts(values)
+        scale = "counts" if counts else "none" if choice.one_unit else "standard"
+    depth = _depth(table, values) if scale == "counts" else None
+    recipe = Recipe(
+        matrix.names, choice.key, fill, depth, matrix.item_shape, [*table.missing], label, unlabeled
+    )
+    notes = [*table.notes, _used(table, recipe, values.shape[1], scale), *fill_notes]
+    notes += [*_unused(choice.unused), *label_notes]
+    scaling: Any = scale if scale in ("minmax", "standard") else None
+    return Dataset(recipe.apply(values), y, scaling, _carried(table, recipe), recipe, notes)
+
+
+def prepare_like(table: Table, recipe: Recipe, width: int, label: str | None = None) -> Dataset:
+    """For a fitted model of `width` features. The labels are read if the file has them."""
+    table = replace(table, missing=[*table.missing, *recipe.missing])
+    if label is not None:
+        label = table.find(label)
+    elif recipe.label is not None:
+        (label,) = matched([recipe.label], table.columns)
+    y, label_notes = _labels(table, label, recipe.unlabeled)
+    values, used, notes = _same_features(table, recipe, width, label)
+    if values.shape[1] != width:
+        raise ValueError(
+            f"{table.path} has {counted(values.shape[1], 'feature')}, but the model takes {width}."
+        )
+    values, fill_notes = filled(table, as_floats(values), recipe.names, recipe.fill)
+    if recipe.depth is not None:
+        _depth(table, values)
+    carried = _carried(table, Recipe(used, label=label))
+    notes = [*table.notes, *notes, *fill_notes, *label_notes]
+    y = None if y is None or pd.isna(y).all() else y
+    return Dataset(recipe.apply(values), y, None, carried, replace(recipe, label=label), notes)
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """`key` names the table's own matrix, if that is used. `unused` gives columns by reason."""
+
+    matrix: Matrix
+    key: str | None
+    one_unit: bool
+    unused: dict[str, list[str]]
+
+
+def _labels(table: Table, label: str | None, unlabeled: str | None) -> tuple[Any, list[str]]:
+    if label is None:
+        return None, []
+    y, notes = labels_of(table, label, unlabeled)
+    if blank := int(pd.isna(y).sum()):
+        notes.append(f"Kept {counted(blank, 'row')} with no label.")
+    return y, notes
+
+
+def _expanded(table: Table, patterns: Sequence[str]) -> list[str]:
+    present, names = [*table.columns, *table.matrices], []
+    for pattern in patterns:
+        for part in [pattern] if matched([pattern], present)[0] else pattern.split(","):
+            wild = "*" in part and part not in present
+            found = [n for n in present if wild and fnmatchcase(n.lower(), part.strip().lower())]
+            names += found or [table.find(part)]
+    return list(dict.fromkeys(names))
+
+
+def _named(table: Table, names: list[str]) -> _Choice:
+    if not table.matrices.keys().isdisjoint(names):
+        if len(names) > 1:
+            raise ValueError(f"An embedding is used alone, but --features has {listing(names)}.")
+        return _Choice(table.matrices[names[0]], names[0], True, {})
+    columns = {name: required_numbers(table, name) for name in names}
+    return _of_columns(columns, bool(roles.embedding(columns)), {})
+
+
+def _of_columns(columns: roles.Columns, embedded: bool, unused: dict[str, list[str]]) -> _Choice:
+    matrix = Matrix(stacked(list(columns.values())), list(columns))
+    return _Choice(matrix, None, embedded or roles.in_one_unit(columns), unused)
+
+
+def _measurements(table: Table, left_out: set[str | None], y: Any) -> _Choice:
+    """An embedding is used alone, as no scale would make other columns comparable with it."""
+    candidates = [name for name in table.columns if name not in left_out]
+    if keys := [key for key in table.matrices if key not in left_out]:
+        key = "X" if "X" in keys else max(keys, key=lambda k: table.matrices[k].values.shape[1])
+        rivals = [k for k in keys if table.matrices[k].values.shape[1] >= roles.WIDE]
+        if key != "X" and len(rivals) > 1:
+            raise ValueError(f"{table.path} has the embeddings {listing(rivals)}. Give --features.")
+        # A matrix of a few numbers, such as a bounding box, is no reason to drop the columns.
+        if rivals or not _has_numbers(table, candidates, table.matrices[key].values.shape[1], key):
+            return _Choice(table.matrices[key], key, True, {"": candidates})
+
+    columns, unused = {}, defaultdict(list)
+    codes = None if y is None else pd.factorize(y)[0]
+    for name in candidates:
+        if roles.named_identifier(name, table.columns[name]):
+            unused["identifier"].append(name)
+        elif (values := column_numbers(table, name)) is None:
+            unused["text"].append(name)
+        elif reason := roles.why_not_measured(name, values, name == next(iter(table.columns))):
+            unused[reason].append(name)
+        elif codes is not None and len(candidates) > 1 and roles.repeats_labels(values, codes):
+            unused["repeats the label"].append(name)
+        else:
+            columns[name] = values
+    if not columns:
+        found = " ".join(_unused(unused)).removeprefix("Carried through, not used: ")
+        raise ValueError(f"{table.path} has no column of measurements. It has {found or 'none.'}")
+    if embedded := roles.embedding(columns):
+        unused["beside the embedding"] = sorted(columns.keys() - set(embedded))
+        columns = {name: columns[name] for name in embedded}
+    return _of_columns(columns, bool(embedded), unused)
+
+
+def _has_numbers(table: Table, names: list[str], more_than: int, key: str) -> bool:
+    if key == "X" or table.path.suffix.lower() == ".h5ad":
+        return False
+    return sum(pa.types.is_floating(table.columns[name].type) for name in names) > more_than
+
+
+def _same_features(
+    table: Table, recipe: Recipe, width: int, label: str | None
+) -> tuple[Any, list[str], list[str]]:
+    """The values, the columns that they came from, and notes."""
+    (key,) = matched([recipe.matrix or ""], table.matrices)
+    if recipe.names is not None and key is None:
+        found = matched(recipe.names, table.columns)
+        if any(found) or not table.matrices:
+            names = _all_found(table, recipe.names, found)
+            return stacked([required_numbers(table, name) for name in names]), names, []
+    if key is None:
+        choice = _measurements(table, {label}, None)
+        matrix, used = choice.matrix, [] if choice.key else choice.matrix.names
+    else:
+        matrix, used = table.matrices[key], []
+    if recipe.names is not None and matrix.names is not None:
+        places = pd.Index(matrix.names).get_indexer(
+            _all_found(table, recipe.names, matched(recipe.names, matrix.names))
+        )
+        return (matrix.values if matrix.names == recipe.names else matrix.values[:, places]), [], []
+    by_place = recipe.names is not None or matrix.names is not None
+    notes = [f"Matched the {width} features by their order, for want of names."] * by_place
+    return matrix.values, used or [], notes
+
+
+def _all_found(table: Table, wanted: list[str], found: list[str | None]) -> list[str]:
+    if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
+        raise ValueError(f"{table.path} lacks column {listing(absent)}, which the model needs.")
+    return [name for name in found if name is not None]
+
+
+def _are_counts(values: Any) -> bool:
+    stored = values.data[:100_000] if sparse.issparse(values) else values[:100]
+    return bool(stored.size and stored.min() >= 0 and stored.max() > 1 and not (stored % 1).any())
+
+
+def _depth(table: Table, values: Any) -> float:
+    if values.min() < 0:
+        raise ValueError(f"{table.path} has negative values, so it can't be scaled as counts.")
+    return float(np.median(values.sum(axis=1, dtype=np.float64))) or 1.0
+
+
+def _carried(table: Table, recipe: Recipe) -> dict[str, pa.ChunkedArray]:
+    """A feature named like a result is kept too, or the output would seem to have replaced it."""
+    used = set(recipe.names or ()) - {*RESULT_NAMES, recipe.label} if recipe.matrix is None else ()
+    return {name: column for name, column in table.columns.items() if name not in used}
+
+
+def _used(table: Table, recipe: Recipe, width: int, scale: str) -> str:
+    treated = {
+        "none": "not rescaled",
+        "standard": "each scaled to unit variance",
+        "minmax": "each scaled to the range 0 to 1",
+        "counts": "as counts: scaled to one total a row, then log(1 + x)",
+    }[scale]
+    source = listing(recipe.names or (), 6) if recipe.matrix is None else repr(recipe.matrix)
+    return (
+        f"Used {counted(width, 'feature')} of {counted(table.n_rows, 'row')} ({source}), {treated}."
+    )
+
+
+def _unused(unused: dict[str, list[str]]) -> list[str]:
+    groups = [listing(names, 6) + f" ({why})" * bool(why) for why, names in unused.items() if names]
+    return [f"Carried through, not used: {'; '.join(groups)}."] if groups else []

@@ -1,0 +1,94 @@
+"""Taking finite numbers out of a table's columns and matrices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sharp.errors import listing
+from sharp.files import cells
+from sharp.files.table import Table
+
+MEDIAN_CELLS = 2**22
+
+
+def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
+    """None for a column that isn't numbers."""
+    column = table.columns[name]
+    try:
+        return cells.numbers(column, table.decimal, table.missing)
+    except cells.CellError as error:
+        cell = column[error.row].as_py()[:60]
+        raise ValueError(
+            f"{table.path}: in column {name!r}, row {error.row + 1}, {cell!r} "
+            f"{str(error).format(cell=repr(cell))}."
+        ) from None
+
+
+def required_numbers(table: Table, name: str) -> NDArray[np.float64]:
+    values = column_numbers(table, name)
+    if values is None:
+        sample = listing(table.columns[name][:3].to_pylist())[:100]
+        raise ValueError(f"{table.path}: column {name!r} must hold numbers, but has {sample}.")
+    return values
+
+
+def stacked(columns: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
+    return np.array(columns).T
+
+
+def as_floats(values: Any) -> Any:
+    """Small integers, such as pixels, take half the memory as float32, and lose nothing."""
+    return values.astype(np.result_type(values.dtype, np.float32).type, copy=False)
+
+
+def medians(values: Any) -> NDArray[np.float64]:
+    """Of each column, from evenly spaced rows if there are many. For sparse data, zero."""
+    if sparse.issparse(values):
+        return np.zeros(values.shape[1])
+    sample = values[:: max(min(values.size // MEDIAN_CELLS, len(values) // 1000), 1)]
+    found = np.median(sample, axis=0).astype(np.float64)
+    for column in np.flatnonzero(np.isnan(found)):
+        known = values[:, column][~np.isnan(values[:, column])]
+        found[column] = np.median(known) if len(known) else 0
+    return found
+
+
+def filled(
+    table: Table, values: Any, names: Sequence[str] | None, fill: NDArray[np.float64] | None
+) -> tuple[Any, list[str]]:
+    """The values with `fill` in place of NaN, and notes that say so."""
+    stored = values.data if sparse.issparse(values) else values
+    if not stored.size or np.isfinite([stored.min(), stored.max()]).all():
+        return values, []
+    where = np.nonzero(~np.isfinite(stored))
+    if sparse.issparse(values):
+        rows, columns = np.searchsorted(values.indptr, where[0], "right") - 1, values.indices[where]
+    else:
+        rows, columns = where
+    names = names or [str(place + 1) for place in range(values.shape[1])]
+    infinite = np.isinf(stored[where])
+    if infinite.any() or fill is None:
+        first = infinite.argmax()
+        fault = "is infinite" if infinite.any() else "is missing, and this model can't fill it in"
+        raise ValueError(
+            f"{table.path}: in column {names[columns[first]]!r}, row {rows[first] + 1}, "
+            f"the value {fault}."
+        )
+    values = values.copy()
+    (values.data if sparse.issparse(values) else values)[where] = fill[columns]
+    gappy = listing((names[column] for column in pd.unique(np.sort(columns))), 6)
+    notes = [f"Filled {counted(len(rows), 'missing cell')} with the training median, in {gappy}."]
+    if len(hollow := np.flatnonzero(2 * np.bincount(rows) > values.shape[1])):
+        notes.append(
+            f"Most values are missing in {counted(len(hollow), 'row')}, whose place says little: "
+            f"{listing((hollow + 1).tolist(), 6)}."
+        )
+    return values, notes
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"

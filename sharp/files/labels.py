@@ -1,0 +1,70 @@
+"""A table's column of labels, the same whichever kind of file it came in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sharp.errors import listing
+from sharp.files import cells
+from sharp.files.table import Table
+
+# "None" and "null" are missing numbers, but they are common names of classes.
+NO_LABEL = ("", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "?", *cells.SPREADSHEET_ERRORS)
+RARE_SPELLING = 0.1
+
+
+def labels_of(
+    table: Table, name: str, unlabeled: str | None = None
+) -> tuple[NDArray[np.object_], list[str]]:
+    """Each row's label, None for none, and notes. Whole numbers are ints; the rest is as typed."""
+    if name in table.matrices or pa.types.is_nested(table.columns[name].type):
+        raise ValueError(f"{table.path}: {name!r} has several values a row, so it can't be labels.")
+    text = pc.utf8_normalize(pc.utf8_trim_whitespace(as_text(table.columns[name])), "NFC")
+    blanks = [*NO_LABEL, *([] if unlabeled is None else [unlabeled, f"{unlabeled}.0"])]
+    codes, spellings = pd.factorize(cells.without(text, blanks).to_numpy())
+    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    classes, notes = _typed(pd.Series(spellings, dtype=object), counts)
+    return np.array([*classes, None], dtype=object)[codes], notes
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Any column as it would be typed, with missing cells null."""
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # nested values, or bytes
+        values = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([values], pa.string())
+
+
+def _typed(spellings: pd.Series, counts: NDArray[np.intp]) -> tuple[list[Any], list[str]]:
+    if spellings.str.fullmatch(r"-?(0|[1-9][0-9]{0,17})(\.0)?").all():
+        return [int(spelling.removesuffix(".0")) for spelling in spellings], []
+    if spellings.str.fullmatch(r"-?[0-9]+([.,][0-9]+)?([eE][+-]?[0-9]+)?").all():
+        numbers = spellings.str.replace(",", ".").astype(float)
+        # As floats, a continuous target is recognised and refused.
+        if numbers.is_unique and (numbers % 1 != 0).any():
+            return numbers.tolist(), []
+    return _mended(spellings, counts)
+
+
+def _mended(spellings: pd.Series, counts: NDArray[np.intp]) -> tuple[list[Any], list[str]]:
+    """A rare `adelie` among many `Adelie` is a slip. Common `a` and `A` are two classes."""
+    keys = spellings.str.normalize("NFKC").str.casefold().str.replace(r"\s+", " ", regex=True)
+    frame = pd.DataFrame({"key": keys.str.removesuffix("."), "count": counts})
+    if frame["key"].is_unique:
+        return spellings.tolist(), []
+    usual = frame.groupby("key")["count"].transform("idxmax").to_numpy()
+    twins = usual != np.arange(len(usual))
+    slips = twins & (counts <= RARE_SPELLING * counts[usual]) & (keys.str.len() > 2).to_numpy()
+    notes = []
+    for chosen, verb, link in ((slips, "Read", "as"), (twins & ~slips, "Kept", "apart from")):
+        if chosen.any():
+            own, other = listing(spellings[chosen], 4), listing(spellings[usual[chosen]], 4)
+            notes.append(f"{verb} the label {own} {link} {other}.")
+    return spellings.mask(slips, spellings[usual].to_numpy()).tolist(), notes

@@ -1,0 +1,68 @@
+"""AnnData's .h5ad files."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sharp.errors import needs_extra
+from sharp.files import limits
+from sharp.files.readers.arrays import matrix_of
+from sharp.files.readers.unpacking import opening
+from sharp.files.table import Reading, Table, distinct_names, find_name
+
+KIND = "an .h5ad file"
+COMPONENTS = "X_pca"
+
+
+def read_h5ad(path: Path, reading: Reading) -> Table:
+    """The one matrix is named for its place: `X`, `layers/counts` or `obsm/X_pca`."""
+    if reading.layer and reading.obsm:
+        raise ValueError("Give --layer or --obsm, not both.")
+    data = open_h5ad(path, backed=True)
+    try:
+        name, values = _representation(path, data, reading)
+        with opening(path, KIND):
+            values = values.to_memory() if hasattr(values, "to_memory") else values
+            values = values if hasattr(values, "nnz") else np.asarray(values)
+    finally:
+        data.file.close()
+    matrix = matrix_of(path, name, values)
+    if not name.startswith("obsm/"):
+        matrix = replace(matrix, names=distinct_names(data.var_names), may_be_counts=True)
+    obs = [data.obs_names, *(column for _, column in data.obs.items())]
+    names = distinct_names([str(data.obs_names.name or "obs_names"), *data.obs.columns])
+    columns = [pa.chunked_array([pa.array(column, from_pandas=True)]) for column in obs]
+    return Table(path, data.n_obs, dict(zip(names, columns, strict=True)), {name: matrix})
+
+
+def open_h5ad(path: Path, *, backed: bool) -> Any:
+    with needs_extra("anndata"):
+        import anndata
+        import h5py
+
+    sizes = []
+    with opening(path, KIND), h5py.File(path, "r") as file:
+        file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+    limits.check_unpacking(path, sum(sizes))
+    # An old layout is read well, but with advice that is meant for programmers.
+    with opening(path, KIND), warnings.catch_warnings(action="ignore"):
+        return anndata.read_h5ad(path, backed="r" if backed else None)
+
+
+def _representation(path: Path, data: Any, reading: Reading) -> tuple[str, Any]:
+    """Like scanpy, prefers the principal components to X."""
+    if reading.layer not in (None, "X"):
+        layer = find_name("layer", str(reading.layer), ["X", *filter(None, data.layers)], path)
+        if layer != "X":
+            return f"layers/{layer}", data.layers[layer]
+    if reading.obsm or (reading.layer is None and COMPONENTS in data.obsm):
+        key = find_name("obsm key", reading.obsm or COMPONENTS, list(data.obsm), path)
+        return f"obsm/{key}", data.obsm[key]
+    if "X" not in data.file:
+        raise ValueError(f"{path} has no X. Give --layer or --obsm.")
+    limits.check_shape(path, *data.shape, stored=0 if hasattr(data.X, "to_memory") else None)
+    return "X", data.X

@@ -1,0 +1,75 @@
+"""NumPy's .npy and .npz files, and SciPy's sparse .npz."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.lib.npyio import NpzFile
+from scipy import sparse
+
+from sharp.files import limits
+from sharp.files.readers.unpacking import check_archive, opening
+from sharp.files.table import Matrix, Reading, Table
+
+NPY = "a .npy file of numbers or text"
+NPZ = "a .npz file of numbers and text"
+SPARSE_PARTS = {"format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets"}
+
+
+def read_npy(path: Path, reading: Reading) -> Table:
+    with opening(path, NPY):
+        array = np.lib.format.open_memmap(path, mode="r")
+    if array.dtype.names and array.ndim == 1:
+        return _table(path, {name: array[name] for name in array.dtype.names})
+    return _table(path, {"X" if array.ndim > 1 else path.stem: array})
+
+
+def read_npz(path: Path, reading: Reading) -> Table:
+    check_archive(path, NPZ)
+    with opening(path, NPZ), path.open("rb") as file, NpzFile(file) as archive:
+        is_sparse = {"format", "shape", "data"} <= archive.keys()
+        wanted = [n for n in archive if not (is_sparse and n in {*SPARSE_PARTS, "_is_array"})]
+        arrays = {name: np.asarray(archive[name]) for name in wanted}
+        if is_sparse:
+            arrays = {"X": sparse.load_npz(path)} | arrays
+    return _table(path, arrays)
+
+
+def _table(path: Path, arrays: dict[str, Any]) -> Table:
+    """Arrays with one value for each row are columns; those of another length are left out."""
+    shaped = {name: array for name, array in arrays.items() if array.ndim}
+    if not shaped:
+        raise ValueError(f"{path} holds no array with rows.")
+    largest = max(shaped.values(), key=lambda array: math.prod(array.shape))
+    table = Table(path, shaped.get("X", largest).shape[0])
+    for name, array in shaped.items():
+        if array.shape[0] != table.n_rows:
+            if array.ndim > 1:
+                table.notes.append(f"Left out {name!r}, which has another number of rows.")
+        elif math.prod(array.shape[1:]) == 1 and name != "X":
+            limits.check_shape(path, table.n_rows, 1)
+            with opening(path, NPY):
+                values = array.astype(str) if array.dtype.kind == "S" else array
+                native = values.astype(values.dtype.newbyteorder("="), copy=False)
+                table.columns[name] = pa.chunked_array([native.ravel()])
+        else:
+            table.matrices[name] = matrix_of(path, name, array)
+    return table
+
+
+def matrix_of(path: Path, name: str, array: Any) -> Matrix:
+    """An array with more than two axes is a stack of images, and each is flattened."""
+    width = math.prod(array.shape[1:])
+    if array.dtype.kind not in "biuf" or not width:
+        raise ValueError(f"{path}: {name} holds {width} {array.dtype} a row, not real numbers.")
+    if sparse.issparse(array):
+        limits.check_shape(path, array.shape[0], width, array.nnz)
+        with opening(path, "a valid sparse matrix"):
+            if hasattr(array, "check_format"):
+                array.check_format()  # SciPy trusts the indices, and would crash on wrong ones
+            return Matrix(sparse.csr_array(array))
+    limits.check_shape(path, len(array), width)
+    item_shape = array.shape[1:] if array.ndim > 2 else None
+    return Matrix(np.asarray(array).reshape(len(array), width), item_shape=item_shape)

@@ -1,0 +1,216 @@
+"""Finding the table in a grid of text: its header, and what is written above and below it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sharp.errors import listing
+from sharp.files import cells, limits
+from sharp.files.table import Reading, Table, distinct_names
+
+HEAD_ROWS = 200
+PROBE_COLUMNS = 100
+BATCH_CELLS = 2**20
+MAX_FOOTER_ROWS = 20
+TOTAL = re.compile(r"(?i)(grand )?(totals?|totale?|sum|summe|gesamt|average|mean)\W*")
+REMARK = re.compile(r"#.*|.*\w: .*|(\S+ ){3}.*", re.DOTALL)
+
+Line = tuple[int, Sequence[str]]
+"""The number of the line where a row starts, and its cells."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The data starts at line `start`. `numeric` holds the places of some columns of numbers."""
+
+    names: list[str]
+    start: int
+    numeric: list[int]
+    decimal: str | None
+    notes: list[str] = field(default_factory=list)
+
+
+def head_of(lines: Iterable[Line], reading: Reading) -> list[Line]:
+    """The first rows that hold anything, from the header that the user named."""
+    trimmed = ((number, [cell.strip() for cell in row]) for number, row in lines)
+    filled = (line for line in trimmed if any(line[1]) and line[0] >= (reading.header or 0))
+    return list(islice(filled, HEAD_ROWS))
+
+
+def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
+    if not head:
+        raise ValueError(f"{path} has no rows of data.")
+    # The later rows are clear of any title, so they show what the data is like.
+    body = [row for _, row in head[len(head) // 2 :]]
+    width = max(Counter(map(len, body)).items(), key=lambda seen: seen[::-1])[0]
+    limits.check_count(path, width, limits.MAX_TABLE_COLUMNS, "columns")
+    rows = [[*row, *[""] * (width - len(row))] for _, row in head]
+    grid = _Grid(rows, width, cells.missing_words(reading.missing))
+    place = grid.header() if reading.header is None else 0 if reading.header else None
+    first = (grid.first_data if reading.header is None else 0) if place is None else place + 1
+
+    notes = []
+    if above := head[: first if place is None else place]:
+        notes.append(f"Skipped {_lines(above)} above the table: {_quoted(above[0][1])}.")
+    if place is None:
+        notes.append(f"Line {head[first][0]} is read as data, not as a header (see --header).")
+    elif first + 1 < len(rows) and grid.holds_units(rows[first]):
+        notes.append(f"Skipped line {head[first][0]}, as units: {_quoted(rows[first])}.")
+        first += 1
+    if first >= len(head):
+        raise ValueError(f"{path} has no rows under its header.")
+
+    names = [] if place is None else list(head[place][1])
+    # R leaves out the name of the first column, which holds its row names.
+    if len(names) == width - 1 and any(row[-1] for row in rows[first:]):
+        names.insert(0, "")
+    names += [""] * (width - len(names))
+    while len(names) > width and not names[-1]:
+        names.pop()
+    if repeats := [name for name, count in Counter(names).items() if name and count > 1]:
+        notes.append(f"Numbered the repeats of column {listing(repeats)}.")
+    decimal = cells.decimal_mark(row[column] for row in rows[first:] for column in grid.numeric)
+    return Layout(names, head[first][0], grid.numeric, decimal, notes)
+
+
+class _Grid:
+    """The first rows, judged by what they hold in the columns of numbers."""
+
+    def __init__(self, rows: list[list[str]], width: int, missing: frozenset[str]) -> None:
+        self.rows, self.missing = rows, missing
+        body = rows[len(rows) // 2 :]
+        self.used = [column for column in range(width) if any(row[column] for row in body)]
+        probes = {*self.used[:PROBE_COLUMNS], *self.used[-PROBE_COLUMNS // 10 :]}
+        self.numeric = [c for c in sorted(probes) if self._lead(row[c] for row in body) > 0]
+        self.first_data = next((i for i, row in enumerate(rows) if self._is_data(row)), 0)
+
+    def header(self) -> int | None:
+        """The fullest row above the data, as titles and group names leave most cells empty."""
+        above = range(self.first_data if self.numeric else max(len(self.rows) // 2, 1))
+        best = max(above, key=lambda place: self._fullness(self.rows[place]), default=None)
+        if best is not None and 2 * self._fullness(self.rows[best]) > len(self.used):
+            return best
+        return self.first_data if not self.numeric or self._numbers_are_names() else None
+
+    def holds_units(self, row: list[str]) -> bool:
+        words = [row[column] for column in self.numeric if row[column] not in self.missing]
+        return len(self.numeric) > 1 and bool(words) and not any(map(cells.decimal_marks, words))
+
+    def _lead(self, values: Iterable[str]) -> int:
+        """How many more numbers there are than words."""
+        filled = [value for value in values if value not in self.missing]
+        return sum(1 if cells.decimal_marks(value) else -1 for value in filled)
+
+    def _is_data(self, row: list[str]) -> bool:
+        full = 2 * sum(bool(row[column]) for column in self.used) > len(self.used)
+        return full and self._lead(row[column] for column in self.numeric) > 0
+
+    def _fullness(self, row: list[str]) -> int:
+        if row[0].startswith("#") and len(row) != sum(map(bool, row)):
+            return 0
+        # The first column may be an index, which has no name.
+        names = [row[column] for column in self.used]
+        return len(set(names) - {""}) + (not names[0] and all(names[1:]))
+
+    def _numbers_are_names(self) -> bool:
+        """Names can be years, wavelengths or 0, 1, 2; but then they are unlike the data."""
+        first, *rest = ([row[c] for c in self.numeric] for row in self.rows[self.first_data :])
+        if any(cell not in self.missing and not cells.decimal_marks(cell) for cell in first):
+            return True
+        names, data = _rough_numbers(first), np.array([_rough_numbers(row) for row in rest])
+        steps = np.diff(names[np.isfinite(names)])
+        if not len(steps) or not rest or not ((steps > 0).all() or (steps < 0).all()):
+            return False
+        data = np.ma.masked_invalid(data)
+        far = np.ma.filled(np.abs(names - data.mean(0)) > 5 * data.std(0), False)
+        counting = (steps == 1).all() and (len(steps) > 2 or np.nanmin(names) == 0)
+        return bool(counting or (far.mean() > 0.5 and len(rest) >= 5))
+
+
+def _rough_numbers(row: list[str]) -> np.ndarray:
+    found = (re.match(r"-?\d+\.?\d*([eE][+-]?\d+)?", cell.replace(",", ".")) for cell in row)
+    return np.array([float(match[0]) if match else np.nan for match in found])
+
+
+def columns_of(path: Path, lines: Iterable[Line], layout: Layout) -> pa.Table:
+    """The data as columns of text, from rows that may have too few or too many cells."""
+    rows, width = _even_rows(path, lines, layout), len(layout.names)
+    batches, count = [], 0
+    while batch := list(islice(rows, max(BATCH_CELLS // width, 100))):
+        count += len(batch)
+        limits.check_shape(path, count, width)
+        columns = [pa.array(column, pa.string()) for column in zip(*batch, strict=True)]
+        batches.append(pa.table(columns, names=[str(place) for place in range(width)]))
+    return pa.concat_tables(batches)
+
+
+def _even_rows(path: Path, lines: Iterable[Line], layout: Layout) -> Iterator[Sequence[str]]:
+    """A short row is padded only if it lacks no number: else its cells may have slipped."""
+    width, needed = len(layout.names), max(layout.numeric, default=0) + 1
+    for number, row in lines:
+        if number < layout.start or not any(map(str.strip, row)):
+            continue
+        if any(map(str.strip, row[width:])) or (len(row) < needed and not _is_remark(row)):
+            raise ValueError(
+                f"{path}: line {number} has {len(row)} cells, but the table has {width} columns. "
+                "Look for a lost cell, or for a separator or quote inside one."
+            )
+        yield row if len(row) == width else [*row[:width], *[""] * (width - len(row))]
+
+
+def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
+    """The table without its empty rows and columns, remarks and totals."""
+    columns = [pc.utf8_trim_whitespace(column) for column in data.columns]
+    data, notes = pa.table(columns, names=data.column_names), list(layout.notes)
+    # Only rows with at most one cell can be empty or remarks, and two columns rule most rows out.
+    sparse = np.arange(data.num_rows)
+    counts = np.zeros(data.num_rows, np.int8)
+    for column in columns:
+        if not len(sparse):
+            break
+        counts += pc.binary_length(column.take(sparse)).to_numpy() > 0
+        sparse, counts = sparse[counts < 2], counts[counts < 2]
+    kept = np.ones(data.num_rows, bool)
+    kept[sparse[counts == 0]] = False
+    for row in np.flatnonzero(kept)[: -MAX_FOOTER_ROWS - 1 : -1]:
+        if not _is_footer(values := [column[row].as_py() for column in columns], layout):
+            break
+        kept[row] = False
+        notes.append(f"Skipped a line below the table: {_quoted(values)}.")
+    data = data if kept.all() else data.filter(kept)
+
+    present = [
+        (name, column)
+        for name, column in zip(layout.names, data.columns, strict=True)
+        if name or pc.any(pc.not_equal(column, "")).as_py()
+    ]
+    names = distinct_names(name for name, _ in present)
+    named = {name: column for name, (_, column) in zip(names, present, strict=True)}
+    return Table(path, data.num_rows, named, decimal=layout.decimal, notes=notes)
+
+
+def _is_remark(row: Sequence[str]) -> bool:
+    filled = [cell for cell in row if cell.strip()]
+    return len(filled) == 1 and filled[0] == row[0] and bool(REMARK.fullmatch(row[0]))
+
+
+def _is_footer(row: list[str], layout: Layout) -> bool:
+    words = [cell for cell in row if cell and not cells.decimal_marks(cell)]
+    totals = len(words) == 1 and bool(TOTAL.fullmatch(words[0]))
+    return totals or (len(layout.names) > 1 and _is_remark(row))
+
+
+def _lines(lines: list[Line]) -> str:
+    return f"line {lines[0][0]}" if len(lines) == 1 else f"lines {lines[0][0]} to {lines[-1][0]}"
+
+
+def _quoted(row: Sequence[str]) -> str:
+    text = ", ".join(filter(None, row[:20]))
+    return repr(text if len(text) <= 40 else text[:39] + "…")

@@ -1,0 +1,92 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, is_zipfile
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from sharp.errors import listing
+from sharp.files import limits
+from sharp.files.readers.grid import Line, columns_of, find_layout, head_of, table_of
+from sharp.files.readers.unpacking import check_archive, opening
+from sharp.files.table import Reading, Table, find_name
+
+KIND = "a workbook"
+LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+
+
+def read_workbook(path: Path, reading: Reading) -> Table:
+    if is_zipfile(path):
+        check_archive(path, KIND)
+        _check_extent(path)
+    with opening(path, KIND):
+        book = CalamineWorkbook.from_path(path)
+    with book:
+        if reading.sheet is None:
+            names = [
+                sheet.name
+                for sheet in book.sheets_metadata
+                if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+            ]
+        else:
+            names = [find_name("sheet", reading.sheet, book.sheet_names, path)]
+        with opening(path, KIND):
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+    sheet = _data_sheet(path, sheets)
+    layout = find_layout(path, head_of(_lines(sheet), reading), reading)
+    table = table_of(path, columns_of(path, _lines(sheet), layout), layout)
+    table.decimal = "."  # as `_text` writes numbers; text cells can still show a comma
+    if len(sheets) > 1:
+        table.notes.insert(0, f"Read sheet {sheet.name!r} (see --sheet).")
+    return table
+
+
+def _check_extent(path: Path) -> None:
+    """A sheet is held as a full rectangle, so one far cell could take all memory."""
+    with opening(path, KIND), ZipFile(path) as archive:
+        parts = [name for name in archive.namelist() if name.startswith("xl/worksheets/")]
+        corners = [LAST_CELL.search(archive.open(name).read(2**12)) for name in parts]
+    for letters, rows in (corner.groups() for corner in corners if corner):
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+        limits.check_count(path, columns * int(rows), limits.MAX_SHEET_CELLS, "cells in a sheet")
+
+
+def _data_sheet(path: Path, sheets: list[CalamineSheet]) -> CalamineSheet:
+    """The sheet that dwarfs the others, which are notes and summaries."""
+    largest = max((sheet.height * sheet.width for sheet in sheets), default=0)
+    if not largest:
+        raise ValueError(f"{path} has no rows of data.")
+    tables = [sheet for sheet in sheets if 10 * sheet.height * sheet.width >= largest]
+    if len(tables) > 1:
+        tables = [sheet for sheet in tables if _has_numbers(sheet)] or tables
+    if len(tables) > 1:
+        names = listing(sheet.name for sheet in tables)
+        raise ValueError(f"{path} has a table in each of the sheets {names}. Give --sheet.")
+    return tables[0]
+
+
+def _has_numbers(sheet: CalamineSheet) -> bool:
+    return any(type(cell) in (int, float) for row in sheet.to_python(nrows=100) for cell in row)
+
+
+def _lines(sheet: CalamineSheet) -> Iterator[Line]:
+    """A cell that is merged down a column, as labels often are, counts for each of its rows."""
+    merged, above = defaultdict(list), list[str]()
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        for index in range(top + 1, bottom + 1) if left == right else ():
+            merged[index].append(left - (sheet.start or (0, 0))[1])
+    for index, row in enumerate(sheet.iter_rows()):
+        texts = [cell if type(cell) is str else _text(cell) for cell in row]
+        for column in merged.get(index, ()):
+            if 0 <= column < len(above):
+                texts[column] = above[column]
+        yield index + 1, (above := texts)
+
+
+def _text(cell: Any) -> str:
+    """Workbooks keep every number as a float, but show 12 rather than 12.0."""
+    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)

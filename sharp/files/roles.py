@@ -1,0 +1,146 @@
+"""Which columns of a table are measurements, and whether they need a common scale."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from sharp.files import cells
+
+Columns = Mapping[str, NDArray[np.float64]]
+
+SAMPLE_ROWS = 5000
+FEW_ROWS = 10
+WIDE = 32
+UNLIKE_RANGES = 5
+"""Columns seem to have different units when the widest range is this many times a narrow one."""
+
+# Matched against a name's words, in lower case with one space between them.
+IDENTIFIER = re.compile(
+    r"(.* )?(id|uid|idx|zip|zipcode|zip code|postcode|postal code|phone|barcode)"
+    r"|id .*|(row |original )?index|index level 0|unnamed 0"
+)
+MAYBE_IDENTIFIER = re.compile(
+    r".*id|(.* )?(index|no|nr|num|number|code|key|row|sample|subject|patient)|column 1|#"
+)
+GROUPING = re.compile(r"label|labels|class|target|cluster|category|group|batch|fold|split")
+YEAR = re.compile(r"(.* )?(year|yr)|time|date")
+EMBEDDING = re.compile(
+    r"(?i)(.*[\W_])?(pca?|comp(onent)?|emb(ed(ding)?)?s?|dim|vec(tor)?|latent|svd|umap|t-?sne"
+    r"|pixel|px)[\W_]*"
+)
+
+
+def named_identifier(name: str, column: pa.ChunkedArray) -> bool:
+    """Judged before any cell is parsed, since `17b` among identifiers is no fault."""
+    if not cells.is_text(column):
+        whole = not pa.types.is_floating(column.type) or _whole(column.to_numpy())
+        return whole and bool(IDENTIFIER.fullmatch(_words(name)))
+    sample = column[: cells.SAMPLE]
+    if IDENTIFIER.fullmatch(_words(name)):
+        return not pc.any(pc.match_substring_regex(sample, r"[0-9][.,][0-9]*[1-9]")).as_py()
+    # Arrow compiles a pattern on each call, which adds up over thousands of columns.
+    zeros = sample.filter(pc.starts_with(sample, "0"))
+    return bool(pc.any(pc.and_(pc.ascii_is_decimal(zeros), _longer(zeros, 1))).as_py())
+
+
+def _longer(column: pa.ChunkedArray, length: int) -> pa.ChunkedArray:
+    return pc.greater(pc.binary_length(column), length)
+
+
+def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str | None:
+    """What a column of numbers is, if it isn't a measurement."""
+    if np.isnan(values[0]) and np.isnan(values).all():
+        return "empty"
+    if not (_whole(values[:100]) and _whole(values)):
+        return None
+    words, low, high = _words(name), np.nanmin(values), np.nanmax(values)
+    if GROUPING.fullmatch(words):
+        return "classes"
+    if YEAR.fullmatch(words) and 1500 <= low <= high <= 2200:
+        return "years"
+    if high - low < len(values) - 1 or len(pd.unique(values)) < len(values):
+        return None
+    numbered = high - low == len(values) - 1 or (first and (np.diff(values) > 0).all())
+    serial = low >= 1e5 and high < 1.5 * low
+    named_so = MAYBE_IDENTIFIER.fullmatch(words)
+    return "identifier" if named_so or (len(values) >= FEW_ROWS and (numbered or serial)) else None
+
+
+def repeats_labels(values: NDArray[np.float64], codes: NDArray[np.intp]) -> bool:
+    """Whether the column is the labels as numbers, which would give them away."""
+    count = codes.max() + 1
+    if not 2 <= count <= (codes >= 0).sum() / 4 or len(np.unique(values[:1000])) > count + 1:
+        return False
+    own = pd.factorize(values[codes >= 0])[0]
+    return own.max() + 1 == count == len(pd.unique(own * count + codes[codes >= 0]))
+
+
+def embedding(columns: Columns) -> list[str]:
+    """The numbered columns, such as PC1 to PC50, that are one embedding; or none."""
+    families = defaultdict(list)
+    for name in columns:
+        if numbered := re.fullmatch(r"(.*?)[0-9]+\)?", name):
+            families[numbered[1].casefold()].append(name)
+    for stem, names in sorted(families.items(), key=lambda family: -len(family[1])):
+        if len(names) > 1 and (len(names) >= FEW_ROWS or 2 * len(names) > len(columns)):
+            if EMBEDDING.fullmatch(stem):
+                return names
+            sample = _sample({name: columns[name] for name in names})
+            if _are_components(sample) or _are_coordinates(sample):
+                return names
+    return []
+
+
+def in_one_unit(columns: Columns) -> bool:
+    """Columns that each have a name of their own are taken to differ, unless they are many."""
+    sample = _sample(columns)
+    if _are_components(sample):
+        return True
+    ranges = np.ptp(sample, axis=0)
+    ranges = ranges[ranges > 0]
+    alike = not len(ranges) or ranges.max() <= UNLIKE_RANGES * np.quantile(ranges, 0.25)
+    return bool(alike and len(columns) >= WIDE)
+
+
+def _are_components(sample: NDArray[np.float64]) -> bool:
+    """Principal components are centred, uncorrelated, and in order of spread."""
+    sample = sample[:, :WIDE]
+    spreads, noise = sample.std(0), 4 / np.sqrt(len(sample))
+    if sample.shape[1] < 3 or len(sample) < FEW_ROWS or not spreads.all():
+        return False
+    centred = (np.abs(sample.mean(0)) < min(noise, 0.1) * spreads).all()
+    ordered = (spreads[1:] < 1.1 * spreads[:-1]).all() and spreads[-1] < 0.9 * spreads[0]
+    correlations = np.abs(np.corrcoef(sample.T))[np.triu_indices(sample.shape[1], 1)]
+    # A sample of the rows is only nearly uncorrelated; all of them are, to rounding.
+    allowed = 0.1 if len(sample) == SAMPLE_ROWS else 0.02
+    return bool(centred and ordered and correlations.max() < allowed)
+
+
+def _are_coordinates(sample: NDArray[np.float64]) -> bool:
+    """A network's outputs are many, of both signs and alike in spread, but for a few."""
+    spreads = sample.std(0)
+    if sample.shape[1] < WIDE or _whole(sample[:100]) or np.mean(sample < 0) < 0.2:
+        return False
+    low, usual, high, most = np.quantile(spreads, [0.1, 0.5, 0.9, 1])
+    return bool(high <= 3 * low and most <= np.sqrt(len(spreads)) * usual)
+
+
+def _sample(columns: Columns) -> NDArray[np.float64]:
+    count = len(next(iter(columns.values())))
+    rows = np.linspace(0, count - 1, min(count, SAMPLE_ROWS)).astype(int)
+    sample = np.ma.masked_invalid(np.array([values[rows] for values in columns.values()]).T)
+    return np.where(sample.mask, sample.mean(0).filled(0), sample.data)
+
+
+def _whole(values: NDArray[np.floating]) -> bool:
+    return not (values > np.floor(values)).any()
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", name).lower()))

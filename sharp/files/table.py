@@ -1,0 +1,101 @@
+"""A user's file in memory, before any column has been given a role."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from sharp.errors import listing, unknown
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's word on how to read a file. Whatever is None is worked out from the file.
+
+    `header` counts lines from 1, and is 0 for a file without one. `missing` adds to the words
+    that mean a missing number.
+    """
+
+    sheet: str | None = None
+    header: int | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    missing: Sequence[str] = ()
+    layer: str | None = None
+    obsm: str | None = None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Numbers that belong together, such as an embedding: a dense or CSR row for each table row."""
+
+    values: Any
+    names: list[str] | None = None
+    item_shape: tuple[int, ...] | None = None
+    may_be_counts: bool = False
+
+
+@dataclass
+class Table:
+    """A text file's `columns` hold text as typed. `notes` tell the user what the reader did.
+
+    `decimal` is the decimal mark of numbers written as text, or None if nothing shows it.
+    """
+
+    path: Path
+    n_rows: int
+    columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    matrices: dict[str, Matrix] = field(default_factory=dict)
+    decimal: str | None = "."
+    missing: Sequence[str] = ()
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, name: str) -> str:
+        """The name of a column or matrix as this file spells it."""
+        return find_name("column", name, [*self.columns, *self.matrices], self.path)
+
+
+def find_name(kind: str, name: str, present: Collection[str], path: Path) -> str:
+    (found,) = matched([name], present)
+    if found is None:
+        alike = [each for each in present if _folded(each) == _folded(name)]
+        cause = f"{name!r} could be any of {listing(alike)}." if alike else None
+        raise ValueError(f"{path}: {cause or unknown(kind, name, present)}")
+    return found
+
+
+def matched(wanted: Sequence[str], present: Collection[str]) -> list[str | None]:
+    """Each name's exact match, or else the only one that differs just in case and spacing."""
+    exact, spare = set(wanted).intersection(present), defaultdict(list)
+    for name in present:
+        if name not in exact:
+            spare[_folded(name)].append(name)
+    found = []
+    for name in wanted:
+        choices = [name] if name in exact else spare.pop(_folded(name), [])
+        found.append(choices[0] if len(choices) == 1 else None)
+    return found
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Names a blank as `column 3`, and a repeat as `mass (2)`."""
+    given = [name.strip() or f"column {place}" for place, name in enumerate(names, start=1)]
+    taken, seen, distinct = set(given), defaultdict[str, int](int), []
+    for name in given:
+        renamed = name
+        while seen[name] and renamed in taken:
+            seen[name] += 1
+            renamed = f"{name} ({seen[name]})"
+        seen[name] = seen[name] or 1
+        taken.add(renamed)
+        distinct.append(renamed)
+    return distinct
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())

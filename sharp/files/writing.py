@@ -1,0 +1,102 @@
+"""Writing results: CSV, TSV, Parquet, .npy, or a copy of an .h5ad file."""
+
+import csv
+import gzip
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
+from pyarrow import parquet
+
+from sharp.errors import listing
+from sharp.files.labels import as_text
+from sharp.files.readers.annotated import open_h5ad
+
+TEXT_KINDS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
+TABLE_KINDS = (*TEXT_KINDS, ".parquet")
+# What a spreadsheet would run: these first characters, unless the cell is a number or signs.
+FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
+HARMLESS = r"^([+-]+|[+-]?[0-9.,]+([eE][+-]?[0-9]+)?%?)$"
+
+
+def kind_of(path: Path, kinds: tuple[str, ...]) -> str:
+    for kind in kinds:
+        if path.name.lower().endswith(kind):
+            return kind
+    raise ValueError(f"{path}: expected a name that ends in one of {listing(kinds)}.")
+
+
+def joined(results: Mapping[str, Any], carried: Mapping[str, pa.ChunkedArray]) -> pa.Table:
+    """A carried column that is named like a result gets `_input` added."""
+    columns = {name: _column(values) for name, values in results.items()}
+    for name, column in carried.items():
+        renamed = name
+        while renamed in columns or (renamed != name and renamed in carried):
+            renamed += "_input"
+        columns[renamed] = column
+    return pa.table(columns)
+
+
+def _column(values: Any) -> pa.Array:
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # classes of mixed types, from a fit in Python
+        return pa.array(map(str, values))
+
+
+def list_column(rows: NDArray[Any]) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(pa.array(rows.ravel()), rows.shape[1])
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    kind = kind_of(path, TABLE_KINDS)
+    if kind == ".parquet":
+        parquet.write_table(table, path)
+        return
+    delimiter = TEXT_KINDS[kind]
+    numeric = [pa.types.is_integer(t) or pa.types.is_floating(t) for t in table.schema.types]
+    columns = [c if n else _inert(as_text(c)) for c, n in zip(table.columns, numeric, strict=True)]
+    # Arrow quotes all text or none. A spreadsheet may split at a semicolon or tab as well.
+    text = (column for column, number in zip(columns, numeric, strict=True) if not number)
+    quoted = any(pc.any(pc.match_substring_regex(c, '[,;"\t\r\n]')).as_py() for c in text)
+    names = _inert(pa.array(table.column_names)).to_pylist()
+    header = io.StringIO()
+    quoting = csv.QUOTE_ALL if {";", "\t"} & set("".join(names)) else csv.QUOTE_MINIMAL
+    csv.writer(header, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerow(names)
+    options = arrow_csv.WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"
+    )
+    with gzip.open(path, "wb", 3) if kind.endswith(".gz") else path.open("wb") as file:
+        file.write(header.getvalue().encode())
+        arrow_csv.write_csv(pa.table(columns, names=table.column_names), file, options)
+
+
+def _inert(text: Any) -> Any:
+    risky = pc.match_substring_regex(text, FORMULA)
+    if not pc.any(risky).as_py():
+        return text
+    risky = pc.and_not(risky, pc.match_substring_regex(text, HARMLESS))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def write_array(path: Path, array: NDArray[Any]) -> None:
+    with path.open("wb") as file:
+        np.save(file, array)
+
+
+def write_h5ad(path: Path, source: Path, points: NDArray[Any], results: Mapping[str, Any]) -> None:
+    """A copy of `source` with the points in `obsm` and the other results in `obs`."""
+    data = open_h5ad(source, backed=False)
+    data.obsm["X_sharp"] = points
+    for name, values in results.items():
+        # scanpy draws categories as groups, and wants them to be text.
+        column = pd.Categorical(values).rename_categories(str) if name == "cluster" else values
+        data.obs[f"sharp_{name}"] = column
+    data.write_h5ad(path, convert_strings_to_categoricals=False)

@@ -1,0 +1,190 @@
+"""Figures of what the inverse projection puts at each place of the plot."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from sharp.files.recipe import Recipe
+from sharp.inputs.rows import chunks
+from sharp.plotting.canvas import frame, new_axes
+from sharp.plotting.colours import Colouring, class_colours, colouring
+from sharp.plotting.figure import add_dots, add_outlines, dot_sizes, shown_rows
+from sharp.plotting.lettering import add_caption, add_legend
+from sharp.plotting.placement import place
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
+
+MAX_RESOLUTION = 2000
+MAX_MOSAIC_PIXELS = 2**26
+CHECKED_ROWS = 5000
+FADED = 0.3
+"""How strongly a place outside every shape is drawn: no data is there to bear it out."""
+
+
+def plot_decisions(
+    model: "ShaRP",
+    classifier: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    resolution: int = 200,
+    ax: Axes | None = None,
+) -> Axes:
+    """Colour each place of the plot by the class that `classifier` gives to the row there.
+
+    `classifier` is any fitted scikit-learn classifier of the model's columns. The colour is paler
+    where it is less sure. With X, the rows are drawn too, and the caption says how often the map
+    agrees with the classifier on them. `resolution` is the number of pixels along the longer side.
+    """
+    if not hasattr(classifier, "predict"):
+        raise ValueError(f"{classifier!r} isn't a classifier: it has no predict method.")
+    placed = None if X is None else place(model, X)
+    ax = _framed(model, ax, None if placed is None else placed.points)
+    grid, extent = _grid(ax, resolution, MAX_RESOLUTION, "resolution")
+    places = grid.reshape(-1, 2)
+    predicted, sureness = _decisions(model, classifier, places)
+    classes = np.asarray(getattr(classifier, "classes_", np.unique(predicted))).tolist()
+    entries = class_colours(model, classes)
+    pixels = np.array(list(entries.values()))[pd.Index(classes).get_indexer(predicted)]
+    pixels[:, 3] = (0.1 + 0.5 * sureness) * np.where(_inside(model, places), 1, 2 * FADED)
+    ax.imshow(pixels.reshape(*grid.shape[:2], 4), extent=extent, interpolation="nearest")
+    add_outlines(ax, model)
+    notes = ["The classifier's class for the inverse projection; paler where it is less sure."]
+    if placed is not None:
+        codes = pd.factorize(placed.labels)[0]
+        shown = shown_rows(codes, np.zeros(len(codes), bool))
+        colours = colouring(model, X, y, placed, None)
+        if y is None or colours.entries.keys() - {"no label"} <= entries.keys():
+            colours = _alike(entries, classifier.predict(X) if y is None else y, colours)
+        sizes = dot_sizes(ax, codes[shown]) / 2
+        add_dots(ax, placed.points, shown, sizes, colours, edgecolors="black", linewidths=0.15)
+        checked = shown[:CHECKED_ROWS]
+        own = classifier.predict(X.iloc[checked] if hasattr(X, "iloc") else _taken(X, checked))
+        agreement = np.mean(_decisions(model, classifier, placed.points[checked])[0] == own)
+        notes.append(f"The map agrees with it at {agreement:.0%} of {len(checked):,} rows.")
+    add_legend(ax, entries)
+    add_caption(ax, notes)
+    return ax
+
+
+def _taken(X: Any, rows: NDArray[np.intp]) -> Any:
+    return (X.tocsr() if hasattr(X, "tocsr") else np.asarray(X))[rows]
+
+
+def _alike(entries: dict[Any, Any], labels: Any, colours: Colouring) -> Colouring:
+    """The rows in the map's own colours, which go by the classifier's classes."""
+    places = pd.Index(list(entries)).get_indexer(np.asarray(labels, dtype=object).ravel())
+    if colours.norm is not None:
+        return colours
+    own = np.array(list(entries.values()))[places]
+    return Colouring(np.where(places[:, None] >= 0, own, colours.values))
+
+
+def _decisions(
+    model: "ShaRP", classifier: Any, places: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The class at each place, and its probability scaled so that 0 is a toss-up."""
+    names = getattr(classifier, "feature_names_in_", None)
+    own = getattr(model, "feature_names_in_", names)
+
+    def decide(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        table = rows if names is None else pd.DataFrame(rows, columns=own)[names]
+        predicted = np.asarray(classifier.predict(table))
+        if not hasattr(classifier, "predict_proba"):
+            return predicted, np.ones(len(rows))
+        chances = np.asarray(classifier.predict_proba(table))
+        even = 1 / max(chances.shape[1], 2)
+        return predicted, ((chances.max(1) - even) / (1 - even)).clip(0, 1)
+
+    parts = _each_inverse(model, places, decide)
+    return np.concatenate([p for p, _ in parts]), np.concatenate([s for _, s in parts])
+
+
+def _each_inverse(model: "ShaRP", places: NDArray[Any], use: Callable[[Any], Any]) -> list[Any]:
+    return [use(model.inverse_transform(part)) for part in chunks(places, model.n_features_in_)]
+
+
+def plot_reconstructions(
+    model: "ShaRP",
+    image_shape: tuple[int, ...] | None = None,
+    *,
+    tiles: int = 28,
+    cmap: str = "gray_r",
+    ax: Axes | None = None,
+) -> Axes:
+    """Tile the plot with the image that the inverse projection gives at each place.
+
+    `image_shape` is (height, width), or (height, width, 3) for colour. By default, it is that of
+    the file that the model was fitted on, or else a square. `tiles` counts along the longer side.
+    """
+    shape = _image_shape(model, image_shape)
+    ax = _framed(model, ax, None)
+    grid, extent = _grid(ax, tiles, math.isqrt(MAX_MOSAIC_PIXELS // math.prod(shape)), "tiles")
+    places = grid.reshape(-1, 2)
+    images, inside = model.inverse_transform(places), _inside(model, places)
+    low, high = np.quantile(images, [0.02, 0.995])
+    images = ((images - low) / (high - low or 1)).clip(0, 1).reshape(len(places), *shape)
+
+    def mosaic(tiled: NDArray[Any]) -> NDArray[Any]:
+        rows = tiled.reshape(*grid.shape[:2], *tiled.shape[1:]).swapaxes(1, 2)
+        return rows.reshape(grid.shape[0] * shape[0], grid.shape[1] * shape[1], *tiled.shape[3:])
+
+    strength = np.broadcast_to(np.where(inside, 1, FADED)[:, None, None], images.shape[:3])
+    if len(shape) == 3:
+        ax.imshow(np.dstack([mosaic(images), mosaic(strength)]), extent=extent)
+    else:
+        ax.imshow(mosaic(images), cmap, vmin=0, vmax=1, alpha=mosaic(strength), extent=extent)
+    add_outlines(ax, model)
+    add_caption(ax, ["The inverse projection at each place; faded outside the shapes."])
+    return ax
+
+
+def _image_shape(model: "ShaRP", given: tuple[int, ...] | None) -> tuple[int, ...]:
+    width = model.n_features_in_
+    shape = tuple(given or Recipe.of(model).item_shape or (math.isqrt(width),) * 2)
+    shape = shape[:2] if shape[2:] == (1,) else shape
+    if len(shape) < 2 or shape[2:] not in {(), (3,)} or min(shape) < 1 or math.prod(shape) != width:
+        raise ValueError(
+            f"The model's {width} features aren't an image of shape {shape}. Give the image "
+            "shape: (height, width) or (height, width, 3)."
+        )
+    return shape
+
+
+def _framed(model: "ShaRP", ax: Axes | None, points: NDArray[Any] | None) -> Axes:
+    edges = [shape.outline for shape in model.shapes_.values()]
+    if edges[0].shape[1] != 2:
+        raise ValueError("This figure needs a model with n_components=2.")
+    ax = ax or new_axes(2, len(edges))
+    frame(ax, np.vstack(edges if points is None else [*edges, points]))
+    return ax
+
+
+def _grid(ax: Axes, count: int, limit: int, name: str) -> tuple[NDArray[np.float64], Any]:
+    """The middles of square cells that cover the view, top row first, and their extent."""
+    if not isinstance(count, int | np.integer) or not 2 <= count <= limit:
+        raise ValueError(f"{name} must be a whole number from 2 to {limit}, not {count!r}.")
+    limits = np.array([ax.get_xlim(), ax.get_ylim()])
+    step = np.ptp(limits, axis=1).max() / count
+    counts = np.ceil(np.ptp(limits, axis=1) / step - 1e-9)
+    left, bottom = limits.mean(1) - counts * step / 2
+    right, top = limits.mean(1) + counts * step / 2
+    ax.set(xlim=(left, right), ylim=(bottom, top))
+    across, down = (step * (np.arange(each) + 0.5) for each in counts)
+    return np.stack(np.meshgrid(left + across, top - down), -1), (left, right, bottom, top)
+
+
+def _inside(model: "ShaRP", places: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Unless the model is fully shaped, its rows aren't confined to the shapes."""
+    inside = np.full(len(places), model.shape_strength < 1)
+    for shape in model.shapes_.values():
+        near = ((places >= shape.outline.min(0)) & (places <= shape.outline.max(0))).all(1)
+        if (near := near & ~inside).any():
+            inside[near] = shape.contains(places[near])
+    return inside

@@ -1,0 +1,110 @@
+"""Which columns are used, how they are scaled, and how a new file is matched to a model."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, load_wine
+from sklearn.decomposition import PCA
+
+from sharp.files.dataset import prepare, prepare_like
+from sharp.files.readers import read_table
+
+RANDOM = np.random.default_rng(0)
+BASE = pd.DataFrame({"a": RANDOM.normal(size=60), "b": RANDOM.normal(size=60)})
+WINE = load_wine().data
+
+
+@pytest.fixture
+def table(tmp_path):
+    def saved(frame):
+        frame.to_csv(tmp_path / "in.csv", index=False)
+        return read_table(tmp_path / "in.csv")
+
+    return saved
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("n", RANDOM.permutation(60) + 1),
+        ("Customer ID", RANDOM.integers(1, 9, 60)),
+        ("plotId", ["17b", *range(59)]),
+        ("account", 40_000_000 + RANDOM.permutation(9999)[:60]),
+        ("sample_no", RANDOM.permutation(999)[:60]),
+        ("area", ["00501", "10001"] * 30),
+        ("year", RANDOM.integers(2007, 2010, 60)),
+        ("class", RANDOM.integers(0, 3, 60)),
+        ("day", pd.date_range("2024-01-01", periods=60).strftime("%d.%m.%Y")),
+        ("place", ["1st", "2nd", "3rd"] * 20),
+        ("done", [True, False] * 30),
+        ("nothing", [""] * 60),
+    ],
+)
+def test_what_isnt_a_measurement_is_carried_and_named(table, name, values):
+    data = prepare(table(BASE.assign(**{name: values})))
+    assert list(data.X) == ["a", "b"]
+    assert data.carried[name].to_pylist() == [str(value) for value in values]
+    assert repr(name) in data.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("body mass index", RANDOM.integers(18, 35, 60)),
+        ("uric acid", RANDOM.integers(100, 400, 60)),
+        ("time", RANDOM.integers(100, 900, 60)),
+        ("population", RANDOM.integers(10**5, 10**8, 60)),
+        ("ID (mm)", RANDOM.random(60)),
+    ],
+)
+def test_a_measurement_isnt_taken_for_an_identifier(table, name, values):
+    assert list(prepare(table(BASE.assign(**{name: values}))).X) == ["a", "b", name]
+
+
+def test_the_labels_as_numbers_arent_a_feature(table):
+    frame = BASE.assign(kind=["p", "q", "r"] * 20, k=[7, 5, 6] * 20)
+    assert list(prepare(table(frame), "kind").X) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("values", "stem", "scale"),
+    [
+        (WINE, "V", "standard"),
+        (RANDOM.normal(size=(99, 50)) * np.r_[1000, np.ones(49)], "f", "standard"),
+        (PCA(6).fit_transform(WINE), "V", None),
+        (PCA(6).fit_transform(WINE)[:50], "PC", None),
+        (RANDOM.normal(size=(99, 96)) * np.r_[8, np.ones(95)], "", None),
+        (load_digits().data, "c", None),
+    ],
+    ids=["units", "one large unit", "components", "named components", "embedding", "pixels"],
+)
+def test_only_different_units_are_scaled(table, values, stem, scale):
+    assert prepare(table(pd.DataFrame(values).add_prefix(stem))).scale == scale
+
+
+def test_flags_override_each_choice(table):
+    frame = BASE.assign(year=RANDOM.integers(2007, 2010, 60), a2=1.5)
+    data = prepare(table(frame), features=["A*,Year"], ignore=["a2"], scale="minmax")
+    assert (list(data.X), data.scale, list(data.carried)) == (["a", "year"], "minmax", ["b", "a2"])
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (["10", "2.0", "", "-1"], [10, 2, None, None]),
+        (["007", "7", "None", "NA"], ["007", "7", "None", None]),
+        (["a", "A", "1.1", "1.10"], ["a", "A", "1.1", "1.10"]),
+    ],
+)
+def test_labels(table, written, read):
+    assert prepare(table(BASE[:4].assign(k=written)), "K", unlabeled="-1").y.tolist() == read
+
+
+def test_a_new_file_is_matched_by_name_and_filled_with_the_training_medians(table):
+    recipe = prepare(table(BASE)).recipe
+    new = pd.DataFrame({"extra": [1.5, 2.5], " B": [np.nan, 2.0], "A": [3.0, 4.0]})
+    data = prepare_like(table(new), recipe, 2)
+    np.testing.assert_array_equal(data.X, [[3, BASE["b"].median()], [4, 2]])
+    assert list(data.carried) == ["extra"]
+    with pytest.raises(ValueError, match="lacks column 'b'"):
+        prepare_like(table(new.drop(columns=" B")), recipe, 2)
