@@ -67,7 +67,7 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any]) -> "ShaRP":
     from sharp.estimator import ShaRP
     from sharp.inputs.labels import MAX_CLASSES, NotClassesError
 
-    model = ShaRP(**{"random_state": 0, "scale": data.scale} | options)
+    model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
     try:
         model.fit(data.X, data.y)
     except NotClassesError:

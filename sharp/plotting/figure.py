@@ -129,7 +129,7 @@ def add_dots(
         style |= {"cmap": scale, "norm": colours.norm, "plotnonfinite": True}
     if ax.name == "3d":  # fading with depth would change the colours' meaning
         style["depthshade"] = False
-    return ax.scatter(*points[shown].T, c=colours.values[shown], s=sizes, **style)
+    return ax.scatter(*points[shown].T, **style | {"c": colours.values[shown], "s": sizes})
 
 
 def add_outlines(ax: Axes, model: "ShaRP") -> None:

@@ -18,9 +18,10 @@ MAX_NAME = 48
 CJK_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
-def plain_text() -> dict[str, Any]:
+def plain_text(**style: Any) -> dict[str, Any]:
     """Settings with which users' text is drawn as typed, never as TeX."""
-    return {"parse_math": False, "usetex": False, "family": [*rcParams["font.family"], *_cjk()]}
+    fonts = [*rcParams["font.family"], *_cjk()]
+    return {"parse_math": False, "usetex": False, "family": fonts, **style}
 
 
 @cache
@@ -68,5 +69,5 @@ def add_legend(ax: Axes, entries: Mapping[Any, Any], title: str = "") -> None:
 def add_caption(ax: Axes, notes: Sequence[str]) -> None:
     width = points_per_unit(ax) * max(np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim()))
     text = textwrap.fill(" ".join(notes), max(int(width / 4), 40))
-    style = plain_text() | {"ha": "center", "va": "top", "color": "0.3", "fontsize": 8}
+    style = plain_text(ha="center", va="top", color="0.3", fontsize=8)
     ax.annotate(text, (0.5, 0), xycoords="axes fraction", **style)

@@ -30,11 +30,11 @@ def name_clusters(ax: Axes, names: Sequence[str], clusters: Sequence[NDArray[np.
     lines = [text.split("\n") for text in texts]
     letters = np.array([(max(map(len, each)), len(each)) for each in lines]) * LETTER + 0.3
     size = float(np.clip(0.27 * np.ptp(view, axis=0).max() / np.sqrt(letters.prod(1).sum()), 5, 10))
-    style = plain_text() | {"ha": "center", "va": "center", "fontsize": size, "zorder": 1000}
+    style = plain_text(ha="center", va="center", fontsize=size, zorder=1000)
     style["bbox"] = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.7}
     if ax.name == "3d":
         for text, points in zip(texts, clusters, strict=True):
-            ax.text(*np.median(points, axis=0), text, **style)  # type: ignore[call-arg]
+            ax.text(*[*np.median(points, axis=0).tolist(), text], **style)
         return
     room = _Room([scale * points for points in clusters], view, size)
     leader = {"arrowstyle": "-", "lw": 0.5, "color": "0.15", "shrinkA": 0, "shrinkB": 1}
