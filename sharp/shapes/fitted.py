@@ -1,6 +1,7 @@
 """What a fit has learned about one cluster's shape."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from sharp.shapes.parameters import repeated
 
 @dataclass(frozen=True, eq=False)
 class ClusterShape:
-    """A cluster's shape in the plot. A point is `size` times a draw of `shape` with `params`.
+    """A cluster's shape. A point is `origin` plus `size` times a draw of `shape` with `params`.
 
     Attributes:
         shape: The plugin, with its options.
@@ -25,6 +26,7 @@ class ClusterShape:
         area: The area that it covers; in 3-D, the volume.
         members: The sets of parameters whose supports together hold the cluster's rows: one for
             the transport method, many for the variational.
+        origin: Not 0 only for a shape that was moved after it was learned.
     """
 
     shape: Shape
@@ -34,11 +36,16 @@ class ClusterShape:
     area: float
     outline: NDArray[np.float64] = field(repr=False)
     members: dict[str, Tensor] = field(repr=False)
+    origin: NDArray[np.float64] | float = field(default=0.0, repr=False)
 
     def contains(self, Z: ArrayLike) -> NDArray[np.bool_]:
         """Whether each point of the plot lies in the support."""
-        points = torch.tensor(np.atleast_2d(Z) / self.size, dtype=torch.float32)
+        points = torch.tensor((np.atleast_2d(Z) - self.origin) / self.size, dtype=torch.float32)
         return in_any_support(self.shape, self.members, points).numpy()
+
+    def moved(self, shift: NDArray[np.float64]) -> Self:
+        origin, centre, outline = self.origin + shift, self.centre + shift, self.outline + shift
+        return replace(self, origin=origin, centre=centre, outline=outline)
 
 
 def in_any_support(shape: Shape, members: dict[str, Tensor], points: Tensor) -> Tensor:

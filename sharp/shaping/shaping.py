@@ -73,12 +73,13 @@ def fit_shaping(
         contains = partial(_contains, shapes[cluster], frames.get(cluster))
         if interior := interior_if_concave(contains, draws):
             interiors[cluster] = interior
-        solidity = _solidity(shapes[cluster], draws) if interior and not on_sphere else 1.0
+        solidity = solidity_of(shapes[cluster], draws) if interior and not on_sphere else 1.0
         maps[cluster] = fit_transport(points, draws, sites, solidity)
     return Shaping(maps, interiors, strength, frames), shapes
 
 
-def _solidity(shape: ClusterShape, draws: Tensor) -> float:
+def solidity_of(shape: ClusterShape, draws: Tensor) -> float:
+    """The share of its convex hull that a concave shape fills."""
     return shape.area / max(hull(draws)[1], shape.area, 1e-30)
 
 
