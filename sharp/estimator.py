@@ -15,14 +15,16 @@ from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
+from sharp.clusters.joins import LINKED
 from sharp.errors import LabelWarning
 from sharp.files.model import read_model, write_model
 from sharp.inputs.labels import encoded_labels
 from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, untensored
 from sharp.inputs.structure import checked_graph, checked_layout
 from sharp.methods import transport, variational
-from sharp.methods.honesty import doubts, judged_accuracy
-from sharp.methods.projection import Fit, Projection
+from sharp.methods.honesty import doubts, judged
+from sharp.methods.placement import Placement, placement
+from sharp.methods.projection import Fit, Projection, Reading, readings
 from sharp.methods.task import Task
 from sharp.metrics.report import evaluate, known_labels
 from sharp.progress import Progress
@@ -41,8 +43,10 @@ _SAVED = (
     "_sklearn_output_config",
     "_seed",
     "classes_",
+    "connectivity_",
     "feature_names_in_",
     "holdout_accuracy_",
+    "holdout_recall_",
     "n_features_in_",
     "recipe_",
 )
@@ -82,6 +86,10 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         is a point.
     unlabeled : optional
         A label that means "unknown", as None and NaN always do.
+    noise_label : optional
+        A label that means "in no cluster", such as BERTopic's −1. Those rows stay unshaped.
+    membership : {"learned", "given"}
+        Whether a training row is drawn in the class predicted for it, or in its given one.
     n_components : int
         The plot's dimensions: 1, 2 or 3, as far as the shape supports them.
     scale : {"minmax", "standard"}, optional
@@ -108,6 +116,15 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The `ClusterShape` of each cluster that has rows, by label.
     holdout_accuracy_ : float or None
         With labels: how often they are predicted for rows that weren't trained on.
+    holdout_recall_ : dict or None
+        The same for the rows of each class, by label.
+    connectivity_ : array of shape (n_classes, n_classes)
+        How strongly each pair of `classes_` is joined in the neighbour graph: from 0, apart, to
+        1, as joined as a cluster's own two halves.
+    links_ : dict
+        The connectivity of the pairs of shapes that count as joined, by their two labels.
+    noise_label_ : object
+        The one of `classes_` that is noise, or None.
     recipe_ : dict or None
         How the command line turned a file's columns into X. It is saved with the model.
     """
@@ -131,6 +148,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         pca_components: int | Literal["auto"] | None = "auto",
         class_blend: float | Literal["auto"] = "auto",
         unlabeled: Any = None,
+        noise_label: Any = None,
+        membership: Literal["learned", "given"] = "learned",
         n_components: int = 2,
         scale: Literal["minmax", "standard"] | None = None,
         effort: float = 1.0,
@@ -152,6 +171,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.pca_components = pca_components
         self.class_blend = class_blend
         self.unlabeled = unlabeled
+        self.noise_label = noise_label
+        self.membership = membership
         self.n_components = n_components
         self.scale = scale
         self.effort = effort
@@ -210,16 +231,22 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes_`."""
-        clusters = self._each_row(X, lambda rows: self._projection.encoder.logits(rows).argmax(1))
+        clusters = self._each_row(X, lambda reading: reading.clusters)
         return self.classes_[clusters]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each of `classes_`."""
-        return self._each_row(X, lambda rows: self._projection.encoder.logits(rows).softmax(1))
+        return self._each_row(X, lambda reading: reading.logits.softmax(1))
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Low for rows unlike the training data: about 99% of those score above −1."""
-        return self._each_row(X, lambda rows: -self._projection.encoder.novelty(rows))
+        return self._each_row(X, lambda reading: -reading.novelty)
+
+    def place(self, X: Any) -> Placement:
+        """Each row's point, cluster, confidence, novelty and part, in one pass over X."""
+        rows = self._checked(X)
+        with _plain_torch():
+            return placement(self._projection, self.classes_, rows, Progress(self.verbose))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of trustworthiness, continuity and, with labels, neighborhood hit: 1 at best."""
@@ -287,6 +314,22 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return {labels[cluster]: shape for cluster, shape in self._projection.shapes.items()}
 
     @property
+    def links_(self) -> dict[tuple[Any, Any], float]:
+        check_is_fitted(self)
+        labels, shapes = self.classes_.tolist(), self._projection.shapes
+        return {
+            (labels[first], labels[second]): float(self.connectivity_[first, second])
+            for first, second in np.argwhere(np.triu(self.connectivity_) >= LINKED).tolist()
+            if first in shapes and second in shapes
+        }
+
+    @property
+    def noise_label_(self) -> Any:
+        check_is_fitted(self)
+        noise = self._projection.noise
+        return None if noise is None else self.classes_.tolist()[noise]
+
+    @property
     def _n_features_out(self) -> int:
         return self._projection.anchors.places.shape[1]
 
@@ -307,6 +350,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         model = copy.copy(self)
         rows = checked_rows(model, X, reset=True)
         labels = encoded_labels(y, rows.shape[0], self.unlabeled)
+        if self.noise_label is not None and self.noise_label == self.unlabeled:
+            raise ValueError("noise_label and unlabeled must differ: a label can't mean both.")
+        labels = labels and labels.with_noise(self.noise_label)
         seeds = np.random.RandomState() if self.random_state is None else self.random_state
         seed = int(check_random_state(seeds).randint(2**31 - 1))
         if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
@@ -331,8 +377,13 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._projection, self._seed = fit.projection, seed
         self.classes_, self.recipe_ = fit.classes, None
         self.labels_ = fit.classes[fit.clusters.numpy()]
-        self.holdout_accuracy_ = judged_accuracy(labels, fit)
-        for doubt in doubts(labels, fit):
+        self.connectivity_ = fit.connectivity.numpy()
+        self.holdout_accuracy_: float | None = None
+        self.holdout_recall_: dict[Any, float] | None = None
+        if holdout := judged(labels, fit):
+            recalls = zip(fit.classes.tolist(), holdout.recall().tolist(), strict=True)
+            self.holdout_accuracy_, self.holdout_recall_ = holdout.accuracy, dict(recalls)
+        for doubt in doubts(labels, fit, settings.membership):
             warnings.warn(doubt, LabelWarning, stacklevel=3)
         return rows, fit, settings.progress
 
@@ -344,10 +395,11 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return checked_rows(self, X, reset=False)
 
-    def _each_row(self, X: Any, answer: Callable[[Rows], Tensor]) -> NDArray[Any]:
+    def _each_row(self, X: Any, answer: Callable[[Reading], Tensor]) -> NDArray[Any]:
         rows = self._checked(X)
         with _plain_torch():
-            return torch.cat([answer(part) for part in chunks(rows, 1)]).numpy()
+            parts = readings(self._projection.encoder, rows, Progress(self.verbose))
+            return torch.cat([answer(part) for part in parts]).numpy()
 
 
 def load(path: str | PathLike[str]) -> ShaRP:

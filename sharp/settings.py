@@ -48,6 +48,7 @@ class Settings(BaseModel):
     feature_weights: dict[str, NonNegativeFloat] | list[NonNegativeFloat] | None
     pca_components: Literal["auto"] | PositiveInt | None
     class_blend: Literal["auto"] | Share
+    membership: Literal["learned", "given"]
     n_components: Annotated[int, Field(ge=1, le=3)]
     scale: Literal["minmax", "standard"] | None
     effort: Annotated[float, Field(gt=0, le=100)]

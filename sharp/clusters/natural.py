@@ -33,16 +33,27 @@ SEAM_REACH = 1.3
 SEAM_GAP = 2.0
 
 
+class Gaps:
+    def __init__(self, features: Tensor, neighbours: Tensor) -> None:
+        self._features, self._neighbours = features, neighbours
+        self._reach = (features - features[neighbours[:, -1]]).norm(dim=1)
+
+    def between(self, first: Tensor, second: Tensor) -> bool:
+        """Whether the data really thins out between the rows of two masks."""
+        return _has_valley(self._features[first], self._features[second]) and not _seamless(
+            [first, second], self._features, self._neighbours, self._reach
+        )
+
+
 @one_thread()
 def natural_clusters(features: Tensor, layout: Tensor, neighbours: Tensor) -> Tensor:
     pieces = _communities(layout, neighbours)
-    reach = (features - features[neighbours[:, -1]]).norm(dim=1)
+    gaps = Gaps(features, neighbours)
 
     @cache
     def apart(first: frozenset[int], second: frozenset[int]) -> bool:
-        sides = [torch.isin(pieces, torch.tensor(list(side))) for side in (first, second)]
-        return _has_valley(*(features[side] for side in sides)) and not _seamless(
-            sides, features, neighbours, reach
+        return gaps.between(
+            *(torch.isin(pieces, torch.tensor([*side])) for side in (first, second))
         )
 
     groups = [frozenset([piece]) for piece in range(int(pieces.max()) + 1)]

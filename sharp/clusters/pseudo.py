@@ -17,6 +17,7 @@ from sharp.settings import Settings
 AGGLOMERATIVE_ROWS = 5000
 # Automatic clusters have a graph of their own size, so that `n_neighbors` doesn't shift them.
 GRAPH_NEIGHBOURS = 10
+NOISE = -1
 
 
 def pseudo_labels(
@@ -26,7 +27,7 @@ def pseudo_labels(
     points = features if layout is None else layout
     clusterer, count = settings.clusterer, settings.n_clusters
     if not isinstance(clusterer, str):
-        return _labels(_from_estimator(points, settings))
+        return _labels(_from_estimator(points, settings)).with_noise(NOISE)
     if count is None:
         natural = _natural(features, settings, layout, graph)
         if clusterer == "auto":

@@ -19,12 +19,15 @@ import pandas as pd
 import torch
 from numpy.lib.npyio import NpzFile
 
+from sharp.clusters.joins import Parts
 from sharp.errors import ModelFileError, ShapeError
 from sharp.files.atomic import replacing
 from sharp.inputs.preparation import Preparation
+from sharp.methods.encoder import LayoutEncoder
+from sharp.methods.exceptions import Exceptions
 from sharp.methods.latent import LatentEncoder, UnitRange
+from sharp.methods.noise import NoiseMap
 from sharp.methods.projection import Projection
-from sharp.methods.transport import LayoutEncoder
 from sharp.networks.autoencoder import Autoencoder
 from sharp.networks.perceptron import Perceptron
 from sharp.networks.radial import Bumps, RadialNetwork
@@ -48,9 +51,12 @@ _RECORDS: dict[str, Any] = {
         Autoencoder,
         Bumps,
         ClusterShape,
+        Exceptions,
         Interior,
         LatentEncoder,
         LayoutEncoder,
+        NoiseMap,
+        Parts,
         Perceptron,
         Preparation,
         Projection,

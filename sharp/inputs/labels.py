@@ -1,6 +1,6 @@
 """The user's labels as class numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.errors import unknown
 from sharp.inputs.rows import untensored
 
 UNKNOWN = -1
@@ -26,6 +27,16 @@ class Labels:
 
     classes: NDArray[Any]
     codes: Tensor
+    noise: int | None = None
+    """The code of the rows that belong to no cluster."""
+
+    def with_noise(self, label: Any) -> "Labels":
+        names = self.classes.tolist()
+        if label is not None and label not in names and str(label) in map(str, names):
+            raise ValueError(unknown("noise_label", label, names))
+        if names == [label]:
+            raise ValueError(f"Every row is noise ({label!r}), so there is no cluster to shape.")
+        return replace(self, noise=names.index(label) if label in names else None)
 
 
 def label_column(y: Any, n_rows: int) -> pd.Series:

@@ -37,7 +37,20 @@ class Preparation:
     components: Tensor | None
 
     def features(self, rows: Rows) -> Tensor:
-        return torch.cat([self._reduce(*self._scaled(chunk)) for chunk in self._chunks(rows)])
+        return self.reduced(rows)[0]
+
+    def reduced(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        """The features, and each row's distance from the span of the components, in their units."""
+        parts = [self.reduce(*self._scaled(chunk)) for chunk in self._chunks(rows)]
+        return torch.cat([kept for kept, _ in parts]), torch.cat([lost for _, lost in parts])
+
+    def reduce(self, scaled: Rows | Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """`reduced`, for rows that are already scaled and have these lengths."""
+        projected, stretch = self._project(scaled), self._stretch(lengths)
+        kept = projected.norm(dim=1)
+        lost = (lengths.square() - kept.square()).clamp(min=0).sqrt() * stretch
+        features = projected * (self._stretch(kept) if self.cosine else stretch)[:, None]
+        return features, lost * (self.components is not None)
 
     def scaled(self, rows: Rows) -> Rows:
         """The rows after offset and factor."""
@@ -50,15 +63,6 @@ class Preparation:
         )
         dense *= self.factor
         return dense
-
-    def residuals(self, rows: Rows) -> Tensor:
-        """Each row's distance from the span of the components, in the features' units."""
-        parts = []
-        for scaled, lengths in map(self._scaled, self._chunks(rows)):
-            kept = self._project(scaled).norm(dim=1)
-            lost = (lengths.square() - kept.square()).clamp(min=0).sqrt()
-            parts.append(lost * self._stretch(lengths) * (self.components is not None))
-        return torch.cat(parts)
 
     def restore(self, features: Tensor) -> NDArray[np.float64]:
         lengths = features.norm(dim=1, keepdim=True).clamp(min=1e-30)
@@ -94,14 +98,10 @@ class Preparation:
 
     def _project(self, scaled: Rows) -> Tensor:
         if self.components is None:
-            return torch.from_numpy(scaled)
+            return torch.as_tensor(scaled)
         if sparse.issparse(scaled):
             return torch.from_numpy(scaled @ self.components.numpy())
-        return torch.from_numpy(scaled) @ self.components
-
-    def _reduce(self, scaled: Rows, lengths: Tensor) -> Tensor:
-        reduced = self._project(scaled)
-        return reduced * self._stretch(reduced.norm(dim=1) if self.cosine else lengths)[:, None]
+        return torch.as_tensor(scaled) @ self.components
 
 
 def fit_preparation(

@@ -1,5 +1,7 @@
 """Samples of rows that keep every class."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -24,7 +26,7 @@ def fitting_sample(
     known = known[stratified_sample(codes[known], places)]
     unknown = unknown[torch.randperm(len(unknown))[: max(size - len(known), 0)]]
     chosen = torch.cat([known, unknown]).sort().values
-    return rows[chosen.numpy()], labels and Labels(labels.classes, codes[chosen]), chosen
+    return rows[chosen.numpy()], labels and replace(labels, codes=codes[chosen]), chosen
 
 
 def stratified_sample(codes: Tensor, size: int) -> Tensor:

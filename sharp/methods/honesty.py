@@ -5,33 +5,51 @@ from collections.abc import Iterator
 from sharp.errors import listing
 from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.methods.projection import Fit
+from sharp.networks.holdout import Holdout
 
 NEAR_CHANCE = 0.15
 """Accuracy counts as near chance up to this share of the way from chance to 1."""
+ABSORBED = 0.5
+"""A class is absorbed by others when its recall is under this."""
+MAX_NAMED = 8
 
 
-def judged_accuracy(labels: Labels | None, fit: Fit) -> float | None:
-    """The held-out accuracy; but with one label to a class, no row can be held out."""
+def judged(labels: Labels | None, fit: Fit) -> Holdout | None:
+    """With one label to a class, no row can be held out."""
     if labels is None or (labels.codes != UNKNOWN).sum() == len(labels.classes):
         return None
-    return fit.holdout_accuracy
+    return fit.holdout
 
 
-def doubts(labels: Labels | None, fit: Fit) -> Iterator[str]:
-    if labels is None or (accuracy := judged_accuracy(labels, fit)) is None:
+def doubts(labels: Labels | None, fit: Fit, membership: str) -> Iterator[str]:
+    if labels is None or (holdout := judged(labels, fit)) is None:
         return
-    counts = labels.codes[labels.codes != UNKNOWN].bincount()
+    counts, names = labels.codes[labels.codes != UNKNOWN].bincount(), labels.classes.tolist()
     chance = float(counts.max() / counts.sum())
-    if accuracy < chance + NEAR_CHANCE * (1 - chance):
+    drawn = (
+        "Rows are drawn in the class that their features suggest, so the shapes hold mixed labels."
+    )
+    if membership == "given":
+        drawn = "Rows are drawn in their given class, so the shapes look purer than the data is."
+    near_chance = holdout.accuracy < chance + NEAR_CHANCE * (1 - chance)
+    if near_chance:
         yield (
             f"The labels can't be predicted from X: accuracy on held-out rows is "
-            f"{accuracy:.0%}, and chance is {chance:.0%}. Rows are drawn in the class "
-            "that their features suggest, so the shapes hold mixed labels. Check that y lines up "
+            f"{holdout.accuracy:.0%}, and chance is {chance:.0%}. {drawn} Check that y lines up "
             "with the rows of X and that no column's units drown the others (scale='standard'), "
             "or fit without y."
         )
-    elif absorbed := sorted(set(range(len(counts))) - fit.projection.shapes.keys()):
+    shapeless = sorted(set(range(len(names))) - fit.projection.shapes.keys() - {labels.noise})
+    if shapeless:
         yield (
-            f"Class {listing(labels.classes[absorbed].tolist())} has no shape: its rows can't be "
+            f"Class {listing(names[code] for code in shapeless)} has no shape: its rows can't be "
             "told from other classes, and are drawn among those."
         )
+    recall, hosts = holdout.recall(), holdout.confusion.clone().fill_diagonal_(0).argmax(1)
+    # A lone row is never recalled, since leaving it out leaves its class out.
+    weak = set(((recall < ABSORBED) & (counts > 1)).nonzero()[:, 0].tolist())
+    if not near_chance and (weak := weak - {labels.noise, *shapeless}):
+        worst = sorted(weak, key=lambda code: float(recall[code]))[:MAX_NAMED]
+        cases = [f"{names[c]!r} ({recall[c]:.0%}, mostly by {names[hosts[c]]!r})" for c in worst]
+        rest = f" and {len(weak) - MAX_NAMED} more" * (len(weak) > MAX_NAMED)
+        yield f"Classes absorbed by others, with held-out recall: {', '.join(cases)}{rest}. {drawn}"

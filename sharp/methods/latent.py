@@ -42,11 +42,11 @@ class UnitRange:
 
 
 class _Pass(NamedTuple):
-    features: Tensor
     hidden: Tensor
-    points: Tensor
-    reconstruction: Tensor
+    positions: Tensor
     logits: Tensor
+    clusters: Tensor
+    novelty: Tensor
 
 
 @dataclass(frozen=True)
@@ -67,28 +67,15 @@ class LatentEncoder:
     def preparation(self) -> Preparation:
         return self.inputs.preparation
 
-    def encode(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        parts = [(each.logits.argmax(1), each.points) for each in self._passes(rows)]
-        return torch.cat([clusters for clusters, _ in parts]), torch.cat([at for _, at in parts])
-
-    def logits(self, rows: Rows) -> Tensor:
-        return torch.cat([each.logits for each in self._passes(rows)])
-
-    def novelty(self, rows: Rows) -> Tensor:
-        errors = [
-            (self.inputs.undo(each.reconstruction.sigmoid()) - each.features).norm(dim=1)
-            for each in self._passes(rows)
-        ]
-        residuals = self.preparation.residuals(rows)
-        return torch.hypot(torch.cat(errors), residuals) / self.usual_error
+    def read(self, rows: Rows) -> _Pass:
+        return _Pass(*map(torch.cat, zip(*self._passes(rows), strict=True)))
 
     def decode(self, codes: Tensor) -> NDArray[np.float64]:
         inputs = self.network.decode(codes.clamp(-1e6, 1e6))[0].sigmoid()
         return self.preparation.restore(self.inputs.undo(inputs))
 
     def cluster_shapes(self, rows: Rows) -> dict[int, ClusterShape]:
-        parts = [(each.hidden, each.points, each.logits.argmax(1)) for each in self._passes(rows)]
-        hidden, points, clusters = map(torch.cat, zip(*parts, strict=True))
+        hidden, points, _, clusters, _ = self.read(rows)
         shapes = {}
         for cluster, own in members(clusters).items():
             route = int(self.network.routes[cluster])
@@ -104,7 +91,7 @@ class LatentEncoder:
         own_classes = self.network.routes == torch.arange(len(self.shapes))[:, None]
         barred = torch.where(own_classes & self.present, 0.0, ABSENT)
         for chunk in chunks(rows, max(len(self.inputs.low), WIDTHS[0])):
-            features = self.preparation.features(chunk)
+            features, residuals = self.preparation.reduced(chunk)
             hidden = self.network.hidden(self.inputs(features))
             routes = (self.network.router(hidden) + barred.amax(1)).argmax(1)
             keys, points = row_keys(chunk, self.seed), features.new_empty(len(features), self.dims)
@@ -113,7 +100,10 @@ class LatentEncoder:
                 draws = keyed_draws(shape, params, keys[own.numpy()], self.dims, self.strength)
                 points[own] = draws.double()
             reconstruction, logits = self.network.decode(points)
-            yield _Pass(features, hidden, points, reconstruction, logits + barred[routes])
+            logits = logits + barred[routes]
+            errors = (self.inputs.undo(reconstruction.sigmoid()) - features).norm(dim=1)
+            novelty = torch.hypot(errors, residuals) / self.usual_error
+            yield _Pass(hidden, points, logits, logits.argmax(1), novelty)
 
 
 def _described(shape: Shape, params: dict[str, Tensor], points: Tensor) -> ClusterShape:

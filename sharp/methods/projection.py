@@ -1,6 +1,7 @@
 """A fitted projection: an encoder into a layout, then the shaping of its clusters."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -8,8 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.clusters.joins import Parts
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
+from sharp.methods.noise import fit_noise_map
+from sharp.networks.holdout import Holdout
 from sharp.progress import Progress
 from sharp.randomness import seeded
 from sharp.settings import Settings
@@ -17,7 +21,26 @@ from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.inverse import Anchors
 from sharp.shaping.shaping import Shaping, fit_shaping
-from sharp.shaping.sketch import Sketch
+from sharp.shaping.sketch import Sketch, members
+
+
+class Reading(Protocol):
+    """What an encoder makes of some rows."""
+
+    @property
+    def clusters(self) -> Tensor: ...
+
+    @property
+    def positions(self) -> Tensor:
+        """In the layout."""
+
+    @property
+    def logits(self) -> Tensor:
+        """Each row's score for each class."""
+
+    @property
+    def novelty(self) -> Tensor:
+        """How unlike the training data each row is: under 1 for 99% of the training rows."""
 
 
 class Encoder(Protocol):
@@ -25,14 +48,7 @@ class Encoder(Protocol):
     def preparation(self) -> Preparation:
         """What turns rows into features."""
 
-    def encode(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        """Each row's cluster and its position in the layout."""
-
-    def logits(self, rows: Rows) -> Tensor:
-        """Each row's score for each class. The largest is its cluster's."""
-
-    def novelty(self, rows: Rows) -> Tensor:
-        """How unlike the training data each row is: under 1 for 99% of the training rows."""
+    def read(self, rows: Rows) -> Reading: ...
 
     def decode(self, codes: Tensor) -> NDArray[np.float64]:
         """Rows in the user's columns and units."""
@@ -40,13 +56,18 @@ class Encoder(Protocol):
 
 @dataclass(frozen=True)
 class Projection:
-    """Without a `shaping`, the encoder's positions are final and are its own codes."""
+    """Without a `shaping`, the encoder's positions are final and are its own codes.
+
+    The `noise` cluster has no shape, and so isn't in the sketch.
+    """
 
     encoder: Encoder
     sketch: Sketch
     anchors: Anchors
     shaping: Shaping | None
     shapes: dict[int, ClusterShape]
+    noise: int | None = None
+    parts: dict[int, Parts] = field(default_factory=dict)
 
     def project(self, rows: Rows, progress: Progress) -> Tensor:
         return self.drawn(*encode_all(self.encoder, rows, progress), progress)
@@ -58,6 +79,13 @@ class Projection:
         parts = list(zip(chunks(clusters, 1), chunks(positions, 1), strict=True))
         return torch.cat([self.shaping(*part) for part in progress.track(parts, "Shaping rows")])
 
+    def part_numbers(self, clusters: Tensor, positions: Tensor) -> Tensor:
+        numbers = torch.zeros_like(clusters)
+        for cluster, rows in members(clusters).items():
+            if cluster in self.parts:
+                numbers[rows] = self.parts[cluster](positions[rows])
+        return numbers
+
     def invert(self, points: Tensor) -> NDArray[np.float64]:
         return self.encoder.decode(points if self.shaping is None else self.anchors(points))
 
@@ -67,6 +95,9 @@ class Projection:
             shaping, shapes = fit_shaping(
                 self.sketch, spaces, settings.shape_strength, settings.effort, settings.progress
             )
+        if self.noise is not None:
+            noise_map: Any = fit_noise_map(self.sketch, shapes.values())
+            shaping = replace(shaping, maps=shaping.maps | {self.noise: noise_map})
         return replace(self, anchors=self.anchors.shaped(shaping), shaping=shaping, shapes=shapes)
 
 
@@ -78,15 +109,20 @@ class Fit:
     classes: NDArray[Any]
     clusters: Tensor
     positions: Tensor
-    holdout_accuracy: float | None
+    holdout: Holdout | None
+    connectivity: Tensor
+
+
+def readings(encoder: Encoder, rows: Rows, progress: Progress) -> Iterator[Reading]:
+    return map(encoder.read, progress.track(list(chunks(rows, 1)), "Placing rows"))
 
 
 def encode_all(encoder: Encoder, rows: Rows, progress: Progress) -> tuple[Tensor, Tensor]:
-    parts = [encoder.encode(part) for part in progress.track(list(chunks(rows, 1)), "Placing rows")]
+    parts = [(each.clusters, each.positions) for each in readings(encoder, rows, progress)]
     return torch.cat([clusters for clusters, _ in parts]), torch.cat([at for _, at in parts])
 
 
 def usual_novelty(encoder: Encoder, sample: Rows) -> float:
     """The novelty that 99% of the training rows stay under."""
     probes = sample[torch.randperm(sample.shape[0])[:1000].numpy()]
-    return max(float(encoder.novelty(probes).quantile(0.99)), 1e-6)
+    return max(float(encoder.read(probes).novelty.quantile(0.99)), 1e-6)

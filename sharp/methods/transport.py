@@ -1,20 +1,22 @@
 """The default method: lay the rows out, learn that map, and carry each cluster onto its shape."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.clusters.joins import connectivity, separate_parts
 from sharp.clusters.pseudo import pseudo_labels
 from sharp.inputs.hashing import distinct_rows
+from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
 from sharp.inputs.sampling import fitting_sample
 from sharp.layout.flow import lay_out, normalized, refine
 from sharp.layout.neighbours import blended, class_means, neighbour_graph
+from sharp.methods.encoder import LayoutEncoder
+from sharp.methods.exceptions import NO_EXCEPTIONS, Exceptions, differing
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
 from sharp.methods.task import Task
 from sharp.networks.classifier import fit_classifier, restricted
@@ -31,39 +33,6 @@ FOUND_BLEND = 0.15
 """Clusters that were found in the layout already sit apart in it, and need less pull."""
 
 
-@dataclass(frozen=True)
-class LayoutEncoder:
-    """A classifier picks the cluster, and that cluster's own network gives the position.
-
-    One network for all would put doubtful rows in the void between two clusters.
-    """
-
-    preparation: Preparation
-    classifier: RadialNetwork
-    locators: dict[int, RadialNetwork]
-    usual_distance: float
-
-    def encode(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        features = self.preparation.features(rows)
-        clusters = self.classifier(features).argmax(1)
-        return clusters, self.locate(features, clusters)
-
-    def locate(self, features: Tensor, clusters: Tensor) -> Tensor:
-        groups = members(clusters)
-        found = torch.cat([self.locators[c](features[rows]) for c, rows in groups.items()])
-        return found[torch.cat(list(groups.values())).argsort()]
-
-    def logits(self, rows: Rows) -> Tensor:
-        return self.classifier(self.preparation.features(rows))
-
-    def novelty(self, rows: Rows) -> Tensor:
-        within = self.classifier.bumps.distances(self.preparation.features(rows))
-        return torch.hypot(within, self.preparation.residuals(rows)) / self.usual_distance
-
-    def decode(self, codes: Tensor) -> NDArray[np.float64]:
-        return self.preparation.restore(codes)
-
-
 def fit(task: Task) -> Fit:
     rows, settings = task.rows, task.settings
     sample, labels, chosen = fitting_sample(rows, task.labels, settings.max_rows)
@@ -71,39 +40,70 @@ def fit(task: Task) -> Fit:
     # Copies of a row would fill its neighbourhood, and so cut it off from the rest.
     sample, copies = distinct_rows(sample)
     features = preparation.features(sample)
-
     chosen = chosen.new_empty(len(features)).scatter_(0, copies, chosen)
     graph, layout = _plain_layout(task, preparation, features, chosen)
+
     given = labels is not None
     if labels is None:
-        labels = pseudo_labels(features, settings, normalized(layout), graph)
+        # A given plot decides which rows are together, whatever batches the features show.
+        edges = graph if task.layout is None else neighbour_graph(layout, settings.n_neighbors)
+        labels = pseudo_labels(features, settings, normalized(layout), edges)
         copies = torch.arange(len(features))
     spaces = task.choice.assign(labels.classes.tolist())
-    classifier, accuracy = fit_classifier(
+    classifier, holdout = fit_classifier(
         features, copies, labels.codes, settings.effort, given=given
     )
+    labelled = (sample, labels) if task.labels is None else (rows, task.labels)
+    exceptions = _exceptions(*labelled, preparation, classifier, settings)
     # From here on rows go by their predicted class, so no wrong label can shape the picture.
-    clusters = classifier(features).argmax(1)
+    clusters = exceptions(sample, classifier(features).argmax(1))
+    present = clusters.unique()
     if task.graph is None and task.layout is None:
         usual = GIVEN_BLEND if given else FOUND_BLEND
         blend = usual if settings.class_blend == "auto" else settings.class_blend
         layout = _blended_layout(layout, features, clusters, blend, settings)
-    layout = normalized(layout)
-    bumps = math.ceil(LOCATOR_BUMPS * min(settings.effort, 4) ** 0.5)
-    locators = {
-        cluster: fit_regression(features[own], layout[own], bumps)
-        for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
-    }
-    encoder = LayoutEncoder(preparation, restricted(classifier, clusters.unique()), locators, 1.0)
+    locators = _locators(features, clusters, normalized(layout), settings)
+    encoder = LayoutEncoder(
+        preparation, restricted(classifier, present), exceptions.within(present), locators, 1.0
+    )
     encoder = replace(encoder, usual_distance=usual_novelty(encoder, sample))
 
     positions = encoder.locate(features, clusters)
     anchors = fit_anchors(clusters, positions, features)
+    joins = connectivity(features, graph, clusters, len(labels.classes))
+    parts = separate_parts(features, graph, clusters, positions)
+    parts = {cluster: own for cluster, own in parts.items() if cluster != labels.noise}
     if sample is not rows:
         clusters, positions = encode_all(encoder, rows, settings.progress)
-    plain = Projection(encoder, sketch_of(clusters, positions), anchors, None, {})
+    shaped = clusters != (UNKNOWN if labels.noise is None else labels.noise)
+    sketch = sketch_of(clusters[shaped], positions[shaped])
+    plain = Projection(encoder, sketch, anchors, None, {}, labels.noise, parts)
     projection = plain.reshaped(spaces, settings, task.seed)
-    return Fit(projection, labels.classes, clusters, positions, accuracy if given else None)
+    return Fit(projection, labels.classes, clusters, positions, holdout, joins)
+
+
+def _exceptions(
+    rows: Rows,
+    labels: Labels,
+    preparation: Preparation,
+    classifier: RadialNetwork,
+    settings: Settings,
+) -> Exceptions:
+    all_given = settings.membership == "given"
+    if not all_given and labels.noise is None:
+        return NO_EXCEPTIONS
+    logits = (classifier(preparation.features(part)) for part in chunks(rows, 1))
+    return differing(rows, logits, labels, all_given=all_given)
+
+
+def _locators(
+    features: Tensor, clusters: Tensor, layout: Tensor, settings: Settings
+) -> dict[int, RadialNetwork]:
+    bumps = math.ceil(LOCATOR_BUMPS * min(settings.effort, 4) ** 0.5)
+    return {
+        cluster: fit_regression(features[own], layout[own], bumps)
+        for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
+    }
 
 
 def _plain_layout(
@@ -120,7 +120,9 @@ def _plain_layout(
     if layout is None:
         graph = neighbour_graph(features, settings.n_neighbors, settings.device)
         return graph, lay_out(features, graph, dims, effort, progress)
-    if graph is None or len(chosen) < len(graph):
+    if graph is None:
+        graph = neighbour_graph(features, settings.n_neighbors, settings.device)
+    elif len(chosen) < len(graph):
         graph = neighbour_graph(layout[chosen], settings.n_neighbors, settings.device)
     return graph, layout[chosen]
 

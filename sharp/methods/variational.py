@@ -6,16 +6,19 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from sharp.clusters.joins import connectivity
 from sharp.clusters.pseudo import pseudo_labels
-from sharp.errors import listing
 from sharp.inputs.hashing import distinct_rows, units
 from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.inputs.preparation import Preparation
+from sharp.inputs.rows import Rows
 from sharp.inputs.sampling import fitting_sample, stratified_sample
+from sharp.layout.neighbours import neighbour_graph
 from sharp.methods.latent import LatentEncoder, UnitRange
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
 from sharp.methods.task import Task
 from sharp.networks.autoencoder import Autoencoder
+from sharp.networks.holdout import tally
 from sharp.settings import Settings
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.inverse import fit_anchors
@@ -29,6 +32,7 @@ MIN_STEPS = 1200
 """Twenty epochs of a small table are too few steps to learn anything."""
 UNREDUCED_CELLS = 2**26
 COMPONENTS = 256
+GRAPH_COMPONENTS = 50
 HELD_OUT_SHARE = 0.1
 MAX_HELD_OUT = 500
 STRIKES = 3
@@ -38,7 +42,7 @@ MAX_FLATTERY = 0.15
 
 def fit(task: Task) -> Fit:
     rows, settings, seed = task.rows, task.settings, task.seed
-    _refuse_guidance(task)
+    _refuse_guidance(task, task.labels)
     sample, labels, _ = fitting_sample(rows, task.labels, settings.max_rows)
     small = math.prod(sample.shape) <= UNREDUCED_CELLS
     preparation = task.preparation(sample, None if small else COMPONENTS)
@@ -50,6 +54,7 @@ def fit(task: Task) -> Fit:
     if labels is None:
         found = pseudo_labels(preparation.features(distinct), settings)
         labels = Labels(found.classes, found.codes[copies])
+        _refuse_guidance(task, found)
     by_class = task.choice.assign(labels.classes.tolist())
     spaces = list(dict.fromkeys(by_class))
     routes = torch.tensor([spaces.index(space) for space in by_class])
@@ -67,20 +72,35 @@ def fit(task: Task) -> Fit:
     present = torch.tensor([cluster in described for cluster in range(len(routes))])
     encoder = replace(encoder, present=present, usual_error=usual_novelty(encoder, sample))
 
-    clusters, positions = encoder.encode(sample)
-    right = (clusters == labels.codes)[held_out if held_out.any() else labels.codes != UNKNOWN]
+    clusters, positions = encode_all(encoder, sample, settings.progress)
+    judged = held_out if held_out.any() else labels.codes != UNKNOWN
+    holdout = tally(labels.codes[judged], clusters[judged], len(routes))
+    joins = _connectivity(task, distinct, clusters, copies, len(routes))
     anchors = fit_anchors(clusters, positions, positions)
     if sample is not rows:
         clusters, positions = encode_all(encoder, rows, settings.progress)
     projection = Projection(encoder, sketch_of(clusters, positions), anchors, None, described)
-    accuracy = float(right.double().mean()) if given else None
-    return Fit(projection, labels.classes, clusters, positions, accuracy)
+    return Fit(projection, labels.classes, clusters, positions, holdout, joins)
 
 
-def _refuse_guidance(task: Task) -> None:
-    given = {"graph": task.graph, "layout": task.layout}
-    if names := [name for name, value in given.items() if value is not None]:
-        raise ValueError(f"{listing(names)} needs method='transport'.")
+def _refuse_guidance(task: Task, labels: Labels | None) -> None:
+    asked = {
+        "A given graph": task.graph is not None,
+        "A given layout": task.layout is not None,
+        "membership='given'": task.settings.membership == "given",
+        "Keeping noise rows out of the shapes": labels is not None and labels.noise is not None,
+    }
+    for name in filter(asked.get, asked):
+        raise ValueError(f"{name} needs method='transport'.")
+
+
+def _connectivity(
+    task: Task, distinct: Rows, clusters: Tensor, copies: Tensor, count: int
+) -> Tensor:
+    features = task.preparation(distinct, GRAPH_COMPONENTS).features(distinct)
+    graph = neighbour_graph(features, task.settings.n_neighbors, task.settings.device)
+    clusters = clusters.new_empty(len(features)).scatter_(0, copies, clusters)
+    return connectivity(features, graph, clusters, count)
 
 
 def _unit_range(preparation: Preparation, features: Tensor) -> UnitRange:

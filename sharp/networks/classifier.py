@@ -15,6 +15,7 @@ from sharp.inputs.hashing import units
 from sharp.inputs.labels import UNKNOWN
 from sharp.inputs.sampling import stratified_sample
 from sharp.layout.neighbours import class_means, neighbour_graph
+from sharp.networks.holdout import Holdout
 from sharp.networks.radial import RadialNetwork, place_bumps
 from sharp.networks.ridge import RidgePath, Solution, gram_matrix
 
@@ -30,6 +31,7 @@ LIFT = 0.1
 MAX_FLATTERY = 0.07
 """The share of all rows that may be drawn in their class only because they were trained on."""
 JUDGED_ROWS = 3000
+JUDGED_PER_CLASS = 50
 HUMBLING_ROUNDS = 30
 SMOOTHING = (0.0, 0.1, 1.0)
 SMOOTHING_NEIGHBOURS = 5
@@ -56,8 +58,8 @@ class _Candidate:
 
 def fit_classifier(
     features: Tensor, copies: Tensor, codes: Tensor, effort: float, *, given: bool
-) -> tuple[RadialNetwork, float]:
-    """A network whose outputs are class logits, and its accuracy on left-out rows.
+) -> tuple[RadialNetwork, Holdout]:
+    """A network whose outputs are class logits, and how it does on left-out rows.
 
     Row i has the features `features[copies[i]]` and the class `codes[i]`. Labels that were `given`
     may be noise, and must not be memorised. Clusters found in these features need no such guard.
@@ -66,7 +68,8 @@ def fit_classifier(
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
     bumps = place_bumps(features, stratified_sample(strata, count), BREADTH, pointed=False)
     if codes.max() == 0:
-        return RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1)), 1.0
+        constant = RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1))
+        return constant, Holdout(1.0, features.new_ones(1, 1))
 
     design, known = bumps(features), codes != UNKNOWN
     penalties: list[Tensor | float] = [0.0]
@@ -89,10 +92,11 @@ def fit_classifier(
     close = [each for each in candidates if each.error <= best.error * (1 + SLACK)]
     honest = next((each for each in close if each.flattery <= allowed), None)
     best = honest or best
+    holdout = Holdout(best.accuracy, _confusion(best, targets, sizes, judged))
     lifted = best.lift * targets
     weights = best.weights if honest else _humbled(best.path, best.ridge, lifted, allowed / 2)
     sharpness = _calibrated_sharpness(best.left_out, wanted)
-    return RadialNetwork(bumps, sharpness * weights, sharpness * lifted.mean(0)), best.accuracy
+    return RadialNetwork(bumps, sharpness * weights, sharpness * lifted.mean(0)), holdout
 
 
 def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
@@ -100,6 +104,21 @@ def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
     bias = torch.full_like(network.bias, ABSENT)
     bias[classes] = network.bias[classes]
     return RadialNetwork(network.bumps, network.weights, bias)
+
+
+def _confusion(best: _Candidate, targets: Tensor, sizes: Tensor, judged: Tensor) -> Tensor:
+    """Of the judged rows, and of further ones for the classes that have few among those."""
+    scores, truth, prior = best.left_out, targets.argmax(1), targets.mean(0)
+    scarce = (targets[judged].sum(0) < JUDGED_PER_CLASS)[truth].index_fill_(0, judged, False)
+    if scarce.any():
+        extra = scarce.nonzero()[:, 0][stratified_sample(truth[scarce], JUDGED_ROWS)]
+        best.path.judge(extra)
+        left_out = best.path.solve(targets - prior, (best.ridge,))[0].left_out
+        scores, judged = (
+            torch.cat([scores, best.lift * (left_out + prior)]),
+            torch.cat([judged, extra]),
+        )
+    return (sizes[:, None] * targets)[judged].T @ one_hot(scores.argmax(1), len(prior)).double()
 
 
 def _humbled(path: RidgePath, ridge: float, targets: Tensor, allowed: float) -> Tensor:

@@ -1,0 +1,116 @@
+"""What shapes hide: joins between clusters, and gaps within them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
+
+from sharp.clusters.natural import Gaps, edge_counts
+from sharp.layout.neighbours import class_means, nearest
+from sharp.shaping.sketch import members
+from sharp.threads import one_thread
+
+LINKED = 0.25
+"""Clusters count as joined from this connectivity up."""
+APART = 0.05
+"""Parts count as separate only under this one."""
+LONG_EDGE = 2.0
+"""Times the length that three quarters of a cluster's edges stay under, in the layout."""
+MIN_PART_ROWS = 15
+MIN_PART_SHARE = 0.02
+MAX_PARTS = 8
+PART_POINTS = 256
+
+
+@one_thread()
+def connectivity(features: Tensor, neighbours: Tensor, clusters: Tensor, count: int) -> Tensor:
+    """The edges between each two clusters, over those across the middle of the narrower one.
+
+    So a continuum that labels cut into stages scores about 1, whatever its dimension and size.
+    """
+    halves = 2 * clusters + _upper_half(features, clusters)
+    edges = features.new_zeros(2 * count, 2 * count)
+    found = edge_counts(halves, neighbours)
+    edges[: len(found), : len(found)] = found
+    inner = edges.diagonal(1)[::2].clamp(min=neighbours.shape[1])
+    between = edges.view(count, 2, count, 2).sum((1, 3))
+    return (between / torch.minimum(inner, inner[:, None])).clamp(max=1).fill_diagonal_(0)
+
+
+def _upper_half(features: Tensor, clusters: Tensor) -> Tensor:
+    """Which side of its cluster's median each row is on, along the cluster's longest axis."""
+    centred = features - class_means(features, clusters)[clusters]
+    along = centred[:, 0] + 1e-3 * centred.sum(1)
+    for _ in range(5):  # power iteration, for all clusters at once
+        axes = class_means(centred * along[:, None], clusters)
+        along = (centred * torch.nn.functional.normalize(axes)[clusters]).sum(1)
+    upper = torch.zeros_like(clusters)
+    for rows in members(clusters).values():
+        upper[rows[along[rows].argsort()[len(rows) // 2 :]]] = 1
+    return upper
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Points of one cluster's layout, each with the number of its part; 0 is the largest."""
+
+    points: Tensor
+    numbers: Tensor
+
+    def __call__(self, positions: Tensor) -> Tensor:
+        return self.numbers[nearest(positions, self.points, 1)[:, 0]]
+
+
+@one_thread()
+def separate_parts(
+    features: Tensor, neighbours: Tensor, clusters: Tensor, layout: Tensor
+) -> dict[int, Parts]:
+    """The clusters that fall into islands in the layout, where the data bears that out."""
+    candidates = dict(_candidates(_islands(neighbours, clusters, layout), clusters, layout))
+    if not candidates:
+        return {}
+    # Every candidate part gets a number of its own, and 0 is left for all other rows.
+    groups, spans = torch.zeros_like(clusters), {}
+    for cluster, parts in candidates.items():
+        first = int(groups.max()) + 1
+        groups[clusters == cluster] = first + parts(layout[clusters == cluster])
+        spans[cluster] = slice(first, first + int(parts.numbers.max()) + 1)
+    strengths = connectivity(features, neighbours, groups, max(s.stop for s in spans.values()))
+    gaps, found = Gaps(features, neighbours), {}
+    for cluster, span in spans.items():
+        # A layout also tears what is whole, so the data must show the gap too.
+        joined = strengths[span, span] >= APART
+        for pair in (~joined).triu(1).nonzero():
+            joined[*pair] = not gaps.between(*(groups == span.start + part for part in pair))
+        count, merged = connected_components(joined.numpy())
+        if count > 1:
+            parts = candidates[cluster]
+            found[cluster] = Parts(parts.points, torch.from_numpy(merged).long()[parts.numbers])
+    return found
+
+
+def _candidates(islands: Tensor, clusters: Tensor, layout: Tensor) -> Iterator[tuple[int, Parts]]:
+    for cluster, rows in members(clusters).items():
+        names, sizes = islands[rows].unique(return_counts=True)
+        large = int((sizes >= max(MIN_PART_ROWS, MIN_PART_SHARE * len(rows))).sum())
+        if large > 1:
+            names = names[sizes.argsort(descending=True, stable=True)[: min(large, MAX_PARTS)]]
+            cores = [rows[islands[rows] == name] for name in names]
+            cores = [core[:: len(core) // PART_POINTS + 1] for core in cores]
+            numbers = [torch.full_like(core, number) for number, core in enumerate(cores)]
+            yield cluster, Parts(layout[torch.cat(cores)], torch.cat(numbers))
+
+
+def _islands(neighbours: Tensor, clusters: Tensor, layout: Tensor) -> Tensor:
+    lengths = (layout[:, None] - layout[neighbours]).norm(dim=2)
+    short = clusters[:, None] == clusters[neighbours]
+    for rows in members(clusters).values():
+        if short[rows].any():
+            short[rows] &= lengths[rows] <= LONG_EDGE * lengths[rows][short[rows]].quantile(0.75)
+    # Rows must reach each other both ways, or a stray between two islands would join them.
+    starts, ends = short.nonzero()[:, 0].numpy(), neighbours[short].numpy()
+    edges = sparse.csr_array((starts >= 0, (starts, ends)), shape=(len(layout),) * 2)
+    return torch.from_numpy(connected_components(edges, connection="strong")[1])

@@ -1,0 +1,48 @@
+"""All that a fitted projection can say of each row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sharp.inputs.rows import Rows
+from sharp.methods.projection import Projection, readings
+from sharp.progress import Progress
+
+
+@dataclass(frozen=True)
+class Placement:
+    """One entry for each row.
+
+    Attributes:
+        points: What `transform` gives.
+        labels: What `predict` gives: the cluster that the row is drawn in.
+        confidence: The probability of that cluster.
+        novelty: Above 1 for rows more unusual than about 99% of the training rows.
+        parts: Which of its cluster's well-separated parts the row is in; 0 is the largest.
+    """
+
+    points: NDArray[np.floating]
+    labels: NDArray[Any]
+    confidence: NDArray[np.float64]
+    novelty: NDArray[np.float64]
+    parts: NDArray[np.int64]
+
+
+def placement(
+    projection: Projection, classes: NDArray[Any], rows: Rows, progress: Progress
+) -> Placement:
+    pieces = [
+        (
+            projection.drawn(each.clusters, each.positions, Progress()),
+            each.clusters,
+            each.logits.softmax(1).gather(1, each.clusters[:, None])[:, 0],
+            each.novelty,
+            projection.part_numbers(each.clusters, each.positions),
+        )
+        for each in readings(projection.encoder, rows, progress)
+    ]
+    points, clusters, *others = (torch.cat(each).numpy() for each in zip(*pieces, strict=True))
+    return Placement(points.astype(rows.dtype), classes[clusters], *others)
