@@ -12,15 +12,19 @@ if TYPE_CHECKING:
     from sharp.shapes.fitted import ClusterShape
     from sharp.shapes.geometry import rotate, scale_divergence
     from sharp.shapes.hooks import hookimpl
+    from sharp.shapes.located import Located
+    from sharp.shapes.polygonal import Polygonal
     from sharp.shapes.registry import register, shape_names, unregister
 
 # Each name is imported on first use, so that `import sharp` doesn't wait for torch.
 _HOMES = {
     "ClusterShape": "shapes.fitted",
     "LabelWarning": "errors",
+    "Located": "shapes.located",
     "ModelFileError": "errors",
     "Param": "shapes.contract",
     "Params": "shapes.contract",
+    "Polygonal": "shapes.polygonal",
     "ShaRP": "estimator",
     "Shape": "shapes.contract",
     "ShapeError": "errors",
@@ -39,9 +43,11 @@ _HOMES = {
 __all__ = [
     "ClusterShape",
     "LabelWarning",
+    "Located",
     "ModelFileError",
     "Param",
     "Params",
+    "Polygonal",
     "ShaRP",
     "Shape",
     "ShapeError",

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from typing import Any, Literal, Self
@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sharp.clusters.joins import LINKED
+from sharp.config import read_config
 from sharp.errors import LabelWarning
 from sharp.files.model import read_model, write_model
 from sharp.inputs.labels import encoded_labels
@@ -65,6 +66,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         From 0, the plain layout, to 1, fully shaped.
     regularizer_weights : dict, optional
         Weights that replace the defaults of the shape's regularizers, by name.
+    frozen_params : list of str, optional
+        The shape's parameters that stay at their initial values, by name.
     method : {"transport", "variational"}
         With "transport" the data decides where in its shape a row falls; with "variational",
         the published method, noise does.
@@ -139,6 +142,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         shape_params: Mapping[str, Any] | None = None,
         shape_strength: float = 1.0,
         regularizer_weights: Mapping[str, float] | None = None,
+        frozen_params: Sequence[str] | None = None,
         method: Literal["transport", "variational"] = "transport",
         clusterer: Any = "auto",
         n_clusters: int | None = None,
@@ -162,6 +166,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.shape_params = shape_params
         self.shape_strength = shape_strength
         self.regularizer_weights = regularizer_weights
+        self.frozen_params = frozen_params
         self.method = method
         self.clusterer = clusterer
         self.n_clusters = n_clusters
@@ -180,6 +185,11 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.device = device
         self.random_state = random_state
         self.verbose = verbose
+
+    @classmethod
+    def from_config(cls, path: str | PathLike[str], **overrides: Any) -> Self:
+        """An unfitted model with the options in a TOML file, which `overrides` replace."""
+        return cls(**read_config(path, **overrides))
 
     def fit(self, X: Any, y: Any = None, *, graph: Any = None, layout: Any = None) -> Self:
         """Learn the projection.
@@ -268,6 +278,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         *,
         shape_strength: float | None = None,
         regularizer_weights: Mapping[str, float] | None = None,
+        frozen_params: Sequence[str] | None = None,
     ) -> Self:
         """A new fitted model with the same clusters in other shapes. It needs no data.
 
@@ -275,15 +286,16 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         stays as it is.
         """
         check_is_fitted(self)
-        changes: dict[str, Any] = {}
-        if shape is not None:
-            changes = {"shape": shape, "shape_params": None, "regularizer_weights": None}
-        given = {
+        changes: dict[str, Any] = {
+            "shape": shape,
             "shape_params": shape_params,
-            "shape_strength": shape_strength,
             "regularizer_weights": regularizer_weights,
+            "frozen_params": frozen_params,
         }
-        changes |= {name: value for name, value in given.items() if value is not None}
+        if shape is None:
+            changes = {name: value for name, value in changes.items() if value is not None}
+        if shape_strength is not None:
+            changes["shape_strength"] = shape_strength
         shared = {id(self._projection): self._projection}
         model = copy.deepcopy(self, shared).set_params(**changes)
         # Neither is used here, and a loaded model may name ones that this machine lacks.
@@ -357,6 +369,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         seed = int(check_random_state(seeds).randint(2**31 - 1))
         if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
             raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
+        dims = {settings.n_components, choice.layout_dims}
         with _plain_torch(), seeded(seed, settings.device):
             task = Task(
                 rows,
@@ -366,9 +379,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 seed,
                 column_weights(settings.feature_weights, model._column_names, rows.shape[1]),
                 None if graph is None else checked_graph(graph, rows),
-                None
-                if layout is None
-                else checked_layout(layout, rows.shape[0], self.n_components),
+                None if layout is None else checked_layout(layout, rows.shape[0], dims),
             )
             fit = _METHODS[settings.method](task)
 
@@ -389,7 +400,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _shape_choice(self, settings: Settings) -> ShapeChoice:
         options, weights = settings.shape_params or {}, settings.regularizer_weights or {}
-        return ShapeChoice(self.shape, DEFAULT_SHAPE, options, weights, settings.n_components)
+        dims, frozen = settings.n_components, settings.frozen_params or ()
+        return ShapeChoice(self.shape, DEFAULT_SHAPE, options, weights, dims, frozen=frozen)
 
     def _checked(self, X: Any) -> Rows:
         check_is_fitted(self)

@@ -40,6 +40,7 @@ class Settings(BaseModel):
     shape_params: dict[str, Any] | None
     shape_strength: Share
     regularizer_weights: dict[str, NonNegativeFloat] | None
+    frozen_params: list[str] | None
     method: Literal["transport", "variational"]
     clusterer: Any
     n_clusters: Annotated[int, Field(ge=1, le=MAX_CLASSES)] | None

@@ -15,15 +15,15 @@ MAX_DEGREE = 50
 PROBED_EDGES = 2000
 
 
-def checked_layout(layout: Any, n_rows: int, dims: int) -> Tensor:
+def checked_layout(layout: Any, n_rows: int, dims: set[int]) -> Tensor:
     try:
         points = check_array(untensored(layout), dtype=np.float64, input_name="layout")
     except (TypeError, ValueError) as error:
         raise ValueError(f"layout must be a table of finite coordinates: {error}") from None
-    if points.shape != (n_rows, dims):
+    if len(points) != n_rows or points.shape[1] not in dims:
         raise ValueError(
             f"layout has shape {points.shape}, but needs one row for each of the {n_rows} rows of "
-            f"X, and n_components={dims} columns."
+            f"X, and n_components={max(dims)} columns."
         )
     centred = torch.tensor(points - np.median(points, axis=0))
     return centred / centred.abs().max().clamp(min=1e-300)

@@ -111,7 +111,7 @@ def _plain_layout(
 ) -> tuple[Tensor, Tensor]:
     """The neighbour graph and the layout of the chosen rows, before any label acts."""
     settings, graph, layout = task.settings, task.graph, task.layout
-    dims, effort, progress = settings.n_components, settings.effort, settings.progress
+    dims, effort, progress = task.choice.layout_dims, settings.effort, settings.progress
     if layout is None and graph is not None:
         # All rows are laid out, since a sample would lose most of the edges.
         leading = [preparation.features(part)[:, :START_COLUMNS] for part in chunks(task.rows)]

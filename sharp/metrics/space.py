@@ -22,6 +22,7 @@ Indices = NDArray[np.int64]
 
 NEIGHBOURS = 7
 BLOCK_PAIRS = 2**20
+SPARSE_SHARE = 0.02
 ROUNDING = 1e-13
 """Squared distances under this share of the rows' squared lengths are rounding, and count as 0."""
 
@@ -36,6 +37,8 @@ class Space:
         rows = check_array(
             untensored(X), accept_sparse="csr", dtype=np.float64, copy=True, input_name=name
         )
+        if not sparse.issparse(rows) and np.count_nonzero(rows) < SPARSE_SHARE * rows.size:
+            rows = sparse.csr_array(rows)
         if not (self._cosine or sparse.issparse(rows)):
             rows -= np.median(rows[:: len(rows) // 100 + 1], axis=0)
         largest = float(max(rows.max(), -rows.min())) or 1.0
