@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from sharp import metrics
     from sharp.errors import LabelWarning, ModelFileError, ShapeError
     from sharp.estimator import ShaRP, load
+    from sharp.live import LiveProjection
     from sharp.plotting import plot
     from sharp.shapes.contract import Param, Params, Shape, regularizer
     from sharp.shapes.fitted import ClusterShape
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ClusterShape": "shapes.fitted",
     "LabelWarning": "errors",
+    "LiveProjection": "live",
     "Located": "shapes.located",
     "ModelFileError": "errors",
     "Param": "shapes.contract",
@@ -43,6 +45,7 @@ _HOMES = {
 __all__ = [
     "ClusterShape",
     "LabelWarning",
+    "LiveProjection",
     "Located",
     "ModelFileError",
     "Param",

@@ -391,10 +391,10 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.connectivity_ = fit.connectivity.numpy()
         self.holdout_accuracy_: float | None = None
         self.holdout_recall_: dict[Any, float] | None = None
-        if holdout := judged(labels, fit):
+        if holdout := judged(labels, fit.holdout):
             recalls = zip(fit.classes.tolist(), holdout.recall().tolist(), strict=True)
             self.holdout_accuracy_, self.holdout_recall_ = holdout.accuracy, dict(recalls)
-        for doubt in doubts(labels, fit, settings.membership):
+        for doubt in doubts(labels, fit.holdout, fit.projection.shapes, settings.membership):
             warnings.warn(doubt, LabelWarning, stacklevel=3)
         return rows, fit, settings.progress
 

@@ -1,10 +1,9 @@
 """What the user must be told when the data doesn't bear the labels out."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sharp.errors import listing
 from sharp.inputs.labels import UNKNOWN, Labels
-from sharp.methods.projection import Fit
 from sharp.networks.holdout import Holdout
 
 NEAR_CHANCE = 0.15
@@ -14,15 +13,17 @@ ABSORBED = 0.5
 MAX_NAMED = 8
 
 
-def judged(labels: Labels | None, fit: Fit) -> Holdout | None:
+def judged(labels: Labels | None, holdout: Holdout | None) -> Holdout | None:
     """With one label to a class, no row can be held out."""
     if labels is None or (labels.codes != UNKNOWN).sum() == len(labels.classes):
         return None
-    return fit.holdout
+    return holdout
 
 
-def doubts(labels: Labels | None, fit: Fit, membership: str) -> Iterator[str]:
-    if labels is None or (holdout := judged(labels, fit)) is None:
+def doubts(
+    labels: Labels | None, holdout: Holdout | None, shaped: Collection[int], membership: str
+) -> Iterator[str]:
+    if labels is None or (holdout := judged(labels, holdout)) is None:
         return
     counts, names = labels.codes[labels.codes != UNKNOWN].bincount(), labels.classes.tolist()
     chance = float(counts.max() / counts.sum())
@@ -39,7 +40,7 @@ def doubts(labels: Labels | None, fit: Fit, membership: str) -> Iterator[str]:
             "with the rows of X and that no column's units drown the others (scale='standard'), "
             "or fit without y."
         )
-    shapeless = sorted(set(range(len(names))) - fit.projection.shapes.keys() - {labels.noise})
+    shapeless = sorted(set(range(len(names))) - {labels.noise, *shaped})
     if shapeless:
         yield (
             f"Class {listing(names[code] for code in shapeless)} has no shape: its rows can't be "
