@@ -128,6 +128,11 @@ def test_a_zip_holds_one_table(tmp_path):
         read_table(tmp_path / "in.zip")
 
 
+def test_utf8_isnt_mistaken_for_windows_text(opened):
+    table = opened("a,b\n" + "−1.5,−2\n3,4\n" * 99)
+    assert (table.columns["b"][0].as_py(), table.notes) == ("−2", [])
+
+
 def test_another_encoding_can_be_named(opened):
     table = opened("имя,a\nкот,1.5\nпёс,2\n".encode("cp1251"), encoding="cp1251")
     assert table.columns["имя"].to_pylist() == ["кот", "пёс"]

@@ -23,7 +23,8 @@ def labels_of(
     """Each row's label, None for none, and notes. Whole numbers are ints; the rest is as typed."""
     if name in table.matrices or pa.types.is_nested(table.columns[name].type):
         raise ValueError(f"{table.path}: {name!r} has several values a row, so it can't be labels.")
-    text = pc.utf8_normalize(pc.utf8_trim_whitespace(as_text(table.columns[name])), "NFC")
+    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(as_text(table.columns[name]), "\0"))
+    text = pc.utf8_normalize(text, "NFC")
     blanks = [*NO_LABEL, *([] if unlabeled is None else [unlabeled, f"{unlabeled}.0"])]
     codes, spellings = pd.factorize(cells.without(text, blanks).to_numpy())
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))

@@ -68,7 +68,7 @@ def write_table(path: Path, table: pa.Table) -> None:
     quoted = any(pc.any(pc.match_substring_regex(c, '[,;"\t\r\n]')).as_py() for c in text)
     names = _inert(pa.array(table.column_names)).to_pylist()
     header = io.StringIO()
-    quoting = csv.QUOTE_ALL if {";", "\t"} & set("".join(names)) else csv.QUOTE_MINIMAL
+    quoting: Any = csv.QUOTE_ALL if {";", "\t"} & set("".join(names)) else csv.QUOTE_MINIMAL
     csv.writer(header, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerow(names)
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"

@@ -1,5 +1,6 @@
 """The axes that a figure is drawn on, and the file that it is saved to."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from scipy.spatial.distance import pdist
 
 DPI = 300
 MARGIN = 0.04
@@ -41,6 +43,20 @@ def frame(ax: Axes, points: NDArray[Any]) -> None:
         ax.set_axis_off()
 
 
+def turn(ax: Any, centres: NDArray[np.float64]) -> None:
+    """Chooses the 3-D view in which the clusters hide each other least, unless one was chosen."""
+    if (ax.elev, ax.azim) != (30, -60) or len(centres) < 2:
+        return
+    views = list(product(range(10, 51, 8), range(-175, 180, 10)))
+    up, around = np.radians(views).T
+    sights = np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    crowding = [
+        (1 / (pdist(centres - np.outer(centres @ sight, sight), "sqeuclidean") + 1e-9)).sum()
+        for sight in sights
+    ]
+    ax.view_init(*views[int(np.argmin(crowding))])
+
+
 def settle(ax: Axes) -> None:
     """Gives the axes their final size, now that what surrounds them is known."""
     page = ax.figure.figure
@@ -52,7 +68,7 @@ def points_per_unit(ax: Axes) -> float:
     """Typographic points for one unit of the plot."""
     box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
     spans = np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
-    return float((box.size * 72 / ax.figure.dpi / spans).min())
+    return float((np.array(box.size) * 72 / ax.figure.dpi / spans).min())
 
 
 def save(figure: Figure, path: Path, dpi: int = DPI) -> None:

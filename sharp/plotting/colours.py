@@ -56,11 +56,11 @@ def colouring(model: "ShaRP", X: Any, y: Any, placed: Placement, color: Any) -> 
     if color in (None, "cluster"):
         return Colouring(_by_class(model, placed, placed.labels).values)
     if color in ("confidence", "novelty"):
-        return _by_number(getattr(placed, color), color, clipped=False)
+        return _by_number(getattr(placed, str(color)), str(color), clipped=False)
     if color == "trustworthiness":
         rows = model.compared_rows(X)
         found = metrics.trustworthiness(rows, placed.points, metric=model.metric, per_row=True)
-        return _by_number(found, color)
+        return _by_number(found, "trustworthiness")
     if color == "density":
         found = metrics.density(model.compared_rows(X), metric=model.metric)
         return _by_number(found, "density in the data (log₂)")
@@ -76,7 +76,7 @@ def _feature(X: Any, key: Any) -> NDArray[np.float64] | None:
     rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
     if not -rows.shape[1] <= key < rows.shape[1]:
         raise ValueError(f"color={key} names no column: X has {rows.shape[1]}.")
-    column = rows[:, [key]]
+    column: Any = rows[:, [key]]
     return (column.toarray() if sparse.issparse(column) else column).ravel().astype(float)
 
 

@@ -8,9 +8,11 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import NDArray
+from scipy.spatial import ConvexHull
 
-from sharp.plotting.canvas import frame, new_axes, points_per_unit, settle
+from sharp.plotting.canvas import frame, new_axes, points_per_unit, settle, turn
 from sharp.plotting.colours import GREY, Colouring, colouring
 from sharp.plotting.lettering import add_caption, add_key, shortened
 from sharp.plotting.names import name_clusters
@@ -78,6 +80,8 @@ def draw(
     edges = [_padded(shape.outline) for shape in model.shapes_.values()]
     # The whole model is framed, so that figures of different rows can be laid side by side.
     frame(ax, np.vstack([points.min(0), points.max(0), *(edges if model.shape_strength else [])]))
+    if ax.name == "3d":
+        turn(ax, np.array([shape.centre for shape in model.shapes_.values()]))
     codes, clusters = pd.factorize(placed.labels, sort=True)
     novel = placed.novelty > novelty_limit(placed.novelty)
     shown = shown_rows(codes, novel)
@@ -129,13 +133,17 @@ def add_dots(
         style |= {"cmap": scale, "norm": colours.norm, "plotnonfinite": True}
     if ax.name == "3d":  # fading with depth would change the colours' meaning
         style["depthshade"] = False
-    return ax.scatter(*points[shown].T, **style | {"c": colours.values[shown], "s": sizes})
+    style |= {"c": colours.values[shown], "s": sizes}
+    return ax.scatter(*points[shown].T, **style)
 
 
 def add_outlines(ax: Axes, model: "ShaRP") -> None:
     for shape in model.shapes_.values():
         if shape.outline.shape[1] == 2:
             ax.fill(*shape.outline.T, fill=False, edgecolor="0.35", linewidth=0.6)
+        elif shape.outline.shape[1] == 3:
+            faces = shape.outline[ConvexHull(shape.outline, qhull_options="QJ").simplices]
+            ax.add_collection(Poly3DCollection(faces, facecolor="0.5", alpha=0.08), autolim=False)
 
 
 def add_names(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from sharp.estimator import ShaRP
 
 MAX_RESOLUTION = 2000
-MAX_MOSAIC_PIXELS = 2**26
+MAX_MOSAIC_PIXELS = 2**25
 CHECKED_ROWS = 5000
 FADED = 0.3
 """How strongly a place outside every shape is drawn: no data is there to bear it out."""
@@ -114,7 +115,7 @@ def plot_reconstructions(
     model: "ShaRP",
     image_shape: tuple[int, ...] | None = None,
     *,
-    tiles: int = 28,
+    tiles: int = 24,
     cmap: str = "gray_r",
     ax: Axes | None = None,
 ) -> Axes:
@@ -125,21 +126,20 @@ def plot_reconstructions(
     """
     shape = _image_shape(model, image_shape)
     ax = _framed(model, ax, None)
-    grid, extent = _grid(ax, tiles, math.isqrt(MAX_MOSAIC_PIXELS // math.prod(shape)), "tiles")
+    grid, extent = _grid(ax, tiles, math.isqrt(MAX_MOSAIC_PIXELS) // max(shape), "tiles")
     places = grid.reshape(-1, 2)
     images, inside = model.inverse_transform(places), _inside(model, places)
     low, high = np.quantile(images, [0.02, 0.995])
     images = ((images - low) / (high - low or 1)).clip(0, 1).reshape(len(places), *shape)
 
-    def mosaic(tiled: NDArray[Any]) -> NDArray[Any]:
-        rows = tiled.reshape(*grid.shape[:2], *tiled.shape[1:]).swapaxes(1, 2)
-        return rows.reshape(grid.shape[0] * shape[0], grid.shape[1] * shape[1], *tiled.shape[3:])
-
-    strength = np.broadcast_to(np.where(inside, 1, FADED)[:, None, None], images.shape[:3])
-    if len(shape) == 3:
-        ax.imshow(np.dstack([mosaic(images), mosaic(strength)]), extent=extent)
-    else:
-        ax.imshow(mosaic(images), cmap, vmin=0, vmax=1, alpha=mosaic(strength), extent=extent)
+    colours = colormaps[cmap](images, bytes=True)[..., :3] if len(shape) == 2 else 255 * images
+    strength = np.broadcast_to(np.where(inside, 255, 255 * FADED)[:, None, None], images.shape[:3])
+    pixels = np.concatenate([colours, strength[..., None]], axis=3).astype(np.uint8)
+    # Each image goes in the middle of a clear square, which keeps its proportions.
+    side = max(shape[:2]) + 2 * math.ceil(max(shape[:2]) / 20)
+    margins = [((side - each) // 2, (side - each + 1) // 2) for each in shape[:2]]
+    squares = np.pad(pixels, [(0, 0), *margins, (0, 0)]).reshape(*grid.shape[:2], side, side, 4)
+    ax.imshow(squares.swapaxes(1, 2).reshape(len(grid) * side, -1, 4), extent=extent)
     add_outlines(ax, model)
     add_caption(ax, ["The inverse projection at each place; faded outside the shapes."])
     return ax

@@ -39,8 +39,8 @@ def add_key(ax: Axes, dots: Collection, colours: Colouring) -> None:
     if colours.norm is None:
         add_legend(ax, colours.entries, colours.title)
         return
-    below = bool((colours.values < colours.norm.vmin).any())
-    above = bool((colours.values > colours.norm.vmax).any())
+    low, high = dots.get_clim()
+    below, above = bool((colours.values < low).any()), bool((colours.values > high).any())
     extend = ("neither", "min", "max", "both")[below + 2 * above]
     bar = ax.figure.colorbar(dots, ax=ax, shrink=0.5, extend=extend)
     bar.set_label(shortened(colours.title), **plain_text())

@@ -2,9 +2,11 @@
 
 import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from numpy.typing import NDArray
 
 from sharp.plotting.canvas import points_per_unit
@@ -16,6 +18,8 @@ LETTER = (0.6, 1.2)
 PROBES = 150
 DENSE_ROWS = 500
 """In a cluster this large, no single dot is missed under a name."""
+CROWDED = 40
+"""Among more clusters than this, a name beside one could be taken for its neighbour's."""
 ANGLES = np.radians([90, 270, 0, 180, 60, 120, 240, 300, 30, 150, 210, 330])
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 GAPS = np.array([0.25, 1.2, 2.5, 4.0])
@@ -30,22 +34,23 @@ def name_clusters(ax: Axes, names: Sequence[str], clusters: Sequence[NDArray[np.
     lines = [text.split("\n") for text in texts]
     letters = np.array([(max(map(len, each)), len(each)) for each in lines]) * LETTER + 0.3
     size = float(np.clip(0.27 * np.ptp(view, axis=0).max() / np.sqrt(letters.prod(1).sum()), 5, 10))
-    style = plain_text(ha="center", va="center", fontsize=size, zorder=1000)
+    style = plain_text(ha="center", va="center", fontsize=size, zorder=1000, in_layout=False)
     style["bbox"] = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.7}
     if ax.name == "3d":
         for text, points in zip(texts, clusters, strict=True):
-            ax.text(*[*np.median(points, axis=0).tolist(), text], **style)
+            arguments: list[Any] = [*np.median(points, axis=0), text]
+            ax.text(*arguments, **style)
         return
     room = _Room([scale * points for points in clusters], view, size)
-    leader = {"arrowstyle": "-", "lw": 0.5, "color": "0.15", "shrinkA": 0, "shrinkB": 1}
     # A small cluster has no room to spare, so it chooses first.
     order = np.argsort([len(points) for points in clusters], kind="stable")
     places = {index: room.claim(index, size * letters[index]) for index in order}
     for index, text in enumerate(texts):
-        place, target = places[index]
-        line = None if target is None else leader
-        anchor = place if target is None else target
-        ax.annotate(text, anchor / scale, place / scale, arrowprops=line, **style)
+        x, y = places[index] / scale
+        ax.text(x, y, text, **style)
+    if room.leaders:
+        ends = [each / scale for each in room.leaders]
+        ax.add_collection(LineCollection(ends, colors="0.15", linewidths=0.5), autolim=False)
 
 
 class _Room:
@@ -58,30 +63,34 @@ class _Room:
         self.owners = np.repeat(np.arange(len(probes)), [len(each) for each in probes])
         self.shares = 1 / np.bincount(self.owners)[self.owners]
         self.places, self.boxes = np.empty((0, 2)), np.empty((0, 2))
+        self.leaders: list[NDArray[np.float64]] = []
 
-    def claim(self, index: int, box: NDArray[np.float64]) -> tuple[NDArray, NDArray | None]:
-        """The middle of the name and, if it isn't plain whose it is, the dot to draw a line to."""
+    def claim(self, index: int, box: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The middle of the name. If it isn't plain whose it is, a line leads to the cluster."""
         own = self.clusters[index]
         middle = np.median(own, axis=0)
         reach = np.quantile((own[:2000] - middle) @ DIRECTIONS.T, 0.998, axis=0)
         distances = reach + np.abs(DIRECTIONS) @ box / 2 + self.size * (GAPS[:, None] + 0.2)
         places = np.vstack([middle, (middle + distances[..., None] * DIRECTIONS).reshape(-1, 2)])
-        gaps = np.concatenate([[0], np.repeat(GAPS, len(DIRECTIONS))])
 
         near = (np.abs(self.dots - middle) < distances.max() + box.max() + self.size).all(1)
         outside = (np.abs(places[:, None] - self.dots[near]) - box / 2).clip(min=0)
         clearance, foreign = np.linalg.norm(outside, axis=2), self.owners[near] != index
         hidden = (clearance < 0.25 * self.size) @ (self.shares[near] * (1 + 3 * foreign))
-        confusing = (clearance[:, foreign] < self.size).any(1)
+        adrift = clearance[:, ~foreign].min(1, initial=4 * self.size) / self.size
+        confusing = (clearance[:, foreign] < self.size * (1 + adrift[:, None])).any(1)
         overlaps = ((self.boxes + box) / 2 - np.abs(places[:, None] - self.places)).clip(min=0)
         beyond = np.maximum(self.view[0] - places + box / 2, places + box / 2 - self.view[1])
-        costs = hidden + 0.1 * gaps + 0.05 * confusing + 0.001 * np.arange(len(places))
+        costs = hidden + 0.1 * adrift + 0.05 * confusing + 0.001 * np.arange(len(places))
         costs += 10 * overlaps.prod(2).sum(1) / box.prod()
-        costs += 0.2 * (beyond - self.size).clip(min=0).sum(1) / self.size
-        costs[0] += -0.1 if len(own) >= DENSE_ROWS else 0.25
+        costs += 0.3 * (beyond - 0.5 * self.size).clip(min=0).sum(1) / self.size
+        inside = len(own) >= DENSE_ROWS or len(self.clusters) > CROWDED
+        costs[0] += -0.25 if inside else 0.25
         best = costs.argmin()
         self.places = np.vstack([self.places, places[best]])
         self.boxes = np.vstack([self.boxes, box])
-        if best == 0 or not (gaps[best] > GAPS[0] or confusing[best]):
-            return places[best], None
-        return places[best], own[np.linalg.norm(own - places[best], axis=1).argmin()]
+        if best and (adrift[best] > 1 or confusing[best]):
+            dot = own[np.linalg.norm(own - places[best], axis=1).argmin()]
+            edge = dot.clip(places[best] - box / 2, places[best] + box / 2)
+            self.leaders.append(np.array([edge, dot]))
+        return places[best]

@@ -64,5 +64,5 @@ def _representation(path: Path, data: Any, reading: Reading) -> tuple[str, Any]:
         return f"obsm/{key}", data.obsm[key]
     if "X" not in data.file:
         raise ValueError(f"{path} has no X. Give --layer or --obsm.")
-    limits.check_shape(path, *data.shape, stored=0 if hasattr(data.X, "to_memory") else None)
+    limits.check_shape(path, data.n_obs, data.n_vars, 0 if hasattr(data.X, "to_memory") else None)
     return "X", data.X

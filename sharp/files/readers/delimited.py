@@ -44,8 +44,9 @@ def read_delimited(path: Path, reading: Reading) -> Table:
 
 def _as_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
-        # A table of numbers looks like noise, so no threshold may reject it.
-        guess = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=99).best()
+        # The first that decodes: the library's own ranking is for prose, and misjudges numbers.
+        fits = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=99)
+        guess = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
         if guess is None or "\0\0" in str(guess)[:PROBE_BYTES]:
             raise ValueError(f"{path} isn't text in UTF-8, UTF-16 or Windows-1252. See --encoding.")
         return str(guess).encode(), guess.encoding
