@@ -1,7 +1,6 @@
 import re
 import subprocess
 import sys
-from importlib.metadata import EntryPoint
 from pathlib import Path
 
 import numpy as np
@@ -12,40 +11,120 @@ from toy_shapes import Ring
 
 import sharp
 from sharp import ShapeError, ShaRP
+from sharp.cli.shapes import check_shape, new_shape
+from sharp.cli.shapes import shapes as list_shapes
 from sharp.shapes import registry
 
 
 @pytest.fixture
-def install(monkeypatch):
-    def add(**targets):
-        added = [EntryPoint(name, target, registry.GROUP) for name, target in targets.items()]
-        points = registry._entry_points() + added
-        monkeypatch.setattr(registry, "_entry_points", lambda: points)
-
-    return add
-
-
-def test_an_entry_point_provides_a_shape(install):
-    install(ring="toy_shapes")
-    assert "ring" in sharp.shape_names()
-    assert registry.find("ring").shape is Ring
-
-
-def test_a_broken_plugin_gives_its_reason_and_stops_no_other(install):
-    install(broken="no_such_module", empty="measures", ring="toy_shapes")
-    with pytest.raises(ShapeError, match="No module named 'no_such_module'"):
-        registry.find("broken")
-    with pytest.raises(ShapeError, match="returns no shape"):
-        registry.find("empty")
-    assert registry.find("ring").shape is Ring
-
-
-def test_a_repeated_name_doesnt_displace_a_built_in_shape(install, tmp_path, monkeypatch):
-    source = Path(toy_shapes.__file__).read_text().replace('"ring"', '"square"')
-    (tmp_path / "impostor.py").write_text(source)
+def install(monkeypatch, tmp_path):
+    """Installs a package with one entry point, whose module is the ring's with some changes."""
     monkeypatch.syspath_prepend(tmp_path)
-    install(square="impostor")
+    modules = []
+
+    def add(package, name, old="", new=""):
+        modules.append(f"{tmp_path.name}_{len(modules)}")
+        source = Path(toy_shapes.__file__).read_text().replace('"ring"', f'"{name}"')
+        (tmp_path / f"{modules[-1]}.py").write_text(source.replace(old, new))
+        info = tmp_path / f"{package.replace('-', '_')}-1.2.dist-info"
+        info.mkdir()
+        (info / "METADATA").write_text(f"Name: {package}\nVersion: 1.2\n")
+        (info / "entry_points.txt").write_text(f"[sharp.shapes]\n{name} = {modules[-1]}\n")
+
+    yield add
+    registry._entry_points.cache_clear()
+    registry._load.cache_clear()
+
+
+def test_a_plugin_installed_while_python_runs_is_found(install):
+    assert "ring" not in sharp.shape_names()
+    install("rings", "ring")
+    found = registry.find("ring")
+    assert (found.shape.name, found.package, found.version) == ("ring", "rings", "1.2")
+    assert "ring" in sharp.shape_names()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("import math", "import no_such_module", "No module named 'no_such_module'"),
+        ("import math", "import math(", "SyntaxError"),
+        ("import math", "raise SystemExit('no licence')", "no licence"),
+        ("@sharp.hookimpl", "", "returns no shape"),
+        ("return [Ring]", "return [3]", "isn't a subclass"),
+        ("hole: float", "contract = 2; hole: float", "needs version 2 of the shape contract"),
+        ("def contains", "def holds", "lacks 'contains'"),
+        ('"faulty"', '"other"', "no shape of that name, only 'other'"),
+    ],
+)
+def test_a_broken_plugin_gives_its_reason_and_stops_no_other(install, capsys, old, new, reason):
+    install("a-fault", "faulty", old, new)
+    install("rings", "ring")
+    with pytest.raises(ShapeError, match=f"a-fault.* is broken: .*{reason}"):
+        registry.find("faulty")
+    assert registry.find("ring").package == "rings"
+    assert list_shapes() == 0
+    working, broken = capsys.readouterr().out.split("Broken plugins:")
+    assert "ring  (rings 1.2)" in working
+    assert re.search(f"faulty .a-fault.: .*{reason}", broken)
+
+
+def test_a_repeated_name_displaces_no_shape_and_is_reported(install, capsys):
+    install("an-impostor", "square")
+    install("another", "ring")
+    install("sharp-shape-ring", "ring")
+    with pytest.warns(UserWarning, match="That of sharp-shape-ring is used"):
+        assert registry.find("ring").package == "sharp-shape-ring"
     assert registry.find("square").package == "sharp-projection"
+    list_shapes()
+    broken = capsys.readouterr().out.split("Broken plugins:")[1]
+    assert "square (an-impostor): sharp-projection has taken that name" in broken
+    assert "ring (another): sharp-shape-ring has taken that name" in broken
+
+
+def test_the_listing_describes_each_shape_and_survives_a_plugins_error(install, capsys):
+    install("needy", "needy", "hole: float = 0.5", "hole: float")
+    install("sulky", "sulky", 'sharp.Param("x")', "1 / 0")
+    registry.find("needy")
+    list_shapes()
+    listed = " ".join(capsys.readouterr().out.split())
+    assert (
+        "dimensions: 1, 2, 3 options: rotate=False, stretch=True, omega=50.0 "
+        "parameters: centre[2], scale[2], angle (frozen) regularizers: scale=0.055, centre=0.001"
+    ) in listed
+    assert "hole (required)" in listed
+    assert "Broken plugins: sulky (sulky): ZeroDivisionError" in listed
+
+
+def test_check_shape_reports_each_failure_and_leaves_no_files(
+    install, capsys, tmp_path_factory, monkeypatch
+):
+    install("leaky", "leaky", "reach < 1.01", "reach < 0.9")
+    monkeypatch.chdir(tmp_path_factory.mktemp("empty"))
+    assert check_shape("leaky", '{"hole": 0.2}') == 1
+    report = capsys.readouterr().out
+    assert "ok      leaky(hole)-2d-gradients" in report
+    assert "FAILED  leaky(hole)-2d-support\n        `sample` gives points that" in report
+    assert "Parameters: {'x'" in report
+    assert list(Path().iterdir()) == []
+    with pytest.raises(ValueError, match="JSON object"):
+        check_shape("leaky", "hole=0.2")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        *((name, "can't name a shape") for name in ["../up", "Big", "2d", "", "a b", "a-"]),
+        ("square", "sharp-projection already provides"),
+        ("mine", "already exists"),
+    ],
+)
+def test_new_shape_refuses_a_bad_or_taken_name(tmp_path, monkeypatch, name, message):
+    monkeypatch.chdir(tmp_path)
+    Path("sharp-shape-mine").mkdir()
+    with pytest.raises(ValueError, match=message):
+        new_shape(name)
+    assert [path.name for path in tmp_path.rglob("*")] == ["sharp-shape-mine"]
 
 
 @pytest.mark.parametrize("plugin", [toy_shapes, Ring])
@@ -83,6 +162,10 @@ def test_a_concave_shape_with_only_a_sampler_works_in_both_methods(quick, blobs)
         ({"shape": "square", "shape_params": {"omega": "big"}}, "omega='big'"),
         ({"regularizer_weights": {"scales": 1}}, "Did you mean 'scale'"),
         ({"shape": "triangle", "n_components": 3}, "doesn't support n_components=3"),
+        ({"shape": "cube"}, "It needs n_components=3"),
+        ({"shape": {0: "sphere"}, "n_components": 3}, "can't share a plot"),
+        ({"frozen_params": ["angel"]}, "Did you mean 'angle'"),
+        ({"shape": {0: "square", "0": "triangle"}}, "two keys for the label 0"),
         ({"shape": {9: "square"}}, "Unknown label 9"),
     ],
 )

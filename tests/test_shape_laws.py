@@ -1,14 +1,15 @@
-"""Properties that hold for every shape at every value of its parameters."""
+"""The built-in shapes have the distributions that they claim. See also test_conformance.py."""
 
 import math
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import ks_2samp
+from scipy import stats
 
-from sharp import rotate, shape_names
+from sharp import ShapeError, rotate
 from sharp.randomness import seeded
 from sharp.shapes.draws import area, cube_lattice, even_draws, hull
 from sharp.shapes.parameters import ParameterSpace, repeated
@@ -59,10 +60,6 @@ def closed_form_moments(shape, params):
     return params["centre"], variance * params["scale"].square().sum()
 
 
-def test_every_built_in_shape_is_covered():
-    assert {name for name, _, _ in CASES} == {"ellipse", "square", "triangle"} <= set(shape_names())
-
-
 @given(data=st.data(), limit=st.sampled_from([1, 4, 128]))
 def test_samples_lie_in_the_support(space, data, limit):
     raw = raw_values(data, space, limit)
@@ -71,36 +68,6 @@ def test_samples_lie_in_the_support(space, data, limit):
     assert space.shape.contains(params, sample(space, raw, 500)).all()
     mapped = space.shape.from_cube(params, cube_lattice(500, space.dims))
     assert space.shape.contains(params, mapped).all()
-
-
-@given(data=st.data())
-def test_far_points_lie_outside_the_support(space, data):
-    raw = raw_values(data, space, 2)
-    assert not space.shape.contains(
-        repeated(space.values(raw), 50), sample(space, raw, 50) + 500
-    ).any()
-
-
-@given(data=st.data(), limit=st.sampled_from([1, 4, 128]))
-def test_gradients_are_finite(space, data, limit):
-    raw = raw_values(data, space, limit).requires_grad_()
-    params = space.values(raw)
-    loss = sample(space, raw, 200).square().mean() + space.regularization(params)
-    (loss + space.size_penalty(raw, params)).backward()
-    assert raw.grad.isfinite().all()
-
-
-@given(seed=st.integers(0, 10_000))
-def test_gradients_reach_every_free_parameter_and_no_frozen_one(space, seed):
-    with seeded(seed):
-        raw = (space.initial() + 0.3 * torch.randn(space.size)).requires_grad_()
-        weights = torch.randn(200, space.dims)
-    (sample(space, raw, 200) * weights).sum().backward()
-    assert (raw.grad != 0).all()
-    for param in space.declared:
-        value = space.values(raw)[param.name]
-        assert value.requires_grad != param.frozen
-        assert not param.frozen or (value == param.initial).all()
 
 
 @given(data=st.data())
@@ -125,16 +92,6 @@ def test_regularizers_are_least_at_their_targets(space, data):
             assert penalty(other) > 1e-4
 
 
-@given(data=st.data())
-def test_the_cube_map_has_the_samplers_distribution(space, data):
-    raw = space.initial() + raw_values(data, space, 0.75)
-    mapped = space.shape.from_cube(
-        repeated(space.values(raw), 2000), cube_lattice(2000, space.dims)
-    )
-    axis = torch.tensor([0.8, 0.6, 0.3][: space.dims])
-    assert ks_2samp(mapped @ axis, sample(space, raw, 8000) @ axis).statistic < 0.03
-
-
 def test_the_area_is_that_of_the_draws(space):
     params = space.values(space.initial())
     draws = even_draws(space.shape, params, 8192, space.dims)
@@ -145,3 +102,62 @@ def test_a_sharp_square_has_no_hole_at_zero():
     space = ParameterSpace(find("square").shape(omega=1000), 2)
     counts = sample(space, space.initial(), 50_000).histc(bins=21, min=-1, max=1)
     assert counts.min() > 0.9 * counts.max()
+
+
+def prior_draws(name, dims, count=20_000, **options):
+    space = ParameterSpace(find(name).shape(**options), dims)
+    return sample(space, space.initial(), count).double().numpy()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "law"),
+    [
+        ("laplace", {}, stats.laplace),
+        ("student-t", {"df": 5}, stats.t(5)),
+        ("gumbel", {}, stats.gumbel_r),
+        ("ellipsoid", {}, stats.norm),
+        ("cube", {"omega": 8}, stats.gennorm(8)),
+    ],
+)
+def test_coordinates_follow_the_named_law(name, options, law):
+    for axis in prior_draws(name, 3, **options).T:
+        assert stats.kstest(axis, law.cdf).statistic < 0.015
+
+
+def test_laplace_is_outlined_by_a_diamond_that_holds_its_coverage():
+    space = ParameterSpace(find("laplace").shape(), 2)
+    reach = space.shape.outline(space.values(space.initial())).abs().sum(1)
+    np.testing.assert_allclose(reach, stats.gamma(2).ppf(space.shape.coverage()), rtol=0.01)
+
+
+def test_a_patch_is_uniform_on_its_cap():
+    x, y, z = prior_draws("sphere", 3).T
+    rim = math.cos(0.35)
+    assert stats.kstest(z, stats.uniform(rim, 1 - rim).cdf).statistic < 0.015
+    assert stats.kstest(np.arctan2(y, x), stats.uniform(-math.pi, math.tau).cdf).statistic < 0.015
+
+
+def test_a_polygon_is_filled_evenly_whatever_the_order_of_its_corners():
+    # The box from −1 to 1 without its top right corner, and with a corner along an edge.
+    corners = [(1, 0), (-1, -1), (0, 1), (1, -1), (0, -1), (-1, 1)]
+    x, y = prior_draws("polygon", 2, 70_000, vertices=corners).T
+    assert (x + y).max() <= 1 + 1e-6
+    counts = np.histogram2d(x, y, bins=4, range=[[-1, 1]] * 2)[0]
+    expected = np.full((4, 4), 5000.0)
+    expected[2:, 2:] *= [[1, 0.5], [0.5, 0]]
+    np.testing.assert_allclose(counts, expected, rtol=0.07)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"vertices": [(0, 0), (4, 0), (2, 1), (2, 4)]}, r"\[2.0, 1.0\] is a dent.*shape-outline"),
+        ({"vertices": [(0, 0), (1, 1), (2, 2)]}, "all in a line"),
+        ({"vertices": []}, "three or more"),
+        ({"vertices": [(0, 0), (1, 0), (0, 1)], "sides": 4}, "not both"),
+        ({"sides": 2}, "sides=2"),
+    ],
+)
+def test_a_bad_polygon_is_named(options, message):
+    with pytest.raises(ShapeError, match=message):
+        find("polygon").shape(**options)

@@ -1,6 +1,6 @@
 """Shapes are learned, regularizers act, and rows fill what `shapes_` describes."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from measures import hull_area, inside_hull, moved
 from scipy.ndimage import gaussian_filter
 from sklearn.datasets import make_blobs
 
+import sharp
 from sharp import ShaRP
 
 SHAPES = ["ellipse", "square", "triangle"]
@@ -175,3 +176,44 @@ def test_other_dimensions(quick, blobs, dims):
     assert Z.shape == (400, dims)
     assert all(s.contains(Z[model.labels_ == c]).all() for c, s in model.shapes_.items())
     assert model.inverse_transform(Z).shape == blobs[0].shape
+
+
+def test_frozen_parameters_stay_put_and_are_saved(quick, blobs, tmp_path):
+    model = quick({0: "triangle"}, frozen_params=["angle", "concentration"]).fit(*blobs)
+    model.save(tmp_path / "model")
+    loaded = sharp.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.transform(blobs[0]), model.transform(blobs[0]))
+    assert not learned(loaded, "angle").any()
+    assert (loaded.shapes_[0].params["concentration"] == 1).all()
+    assert (learned(loaded, "scale") != 1).all()
+
+
+@pytest.mark.parametrize("strength", [0.5, 1])
+def test_clusters_are_patches_on_one_sphere(quick, blobs, strength):
+    X, y = blobs
+    model = quick("sphere", n_components=3, shape_strength=strength).fit(X, y)
+    Z = model.transform(np.vstack([X, 50 * X]))
+    np.testing.assert_allclose(np.linalg.norm(Z, axis=1), 1, atol=1e-6)
+    assert all(s.contains(Z[:400][model.labels_ == c]).all() for c, s in model.shapes_.items())
+    assert np.mean((model.inverse_transform(Z[:400]) - X) ** 2) < 0.5 * X.var()
+
+
+@pytest.mark.parametrize("sizes", [[500, 20], [40] * 30])
+def test_patches_dont_overlap_and_are_filled(sizes):
+    X, y = make_blobs(sizes, 5, cluster_std=0.3, random_state=1)
+    model = ShaRP("sphere", n_components=3, random_state=0)
+    Z = model.fit_transform(X, y)
+    caps = list(zip(learned(model, "direction"), learned(model, "radius")[:, 0], strict=True))
+    for (first, reach), (second, other_reach) in combinations(caps, 2):
+        assert np.arccos(first @ second) > reach + other_reach
+    direction, radius = caps[0]
+    shares = (1 - Z[model.labels_ == 0] @ direction) / (1 - np.cos(radius))
+    assert shares.mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_a_solid_layout_goes_onto_the_sphere_but_not_the_reverse(blobs):
+    X, y = blobs
+    Z = ShaRP(n_components=3, effort=0.3, random_state=0).fit(X, y).reshape("sphere").transform(X)
+    np.testing.assert_allclose(np.linalg.norm(Z, axis=1), 1)
+    with pytest.raises(sharp.ShapeError, match="too flat"):
+        ShaRP("sphere", n_components=3, effort=0.3).fit(X, y).reshape("cube")

@@ -45,6 +45,9 @@ class Square(Located):
     def coverage(self) -> float:
         return 1 - 0.1 / self.omega
 
+    def log_density(self, params: Params, points: Tensor) -> Tensor:
+        return -self.standardize(params, points).abs().pow(self.omega).sum(-1)
+
     def outline(self, params: Params) -> Tensor | None:
         if len(params["centre"]) != 2:
             return None
