@@ -37,6 +37,7 @@ def read_config(path: str | PathLike[str], **overrides: Any) -> dict[str, Any]:
         raise ValueError(f"{path} isn't valid TOML: {error}") from None
     try:
         _check_keys(options, defaults)
+        _check_values(options, defaults)
         if "shape" in overrides:
             options = _for_new_shape(options, overrides, defaults)
         elif "shape" in options:
@@ -51,8 +52,17 @@ def read_config(path: str | PathLike[str], **overrides: Any) -> dict[str, Any]:
 def _check_keys(options: dict[str, Any], defaults: Mapping[str, Any]) -> None:
     for key in options:
         if key not in defaults:
-            raise ValueError(unknown("key", key, defaults))
-    _check_types(options, {it.alias or name: it for name, it in Settings.model_fields.items()})
+            raise ValueError(
+                unknown("key", key, defaults) + " A shape's own options go under [shape_params]."
+            )
+
+
+def _check_values(options: dict[str, Any], defaults: Mapping[str, Any]) -> None:
+    fields = {it.alias or name: it for name, it in Settings.model_fields.items()}
+    for key, value in options.items():
+        for entry in value if isinstance(value, dict) else ():
+            _check_types({key: {entry: value[entry]}}, fields, f"At {key}.{entry}: ")
+    _check_types(options, fields)
     # Whether this machine has the device is left to the fit, since a flag may name another.
     Settings.of({**defaults, **options, "device": "cpu"})
     seed = options.get("random_state", 0)
@@ -66,7 +76,7 @@ def _check_keys(options: dict[str, Any], defaults: Mapping[str, Any]) -> None:
             raise ValueError(f"Invalid {key}={options[key]!r}: expected {expected}.")
 
 
-def _check_types(values: Mapping[str, Any], fields: Mapping[str, FieldInfo]) -> None:
+def _check_types(values: Mapping[str, Any], fields: Mapping[str, FieldInfo], at: str = "") -> None:
     """TOML has types, so "10" or true isn't taken for a number, as it would be in Python."""
     own: dict[str, Any] = {
         name: (it.annotation, it) for name, it in fields.items() if name in values
@@ -78,7 +88,7 @@ def _check_types(values: Mapping[str, Any], fields: Mapping[str, FieldInfo]) -> 
             json.dumps({name: values[name] for name in own}, default=str)
         )
     except ValidationError as error:
-        raise ValueError(invalid(error)) from None
+        raise ValueError(at + invalid(error)) from None
 
 
 def _shapes(shape: str | dict[str, Any]) -> str | dict[str, str | Shape]:
@@ -107,15 +117,19 @@ def _check_shapes(
     merged = {**defaults, **options, **overrides}
     settings = Settings.of(merged | {"device": "cpu"})
     if "shape_params" not in overrides:
-        for shape in _each(merged["shape"], defaults["shape"]):
-            _check_types(settings.shape_params or {}, _class_of(shape).options())
+        given, strays = settings.shape_params or {}, set(defaults)
+        for shape in map(_class_of, _each(merged["shape"], defaults["shape"])):
+            _check_types(given, shape.options())
+            strays -= shape.options().keys()
+        for key in strays & given.keys():
+            raise ValueError(f"{key!r} isn't a shape's option. Move it above the first table.")
     ShapeChoice(
         merged["shape"],
         defaults["shape"],
         settings.shape_params or {},
         settings.regularizer_weights or {},
         settings.n_components,
-        merged.get("frozen_params") or (),
+        settings.frozen_params or (),
     )
 
 

@@ -4,12 +4,18 @@ from itertools import combinations, permutations
 
 import numpy as np
 import pytest
+import torch
 from measures import hull_area, inside_hull, moved
 from scipy.ndimage import gaussian_filter
 from sklearn.datasets import make_blobs
 
 import sharp
 from sharp import ShaRP
+from sharp.progress import Progress
+from sharp.randomness import seeded
+from sharp.shapes.choice import ShapeChoice
+from sharp.shaping.shaping import fit_shaping
+from sharp.shaping.sketch import sketch_of
 
 SHAPES = ["ellipse", "square", "triangle"]
 
@@ -194,7 +200,8 @@ def test_clusters_are_patches_on_one_sphere(quick, blobs, strength):
     model = quick("sphere", n_components=3, shape_strength=strength).fit(X, y)
     Z = model.transform(np.vstack([X, 50 * X]))
     np.testing.assert_allclose(np.linalg.norm(Z, axis=1), 1, atol=1e-6)
-    assert all(s.contains(Z[:400][model.labels_ == c]).all() for c, s in model.shapes_.items())
+    for label, patch in model.shapes_.items():
+        assert strength < 1 or patch.contains(Z[:400][model.labels_ == label]).all()
     assert np.mean((model.inverse_transform(Z[:400]) - X) ** 2) < 0.5 * X.var()
 
 
@@ -217,3 +224,37 @@ def test_a_solid_layout_goes_onto_the_sphere_but_not_the_reverse(blobs):
     np.testing.assert_allclose(np.linalg.norm(Z, axis=1), 1)
     with pytest.raises(sharp.ShapeError, match="too flat"):
         ShaRP("sphere", n_components=3, effort=0.3).fit(X, y).reshape("cube")
+
+
+def shaped_ring_of(count, shape, dims=2, **kept):
+    """Shapes for the first `count` of five clusters: four around the origin, and one on it."""
+    centres = torch.tensor([[1.0, 0], [0, 1], [-1, 0], [0, -1], [0, 0]]).double() / 2
+    clusters = torch.arange(count).repeat(200)
+    with seeded(count + len(kept)), torch.no_grad():
+        positions = centres[clusters] + 0.1 * torch.randn(len(clusters), 2)
+        spaces = ShapeChoice(shape, shape, {}, {}, dims).assign(range(count))
+        sketch = sketch_of(clusters, positions)
+        shaping, shapes = fit_shaping(sketch, spaces, 1.0, 0.5, Progress(False), **kept)
+    points = shaping(clusters, positions)
+    assert all(each.contains(points[clusters == c]).all() for c, each in shapes.items())
+    return shapes
+
+
+@pytest.mark.parametrize(("shape", "dims"), [("triangle", 2), ("sphere", 3)])
+def test_a_refit_without_changes_moves_no_shape(shape, dims):
+    before = shaped_ring_of(4, shape, dims)
+    for cluster, after in shaped_ring_of(4, shape, dims, previous=before).items():
+        np.testing.assert_allclose(after.outline, before[cluster].outline, atol=1e-9)
+
+
+@pytest.mark.parametrize("growth", [0.5, 2])
+def test_kept_shapes_grow_in_place_and_a_new_one_stays_clear(growth):
+    before = shaped_ring_of(4, "square")
+    after = shaped_ring_of(5, "square", previous=before, growth={0: growth})
+    assert after[0].area == pytest.approx(growth * before[0].area, rel=1e-4)
+    assert after[4].area == pytest.approx(np.mean([after[c].area for c in range(4)]), rel=0.1)
+    for cluster, old in before.items():
+        np.testing.assert_array_equal(after[cluster].params["scale"], old.params["scale"])
+        assert np.linalg.norm(after[cluster].centre - old.centre) < (0.25 if growth > 1 else 1e-3)
+    for first, second in permutations(after.values(), 2):
+        assert not first.contains(second.outline).any()

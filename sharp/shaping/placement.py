@@ -8,7 +8,9 @@ import math
 import warnings
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.layout.strays import tamed
@@ -16,6 +18,8 @@ from sharp.progress import Progress
 from sharp.randomness import draw_seed
 from sharp.shapes.choice import grouped
 from sharp.shapes.contract import Params
+from sharp.shapes.draws import area, even_draws, outline
+from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.geometry import rotate
 from sharp.shapes.parameters import ParameterSpace, selected
 from sharp.shaping.family import DRAWS, Family, spread
@@ -49,6 +53,24 @@ class Placed:
     space: ParameterSpace
     params: Params
     size: float
+    origin: NDArray[np.float64] | float = 0.0
+
+    def described(self, count: int) -> tuple[ClusterShape, Tensor]:
+        """The shape as users see it, and up to `count` evenly spread points of it in the plot."""
+        shape, dims, params, size = self.space.shape, self.space.dims, self.params, self.size
+        draws = even_draws(shape, params, count, dims)
+        points = size * draws + torch.tensor(self.origin, dtype=draws.dtype)
+        described = ClusterShape(
+            shape,
+            {name: value.numpy().copy() for name, value in params.items()},
+            size,
+            points.mean(0).numpy(),
+            size**dims * area(shape, params, draws),
+            size * outline(shape, params, draws).numpy() + self.origin,
+            {name: value[None].clone() for name, value in params.items()},
+            self.origin,
+        )
+        return described, points
 
 
 def place_shapes(

@@ -1,5 +1,6 @@
 """The second stage of a projection: each cluster's shape, and the map that fills it."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,14 +10,15 @@ from torch.nn.functional import normalize
 
 from sharp.errors import ShapeError
 from sharp.progress import Progress
-from sharp.shapes.draws import area, even_draws, hull, outline, thinned
+from sharp.shapes.draws import hull, thinned
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.concave import Interior, interior_if_concave
 from sharp.shaping.globe import flattened, frame_of, wrapped, wrapped_layout
-from sharp.shaping.placement import Placed, place_shapes
+from sharp.shaping.keeping import keep_shapes
+from sharp.shaping.placement import place_shapes
 from sharp.shaping.sketch import Sketch, members
-from sharp.shaping.transport import TransportMap, fit_transport
+from sharp.shaping.transport import fit_transport
 from sharp.threads import one_thread
 
 FEW_SITES = 256
@@ -31,7 +33,7 @@ class Shaping:
     A patch on the sphere is filled in a flat chart at the pole; its frame turns that into place.
     """
 
-    maps: dict[int, TransportMap]
+    maps: dict[int, Callable[[Tensor], Tensor]]
     interiors: dict[int, Interior]
     strength: float
     frames: dict[int, Tensor] = field(default_factory=dict)
@@ -40,6 +42,9 @@ class Shaping:
         plain = wrapped_layout(positions) if self.frames else positions
         shaped = torch.empty_like(plain)
         for cluster, rows in members(clusters).items():
+            if self.frames and cluster not in self.frames:
+                shaped[rows] = plain[rows]  # noise, which has no patch
+                continue
             points = self.maps[cluster](positions[rows])
             if cluster in self.interiors:
                 points = self.interiors[cluster](points)
@@ -50,20 +55,34 @@ class Shaping:
 
 @one_thread()
 def fit_shaping(
-    sketch: Sketch, spaces: list[ParameterSpace], strength: float, effort: float, progress: Progress
+    sketch: Sketch,
+    spaces: list[ParameterSpace],
+    strength: float,
+    effort: float,
+    progress: Progress,
+    previous: Mapping[int, ClusterShape] | None = None,
+    growth: Mapping[int, float] | None = None,
 ) -> tuple[Shaping, dict[int, ClusterShape]]:
-    """`spaces` holds the shape of every class, whether or not it has rows."""
+    """`spaces` holds the shape of every class, whether or not it has rows.
+
+    A cluster in `previous` keeps that shape and its place, at `growth` times the area.
+    """
     on_sphere = spaces[0].shape.on_sphere
     if not on_sphere and sketch.points[0].shape[1] < spaces[0].dims:
         raise ShapeError(
             f"This layout was made for a sphere's surface, and is too flat to fill the shape "
             f"{spaces[0].shape.name!r}. Fit that shape afresh."
         )
-    placements = place_shapes(sketch, [spaces[c] for c in sketch.clusters], effort, progress)
-    maps, interiors, frames, shapes = {}, {}, {}, {}
+    own = [spaces[cluster] for cluster in sketch.clusters]
+    if previous:
+        placements = keep_shapes(sketch, own, previous, growth or {}, effort, progress)
+    else:
+        placements = place_shapes(sketch, own, effort, progress)
+    maps: dict[int, Callable[[Tensor], Tensor]] = {}
+    interiors, frames, shapes = {}, {}, {}
     for index, cluster in enumerate(progress.track(sketch.clusters, "Filling shapes")):
         sites = FEW_SITES if sketch.counts[index] <= MANY_ROWS else 2 * FEW_SITES
-        shapes[cluster], draws = _described(placements[index], DRAWS_PER_SITE * sites)
+        shapes[cluster], draws = placements[index].described(DRAWS_PER_SITE * sites)
         if on_sphere:
             frames[cluster] = frame_of(draws)
             draws = flattened(draws @ frames[cluster].T)
@@ -85,19 +104,3 @@ def solidity_of(shape: ClusterShape, draws: Tensor) -> float:
 
 def _contains(shape: ClusterShape, frame: Tensor | None, points: Tensor) -> Tensor:
     return torch.from_numpy(shape.contains(points if frame is None else wrapped(points) @ frame))
-
-
-def _described(placed: Placed, count: int) -> tuple[ClusterShape, Tensor]:
-    shape, dims, size = placed.space.shape, placed.space.dims, placed.size
-    params = placed.params
-    draws = even_draws(shape, params, count, dims)
-    described = ClusterShape(
-        shape,
-        {name: value.numpy().copy() for name, value in params.items()},
-        size,
-        size * draws.mean(0).numpy(),
-        size**dims * area(shape, params, draws),
-        size * outline(shape, params, draws).numpy(),
-        {name: value[None].clone() for name, value in params.items()},
-    )
-    return described, size * draws

@@ -39,7 +39,7 @@ class Polygon(Polygonal):
 def _convex(vertices: NDArray[np.float64]) -> NDArray[np.float64]:
     """The corners in order, whichever order they came in."""
     try:
-        hull = ConvexHull(vertices)
+        hull = ConvexHull(vertices.reshape(-1, 2))
     except (QhullError, ValueError):
         raise ValueError("three or more `vertices` that aren't all in a line") from None
     depths = -(vertices @ hull.equations[:, :2].T + hull.equations[:, 2]).max(axis=1)
