@@ -23,6 +23,7 @@ LEAST_BLUR = 0.8
 """In squared spacings of the sites: any sharper, and points snap onto them."""
 LEAST_SOLIDITY = 0.15
 ITERATIONS = 20
+WARM_ITERATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -48,35 +49,64 @@ class TransportMap:
         return points
 
 
-def fit_transport(points: Tensor, draws: Tensor, count: int, solidity: float = 1.0) -> TransportMap:
-    """The map from `points` onto about `count` sites that stand for the `draws`.
+@dataclass(frozen=True)
+class Target:
+    """The half of a map that depends only on the shape."""
+
+    sites: Tensor
+    shares: Tensor
+    blurs: Tensor
+    centre: Tensor
+    colouring: Tensor
+
+    def fit(
+        self, points: Tensor, earlier: TransportMap | None = None
+    ) -> tuple[TransportMap, Tensor]:
+        """The map from `points`, and where it takes them, in single precision.
+
+        Starting from an `earlier` map, of points that have since moved a little, is much faster.
+        """
+        core = tamed(points)
+        source_centre, source_whitening = core.mean(0), whitening(core, floor=0.05)
+        if points.shape[1] > len(self.centre):
+            source_whitening = source_whitening @ _widest_axes(core, len(self.centre))
+        moving = ((points - source_centre) @ source_whitening).float()
+        sites, shares, potentials = self.sites.float(), self.shares.float(), []
+        for index, blur in enumerate(self.blurs.tolist()):
+            potential = earlier.potentials[index].float() if earlier else blur * shares.log()
+            # Absorbing the scaling halfway keeps it within float32's range.
+            for count in [WARM_ITERATIONS] if earlier else [ITERATIONS // 2] * 2:
+                kernel, scaling = _sinkhorn(moving, sites, shares, potential, blur, count)
+                potential = potential + blur * scaling.log()
+            potentials.append(potential)
+            moving = ((scaling * sites.T) @ kernel.T / (kernel @ scaling)).T
+        fitted = TransportMap(
+            source_centre,
+            source_whitening,
+            self.sites,
+            torch.stack(potentials).double(),
+            self.blurs,
+            self.centre,
+            self.colouring,
+        )
+        return fitted, moving.double() @ self.colouring + self.centre
+
+
+def target_of(draws: Tensor, count: int, solidity: float = 1.0) -> Target:
+    """About `count` sites that stand for the `draws`.
 
     `solidity` is the share of their convex hull that the draws fill. A shape of thin strokes needs
     closer sites and less blur, or each stroke would collapse to its middle line.
     """
     solidity = max(solidity, LEAST_SOLIDITY)
-    core = tamed(points)
-    source_centre, source_whitening = core.mean(0), whitening(core, floor=0.05)
-    if points.shape[1] > draws.shape[1]:
-        source_whitening = source_whitening @ _widest_axes(core, draws.shape[1])
     target_whitening = whitening(draws)
     sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count / solidity)
     blurs = (solidity**2 * sites.new_tensor(BLURS)).clamp(min=LEAST_BLUR * spacing**2)
+    return Target(sites, shares, blurs, draws.mean(0), target_whitening.inverse())
 
-    moving, targets = ((points - source_centre) @ source_whitening).float(), sites.float()
-    potentials = []
-    for blur in blurs.tolist():
-        potentials.append(_sinkhorn(moving, targets, shares.float(), blur))
-        moving = _weights(moving, targets, potentials[-1], blur) @ targets
-    return TransportMap(
-        source_centre,
-        source_whitening,
-        sites,
-        torch.stack(potentials).double(),
-        blurs,
-        draws.mean(0),
-        target_whitening.inverse(),
-    )
+
+def fit_transport(points: Tensor, draws: Tensor, count: int, solidity: float = 1.0) -> TransportMap:
+    return target_of(draws, count, solidity).fit(points)[0]
 
 
 def _widest_axes(points: Tensor, count: int) -> Tensor:
@@ -102,16 +132,13 @@ def _weights(points: Tensor, sites: Tensor, potential: Tensor, blur: float) -> T
     return torch.addmm(offsets, points, sites.T, alpha=2 / blur).softmax(1)
 
 
-def _sinkhorn(points: Tensor, sites: Tensor, shares: Tensor, blur: float) -> Tensor:
-    """The potentials with which every site receives its share of the points."""
-    potential = blur * shares.log()
-    for _ in range(2):  # absorbing the scaling halfway keeps it within float32's range
-        # The floor keeps clear of denormal numbers, which are slow.
-        kernel = _weights(points, sites, potential, blur).clamp_(min=1e-18)
-        scaling = torch.ones_like(potential)
-        for _ in range(ITERATIONS // 2):
-            scaling = (len(points) * shares / ((1 / (kernel @ scaling)) @ kernel)).clamp(
-                1e-12, 1e12
-            )
-        potential = potential + blur * scaling.log()
-    return potential
+def _sinkhorn(
+    points: Tensor, sites: Tensor, shares: Tensor, potential: Tensor, blur: float, iterations: int
+) -> tuple[Tensor, Tensor]:
+    """The kernel, and the scaling of its columns with which every site receives its share."""
+    # The floor keeps clear of denormal numbers, which are slow.
+    kernel = _weights(points, sites, potential, blur).clamp_(min=1e-18)
+    scaling = torch.ones_like(potential)
+    for _ in range(iterations):
+        scaling = (len(points) * shares / ((1 / (kernel @ scaling)) @ kernel)).clamp(1e-12, 1e12)
+    return kernel, scaling
