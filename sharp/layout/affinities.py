@@ -9,12 +9,14 @@ from torch import Tensor
 
 from sharp.blocks import in_blocks
 from sharp.layout.attraction import popularity
+from sharp.layout.cells import near_rows
 from sharp.layout.neighbours import nearest
 
 TAPER = 1.5
 """The outer neighbours weigh little, so this many are taken for each that should count."""
 SINGLE_PRECISION = 1e-4
 """A search in float32 is trusted for rims past this share of a row's own squared length."""
+FEW_BLURRED = 0.05
 TIE_FLOOR = 1e-6
 
 
@@ -24,11 +26,15 @@ def tapered_width(n_neighbors: int, n_rows: int) -> int:
 
 def tapered_graph(features: Tensor, n_neighbors: int) -> tuple[Tensor, Tensor]:
     """Each row's neighbours, (rows, count), nearest first, and their weights, (count, rows)."""
-    count, single = tapered_width(n_neighbors, len(features)), features.float()
-    neighbours = nearest(single, single, count + 1)
+    count = tapered_width(n_neighbors, len(features))
+    features = features - features.mean(0)
+    neighbours = near_rows(features.float(), count + 1)
     lengths = squared_lengths(features, neighbours)
-    blurred = (lengths.amax(1) < SINGLE_PRECISION * features.square().sum(1)).nonzero()[:, 0]
-    if len(blurred):
+    blurred = lengths.amax(1) < SINGLE_PRECISION * features.square().sum(1)
+    if blurred.double().mean() > FEW_BLURRED:
+        neighbours = near_rows(features, count + 1)
+        lengths = squared_lengths(features, neighbours)
+    elif blurred.any():
         neighbours[blurred] = nearest(features[blurred], features, count + 1)
         lengths = squared_lengths(features, neighbours)
     # The nearest is the row itself, which is kept only if it is alone.

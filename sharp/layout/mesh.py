@@ -29,7 +29,7 @@ class MeshRepulsion:
         mesh = _Mesh(state, 1)
         charges = mesh.deposit(mesh.shares())
         potential = mesh.potential(charges)
-        return float(charges @ potential) / 2, -mesh.slopes(mesh.around(potential))
+        return float(charges @ potential) / 2, -_centred(mesh.slopes(mesh.around(potential)))
 
     def curvature(self, state: Tensor) -> Curvature:
         mesh, axes = _Mesh(state, 2), range(len(state))
@@ -38,18 +38,18 @@ class MeshRepulsion:
         dipoles = [mesh.shares(axis) for axis in axes]
 
         def times(shift: Tensor) -> Tensor:
+            shift = _centred(shift)
             moved = dipoles[0] * shift[0]
             for axis in axes[1:]:
                 moved.addcmul_(dipoles[axis], shift[axis])
-            return mesh.slopes(mesh.around(mesh.potential(mesh.deposit(moved)))) + (
-                own * shift
-            ).sum(1)
+            others = mesh.slopes(mesh.around(mesh.potential(mesh.deposit(moved))))
+            return _centred(others + (own * shift).sum(1))
 
         return times
 
 
 class _Mesh:
-    """The nodes that a state touches. They lie at multiples of the spacing, wherever it moves."""
+    """The nodes that a state touches. They lie at multiples of the spacing from its mean."""
 
     def __init__(self, state: Tensor, derivatives: int) -> None:
         dims, self._n_rows = state.shape
@@ -59,7 +59,7 @@ class _Mesh:
             1 / dims
         ):
             self._spacing *= 2
-        scaled = state / self._spacing
+        scaled = _centred(state) / self._spacing
         cells = scaled.floor()
         t = scaled.sub_(cells)
         square = t * t
@@ -114,6 +114,11 @@ class _Mesh:
                     values.addcmul_(parts[node], shares[node])
             slopes.append(values)
         return torch.cat(slopes)
+
+
+def _centred(state: Tensor) -> Tensor:
+    """The mesh travels with the layout, so that sliding the whole of it costs exactly nothing."""
+    return state - state.mean(1, keepdim=True)
 
 
 @lru_cache(maxsize=4)

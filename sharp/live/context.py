@@ -2,17 +2,18 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sharp.errors import listing, unknown
+from sharp.errors import ShapeError, listing, unknown
 from sharp.estimator import ShaRP
 from sharp.inputs.rows import column_weights
 from sharp.live.frames import Frame
+from sharp.live.memory import Memory
 from sharp.live.pins import Pin
 from sharp.methods.transport import GIVEN_BLEND
 from sharp.settings import Settings, plain_weights
@@ -35,6 +36,7 @@ class Context:
     reference: Frame
     seed: int
     pins: tuple[Pin, ...] = ()
+    memory: Memory = field(default_factory=Memory)
 
     @cached_property
     def settings(self) -> Settings:
@@ -60,7 +62,10 @@ class Context:
 
     @cached_property
     def choice(self) -> ShapeChoice:
-        return self.model._shape_choice(self.settings)
+        choice = self.model._shape_choice(self.settings)
+        if choice.layout_dims != self.settings.n_components:
+            raise ShapeError("Shapes on a sphere can't be steered. Use ShaRP to fit them.")
+        return choice
 
     def spaces(self, classes: list[Any]) -> list[ParameterSpace]:
         """Each class's shape. A class that `shape` names may have left the data."""

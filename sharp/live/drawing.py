@@ -2,11 +2,11 @@
 
 Fitting every cluster's transport map takes as long as dozens of steps. So while the layout moves,
 each step pays for a share of that work, and rows glide to their latest places within the shapes.
+At rest the picture is drawn whole, so that it depends on nothing but the state.
 """
 
 import math
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -14,27 +14,30 @@ from torch import Tensor
 
 from sharp.live.moment import Moment, pinned_rows
 from sharp.live.pins import Holds
-from sharp.live.shapes import Mould
 from sharp.randomness import seeded
 from sharp.shaping.family import spread
 from sharp.shaping.sketch import members
 from sharp.shaping.transport import TransportMap
 
-CYCLE = 12
-"""The whole picture is brought up to date within this many steps."""
+FASTEST_CYCLE = 3
+SLOWEST_CYCLE = 32
+"""The steps in which the whole picture is brought up to date: just after a change, and later."""
+STEP_BUDGET = 3500
+"""The rows that one step may draw, unless the slowest cycle needs more."""
+PIECE_OVERHEAD = 300
 PIECE_ROWS = 2048
 COLLAPSING_SPREAD = 0.1
 """At λ = 1, a shape shrinks with its class from this spread on."""
 
 
 class _Glide:
-    """Values that reach their goals in a straight line, over one cycle."""
+    """Values that reach their goals in a straight line."""
 
     def __init__(self, count: int, dims: int) -> None:
         self.shown = torch.zeros(count, dims, dtype=torch.float64)
         self._goals, self._left = self.shown.clone(), self.shown.new_zeros(count, 1)
 
-    def aim(self, which: Tensor | slice, goals: Tensor, steps: int) -> None:
+    def aim(self, which: Tensor | slice, goals: Tensor, steps: float) -> None:
         self._goals[which], self._left[which] = goals, steps
 
     def advance(self, steps: int) -> None:
@@ -46,58 +49,68 @@ class _Glide:
         self._left.fill_(steps)
 
 
+@dataclass(frozen=True)
+class _Piece:
+    """Some of a cluster's rows. Its first piece is a random sample, from which its map is fitted."""
+
+    label: Any
+    rows: Tensor
+    first: bool
+
+
 class Drawing:
     """Draws the moments that share one grouping and one set of shapes."""
 
     def __init__(self, moment: Moment, earlier: "Drawing | None" = None) -> None:
         self._moment, self._layout = moment, moment.layout
-        groups, classes = members(moment.grouping.clusters), moment.grouping.classes.tolist()
-        self._moulds = {classes[c]: moment.shapes.place()[classes[c]] for c in groups}
+        classes = moment.grouping.classes.tolist()
+        groups = {classes[c]: rows for c, rows in members(moment.grouping.clusters).items()}
+        self._moulds = {label: moment.shapes.moulds[label] for label in groups}
         self._slots = moment.grouping.clusters.unique(return_inverse=True)[1]
         self._places = _Glide(*self._layout.shape)
         self._shifts = _Glide(len(groups), self._layout.shape[1])
-        self._fitted: tuple[TransportMap, float]
-        self._pieces: list[Callable[[], None]] = [self._arrange]
+        self._maps: dict[Any, TransportMap] = {}
+        self._sizes: dict[Any, float] = {}
         with seeded(moment.context.seed):
-            for mould, rows in zip(self._moulds.values(), groups.values(), strict=True):
-                parts = rows[torch.randperm(len(rows))].tensor_split(-(-len(rows) // PIECE_ROWS))
-                self._pieces += [
-                    partial(self._fill, mould, each, each is parts[0]) for each in parts
-                ]
-        self._pace = math.ceil(len(self._pieces) / CYCLE)
-        self._cycle = math.ceil(len(self._pieces) / self._pace)
+            self._pieces = [
+                _Piece(label, part, number == 0)
+                for label, rows in groups.items()
+                for number, part in enumerate(_shuffled_parts(rows))
+            ]
         self._redraw()
         if earlier is not None and earlier._glides_to(moment) and not moment.is_calm:
-            self._places.start_from(earlier._shaped() - self._shifts.shown[self._slots], CYCLE)
-            self._exact = False
+            shown = earlier._shaped() - self._shifts.shown[self._slots]
+            self._places.start_from(shown, SLOWEST_CYCLE)
 
     def suits(self, moment: Moment) -> bool:
         return moment.shapes is self._moment.shapes and moment.grouping is self._moment.grouping
 
     def follow(self, moment: Moment) -> None:
         before, steps = self._moment, moment.steps - self._moment.steps
+        if moment is before:
+            return
         self._moment, self._layout = moment, moment.layout
-        moved = moment.flow is not before.flow
-        if steps >= self._cycle or (moment.is_calm and (moved or not self._exact)):
+        if steps >= SLOWEST_CYCLE or (moment.is_calm and moment.rests != before.rests):
             self._redraw()
         elif steps:
-            self._work(steps * self._pace)
-            self._places.advance(steps)
-            self._shifts.advance(steps)
-            self._exact = False
+            self._work_for(steps)
         if moment.context.pins is not before.context.pins:
-            self._arrange()
-            self._shifts.advance(CYCLE)
+            self._arrange(0)
+            self._shifts.advance(1)
 
     def positions(self) -> Tensor:
         context = self._moment.context
         positions = self._layout.lerp(self._shaped(), context.settings.shape_strength)
         return Holds.of(pinned_rows(context, None), *positions.shape).imposed(positions)
 
+    def shifts(self) -> dict[Any, Tensor]:
+        """How far each cluster's shape is drawn from where it was learned."""
+        return dict(zip(self._moulds, self._shifts.shown, strict=True))
+
     def outlines(self) -> dict[Any, Tensor]:
         return {
-            label: torch.from_numpy(mould.shape.outline) + shift
-            for (label, mould), shift in zip(self._moulds.items(), self._shifts.shown, strict=True)
+            label: torch.from_numpy(self._moulds[label].shape.outline) + shift
+            for label, shift in self.shifts().items()
         }
 
     def _shaped(self) -> Tensor:
@@ -105,32 +118,47 @@ class Drawing:
 
     def _glides_to(self, moment: Moment) -> bool:
         same_rows = moment.context.frame is self._moment.context.frame
-        return same_rows and 0 < moment.steps - self._moment.steps < CYCLE
+        return same_rows and 0 < moment.steps - self._moment.steps < SLOWEST_CYCLE
 
     def _redraw(self) -> None:
-        self._next = 0
-        self._work(len(self._pieces))
-        self._places.advance(CYCLE)
-        self._shifts.advance(CYCLE)
-        self._exact = True
+        self._maps.clear()
+        self._done = 0.0
+        for piece in self._pieces:
+            self._fill(piece, 0)
+        self._arrange(0)
+        self._places.advance(1)
+        self._shifts.advance(1)
 
-    def _work(self, pieces: int) -> None:
-        for _ in range(pieces):
-            self._pieces[self._next]()
-            self._next = (self._next + 1) % len(self._pieces)
+    def _work_for(self, steps: int) -> None:
+        count = len(self._pieces)
+        affordable = (len(self._layout) + PIECE_OVERHEAD * count) / STEP_BUDGET
+        cycle = min(max(FASTEST_CYCLE, affordable, self._moment.age / 3), SLOWEST_CYCLE)
+        start, self._done = self._done, self._done + count * min(steps / cycle, 1)
+        for turn in range(math.ceil(start), math.ceil(self._done)):
+            if turn % count == 0:
+                self._arrange(cycle)
+            self._fill(self._pieces[turn % count], cycle)
+        self._places.advance(steps)
+        self._shifts.advance(steps)
 
-    def _arrange(self) -> None:
+    def _arrange(self, steps: float) -> None:
         moment = self._moment
         pinned = {p.cluster: torch.from_numpy(p.at) for p in moment.context.pins if p.ids is None}
         shifts = moment.shapes.shifts(moment.grouping, self._layout, pinned)
-        self._shifts.aim(slice(None), shifts, self._cycle)
+        self._shifts.aim(slice(None), shifts, steps)
 
-    def _fill(self, mould: Mould, rows: Tensor, first: bool) -> None:
-        """A cluster's first piece is a random sample of it, and gives the map for the others."""
-        points = self._layout[rows]
-        if first:
+    def _fill(self, piece: _Piece, steps: float) -> None:
+        label, mould, points = piece.label, self._moulds[piece.label], self._layout[piece.rows]
+        if piece.first:
+            self._maps[label], places = mould.target.fit(points, self._maps.get(label))
             full = COLLAPSING_SPREAD if self._moment.context.blend == 1 else 1e-6
-            self._fitted = mould.map_from(points), min(float(spread(points)) / full, 1)
-        transport, size = self._fitted
-        places = torch.from_numpy(mould.shape.centre).lerp(mould.filled(transport, points), size)
-        self._places.aim(rows, places, self._cycle)
+            self._sizes[label] = min(float(spread(points)) / full, 1)
+        else:
+            places = self._maps[label](points)
+        places = mould.interior(places) if mould.interior else places
+        centre = torch.from_numpy(mould.shape.centre)
+        self._places.aim(piece.rows, centre.lerp(places, self._sizes[label]), steps)
+
+
+def _shuffled_parts(rows: Tensor) -> tuple[Tensor, ...]:
+    return rows[torch.randperm(len(rows))].tensor_split(math.ceil(len(rows) / PIECE_ROWS))

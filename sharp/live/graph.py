@@ -1,4 +1,4 @@
-"""From a context to its cost J."""
+"""From a context to the weighted graph whose edges attract."""
 
 from functools import cached_property
 
@@ -7,7 +7,7 @@ from torch import Tensor
 
 from sharp.inputs.hashing import distinct_rows
 from sharp.layout.affinities import edge_weights, squared_lengths, tapered_graph, tapered_width
-from sharp.layout.cost import Cost
+from sharp.layout.attraction import Attraction
 from sharp.layout.neighbours import blended
 from sharp.live.metric import Metric
 from sharp.randomness import seeded
@@ -55,8 +55,8 @@ class Graph:
             return tapered_graph(self.nodes, self.size)
 
     @cached_property
-    def cost(self) -> Cost:
-        return Cost(*self.edges)
+    def attraction(self) -> Attraction:
+        return Attraction(*self.edges)
 
     def weights_under(self, features: Tensor, blend: float) -> Tensor:
         """The weights that these same edges would have in a nearby context."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
@@ -16,6 +17,7 @@ from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows
 from sharp.inputs.sampling import fitting_sample
 from sharp.layout.flow import normalized
+from sharp.live.frames import NEW
 from sharp.live.metric import Metric
 from sharp.networks.classifier import fit_classifier
 from sharp.randomness import seeded
@@ -23,6 +25,10 @@ from sharp.randomness import seeded
 LEARNED_ROWS = 5000
 FULL_EFFORT_ROWS = 2000
 """Past this the classifier stops growing, because the picture stands still while it is fitted."""
+CLOSE_CALL = 0.25
+"""As a share of the lead that a row's cluster usually has over the next."""
+OPINIONS = 4
+"""The number of clusters changes over time only if this many searches all say so."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,18 +42,31 @@ class Grouping:
     clusters: Tensor
     confidence: Tensor
 
-    def applied_to(self, rows: Rows) -> Self:
-        clusters, confidence = predicted(self.classifier(self.preparation.features(rows)))
+    def applied_to(self, rows: Rows, sources: Tensor) -> Self:
+        """For the next frame, whose rows were these `sources`."""
+        logits = self.classifier(self.preparation.features(rows))
+        held = torch.where(sources == NEW, NEW, self.clusters[sources])
+        clusters, confidence = predicted(logits, held)
         return replace(self, clusters=clusters, confidence=confidence)
 
 
-def predicted(logits: Tensor) -> tuple[Tensor, Tensor]:
-    confidence, clusters = logits.softmax(1).max(1)
-    return clusters, confidence
+def predicted(logits: Tensor, held: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Each row's cluster and its probability. A close call goes to the cluster that it `held`."""
+    best, clusters = logits.max(1)
+    if held is not None and logits.shape[1] > 1:
+        usual_lead = (best - logits.topk(2).values[:, 1]).median()
+        deficit = best - logits.gather(1, held.clamp(min=0)[:, None])[:, 0]
+        clusters = torch.where((held != NEW) & (deficit < CLOSE_CALL * usual_lead), held, clusters)
+    return clusters, logits.softmax(1).gather(1, clusters[:, None])[:, 0]
 
 
-def fit_grouping(metric: Metric, layout: Tensor, earlier: Grouping | None = None) -> Grouping:
-    """Without labels, clusters are found in the layout, and keep the `earlier` ones' numbers."""
+def fit_grouping(
+    metric: Metric, layout: Tensor, earlier: Grouping | None = None, *, tracking: bool = False
+) -> Grouping:
+    """Without labels, clusters are found in the layout, and keep the `earlier` ones' numbers.
+
+    While `tracking` data over time, doubtful cases stay as they were, so that nothing flickers.
+    """
     context, settings = metric.context, metric.context.settings
     given = context.frame.labels is not None
     with seeded(context.seed):
@@ -59,16 +78,21 @@ def fit_grouping(metric: Metric, layout: Tensor, earlier: Grouping | None = None
             if earlier is not None and (settings.n_clusters or 0) > len(features):
                 settings = settings.model_copy(update={"n_clusters": len(features)})
             chosen = chosen.new_empty(len(features)).scatter_(0, copies, chosen)
-            labels = pseudo_labels(features, settings, normalized(layout[chosen]))
+            for _ in range(OPINIONS if tracking else 1):
+                labels = pseudo_labels(features, settings, normalized(layout[chosen]))
+                if earlier is not None and len(labels.classes) == len(earlier.classes):
+                    break
             copies = torch.arange(len(features))
+        assert labels is not None
         effort = settings.effort * min(FULL_EFFORT_ROWS / len(features), 1)
         classifier, accuracy = fit_classifier(features, copies, labels.codes, effort, given=given)
-    clusters, confidence = predicted(classifier(metric.features))
-    classes = labels.classes
+    logits, classes, held = classifier(metric.features), labels.classes, None
     if not given and earlier is not None and earlier.accuracy is None:
-        classes = _inherited(clusters, classes, earlier)
+        classes = _inherited(logits.argmax(1), classes, earlier)
+    if tracking and earlier is not None:
+        held = torch.from_numpy(pd.Index(classes).get_indexer(earlier.classes))[earlier.clusters]
     judged = accuracy if given else None
-    return Grouping(classes, metric.preparation, classifier, judged, clusters, confidence)
+    return Grouping(classes, metric.preparation, classifier, judged, *predicted(logits, held))
 
 
 def _inherited(clusters: Tensor, classes: NDArray[Any], earlier: Grouping) -> NDArray[Any]:

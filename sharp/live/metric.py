@@ -8,7 +8,7 @@ from torch import Tensor
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.sampling import fitting_sample
 from sharp.live.context import Context
-from sharp.live.frames import NEW
+from sharp.live.frames import NEW, Frame
 from sharp.methods.task import Task
 from sharp.methods.transport import COMPONENTS
 from sharp.randomness import seeded
@@ -44,15 +44,15 @@ class Metric:
         now, then = (_proportions(each.features(probes)) for each in (self.preparation, earlier))
         return float((now - then).abs().sum()) > DRIFT
 
-    def data_drifted(self) -> bool:
-        """Whether the rows have left the reference. One that came or went counts as far off."""
-        frame, reference = self.context.frame, self.context.reference
+    def change_since(self, reference: Frame) -> float:
+        """The rows' mean move, as a share of their spread. One that came or went counts as 1."""
+        frame = self.context.frame
         sources = torch.from_numpy(reference.ids.get_indexer(frame.ids))
         stayed, before = sources != NEW, self.preparation.features(reference.rows)
         spread = (before - before.mean(0)).norm(dim=1).median().clamp(min=1e-30)
         moved = (self.features[stayed] - before[sources[stayed]]).norm(dim=1) / spread
         turnover = len(frame.ids) + len(reference.ids) - 2 * len(moved)
-        return float(moved.clamp(max=1).sum()) + turnover > DRIFT * len(frame.ids)
+        return (float(moved.clamp(max=1).sum()) + turnover) / len(frame.ids)
 
 
 def _proportions(features: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
+from torch import Tensor
 
 from sharp.errors import LabelWarning
 from sharp.estimator import ShaRP
@@ -17,8 +18,9 @@ from sharp.live.frames import Frame
 from sharp.live.grouping import Grouping, predicted
 from sharp.live.metric import Metric
 from sharp.live.moment import Moment, graph_of
-from sharp.live.shapes import Shapes
+from sharp.live.shapes import Mould, Shapes
 from sharp.live.steering import started
+from sharp.methods.projection import Projection
 from sharp.methods.transport import LayoutEncoder
 
 _COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
@@ -48,10 +50,11 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
     known = frame.labels is None or (
         accuracy is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
     )
-    return replace(moment, shapes=shapes, stale=None if known else (0, 0))
+    return replace(moment, shapes=shapes, stale=None if known else 0)
 
 
-def fitted(moment: Moment) -> ShaRP:
+def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
+    """`shifts` say where each cluster's shape is drawn."""
     context, frame = moment.context, moment.context.frame
     model = clone(context.model).set_params(class_blend="auto")
     X = frame.rows
@@ -68,5 +71,24 @@ def fitted(moment: Moment) -> ShaRP:
         model.holdout_accuracy_ = None
     if not hasattr(context.model, "feature_names_in_"):
         vars(model).pop("feature_names_in_", None)
+    moulds = {label: moment.shapes.moulds[label].moved(shift) for label, shift in shifts.items()}
+    model._projection = _in_moulds(model._projection, model.classes_.tolist(), moulds)
     options = {name: getattr(context.model, name) for name in ("class_blend", "unlabeled")}
     return model.set_params(**copy.deepcopy(options))
+
+
+def _in_moulds(projection: Projection, classes: list[Any], moulds: dict[Any, Mould]) -> Projection:
+    """With the shapes that are on view, unless the model sees a class that has none there."""
+    sketch = projection.sketch
+    if projection.shaping is None or any(classes[c] not in moulds for c in sketch.clusters):
+        return projection
+    own = {cluster: moulds[classes[cluster]] for cluster in sketch.clusters}
+    pairs = zip(own.items(), sketch.points, strict=True)
+    shaping = replace(
+        projection.shaping,
+        maps={cluster: mould.target.fit(points)[0] for (cluster, mould), points in pairs},
+        interiors={cluster: mould.interior for cluster, mould in own.items() if mould.interior},
+    )
+    shapes = {cluster: mould.shape for cluster, mould in own.items()}
+    anchors = projection.anchors.shaped(shaping)
+    return replace(projection, anchors=anchors, shaping=shaping, shapes=shapes)

@@ -1,13 +1,16 @@
 """Everything about a live projection at one step. It is immutable, so undo only has to keep it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from sharp.layout.cost import Cost
 from sharp.layout.flow import Flow, principal_start
 from sharp.layout.neighbours import class_means
+from sharp.layout.tethers import Tethers
 from sharp.live.context import Context
 from sharp.live.equilibrium import Gains
 from sharp.live.graph import Graph
@@ -26,14 +29,25 @@ RESTING_SPEED = 2e-4
 """The mean move in a step, in the plot's units, under which the eye sees no motion."""
 STRAY_SPEED = 5e-3
 CALM_STEPS = 10
+COOLING = (100, 220)
+"""Between these steps after a change, the default step size falls to the share `COOL` of itself.
+
+A layout can creep on for thousands of steps, at no gain that a reader would see.
+"""
+COOL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Moment:
     """A row is at its node's place in `flow`, plus an offset that it has had since they merged.
 
-    `origins` are the rows' places at the last change. `stale` holds the steps at which the
-    grouping went out of date and at which the context last changed, if it is out of date.
+    Attributes:
+        origins: The rows' places at the last change of the data or the metric.
+        gains: The user's, if any.
+        age: The steps since the layout was last disturbed.
+        calm: For how many of the last steps it has hardly moved.
+        rests: How often it has come to rest.
+        stale: While the grouping is out of date, the step at which it became so.
     """
 
     context: Context
@@ -44,14 +58,17 @@ class Moment:
     grouping: Grouping
     shapes: Shapes
     origins: Tensor
-    gains: Gains = field(default_factory=Gains)
+    gains: Gains | None = None
     steps: int = 0
+    age: int = 0
     calm: int = 0
-    stale: tuple[int, int] | None = None
+    rests: int = 0
+    stale: int | None = None
+    tethers: Tethers | None = None
 
     @property
     def system(self) -> System:
-        return System(self.graph.cost, self.holds)
+        return System(Cost(self.graph.attraction, self.tethers), self.holds)
 
     @property
     def layout(self) -> Tensor:
@@ -74,19 +91,35 @@ class Moment:
     def is_calm(self) -> bool:
         return self.calm >= CALM_STEPS
 
-    def stepped(self, gains: Gains) -> Self:
-        flow = self.flow.stepped(
-            self.system.force(self.flow.state), gains.step_size, gains.momentum
-        )
-        speeds = flow.velocity.square().sum(0).sqrt_()
-        # Measured at the usual gains, so that short steps don't pass for rest.
-        pace = Gains.step_size * (1 - gains.momentum) / (1 - Gains.momentum) / UNIT
-        slow = pace * speeds.mean() < RESTING_SPEED and pace * speeds.max() < STRAY_SPEED
+    @property
+    def present_gains(self) -> Gains:
+        share = float(np.interp(self.age, COOLING, (1, COOL)))
+        return self.gains or Gains(share * Gains.step_size)
+
+    def stepped(self, given: Gains | None = None) -> Self:
+        gains = given or self.present_gains
+        force = self.system.force(self.flow.state)
+        flow = self.flow.stepped(force, gains.step_size, gains.momentum)
+        pace = gains.step_size
+        if (
+            given or self.gains
+        ):  # judged as at the default gains, or short steps would pass for rest
+            pace = Gains.step_size * (1 - gains.momentum) / (1 - Gains.momentum)
+        speeds = flow.velocity.square().sum(0).sqrt_() * (pace / UNIT)
+        slow = speeds.mean() < RESTING_SPEED and speeds.max() < STRAY_SPEED
         offsets = self.offsets
         if offsets is not None:
             offsets = _unless_negligible(offsets * max(1 - MERGING * gains.step_size, 0))
         calm = self.calm + 1 if slow and offsets is None else 0
-        return replace(self, flow=flow, offsets=offsets, steps=self.steps + 1, calm=calm)
+        return replace(
+            self,
+            flow=flow,
+            offsets=offsets,
+            steps=self.steps + 1,
+            age=self.age + 1,
+            calm=calm,
+            rests=self.rests + (calm == CALM_STEPS),
+        )
 
     def on(self, graph: Graph, layout: Tensor, velocity: Tensor | None = None) -> Self:
         """With the rows at `layout`, under another graph or under the context's present pins."""
@@ -94,7 +127,12 @@ class Moment:
         if velocity is not None:
             moving = holds.free(class_means(velocity, graph.copies))
             flow = Flow(flow.state, moving.T.contiguous())
-        return replace(self, graph=graph, holds=holds, flow=flow, offsets=offsets, calm=0)
+        memory, tethers = self.context.memory, None
+        if memory.places is not None:
+            places = UNIT * class_means(memory.places, graph.copies).T.contiguous()
+            tethers = Tethers(places, memory.strength)
+        moment = replace(self, graph=graph, holds=holds, flow=flow, offsets=offsets)
+        return replace(moment, tethers=tethers, age=0, calm=0)
 
     def under(self, graph: Graph) -> Self:
         """Going on from here, at the same speed, under another graph."""

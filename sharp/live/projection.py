@@ -35,6 +35,7 @@ Control = Callable[["LiveProjection"], Mapping[str, Any] | None]
 
 TOLERANCE = 1e-7
 MAX_STEPS = 20_000
+MAX_INERTIA = 10
 FURTHEST = 10.0
 _REPLAYED = ("step", "settle", "set", "update", "pin", "unpin")
 
@@ -97,7 +98,7 @@ class LiveProjection:
     def to_model(self) -> ShaRP:
         """A fitted `ShaRP` for the present view, with its weights and shapes."""
         with _plain_torch():
-            return models.fitted(self._now)
+            return models.fitted(self._now, self._drawn().shifts())
 
     @property
     def state(self) -> Array:
@@ -193,11 +194,11 @@ class LiveProjection:
 
     @property
     def gains(self) -> Gains:
-        """The step size and momentum. They can be assigned."""
-        return self._now.gains
+        """The step size and momentum. Unless they are assigned, steps shorten after a change."""
+        return self._now.present_gains
 
     @gains.setter
-    def gains(self, gains: Gains) -> None:
+    def gains(self, gains: Gains | Literal["auto"]) -> None:
         self.set(gains=gains)
 
     def step(self, count: int = 1, *, dt: float | None = None) -> Self:
@@ -209,8 +210,8 @@ class LiveProjection:
             if self.control is not None and (changes := self.control(self)):
                 self.set(**{"amend": self._controlled} | dict(changes))
                 self._controlled = True
-            with _plain_torch(), one_thread():
-                moment = steering.advanced(self._now, plain or self._now.gains)
+            with _plain_torch():
+                moment = steering.advanced(self._now, plain)
             self._history.record(Action(self.steps, "step", {"count": 1, "dt": dt}))
             self._now = moment
         return self
@@ -262,7 +263,7 @@ class LiveProjection:
         shape_strength: float | None = None,
         regularizer_weights: Mapping[str, float] | None = None,
         state: ArrayLike | None = None,
-        gains: Gains | None = None,
+        gains: Gains | Literal["auto"] | None = None,
         amend: bool = False,
     ) -> Self:
         """Change what is given, and keep the rest. After an error nothing has changed.
@@ -288,21 +289,28 @@ class LiveProjection:
                 given["state"] = self._points("state", state, [self.state.shape])
                 moment = moment.on(moment.graph, torch.from_numpy(given["state"]))
         if gains is not None:
-            if not isinstance(gains, Gains):
-                raise TypeError(f"Invalid gains={gains!r}: expected Gains(step_size, momentum).")
-            moment, given["gains"] = replace(moment, gains=gains), gains
+            if not isinstance(gains, Gains) and gains != "auto":
+                raise ValueError(f"Invalid gains={gains!r}: expected a Gains, or 'auto'.")
+            given["gains"] = gains
+            moment = replace(moment, gains=gains if isinstance(gains, Gains) else None)
         self._change(moment, "set", given, amend)
         if state is not None:
             self._drawing = None
         return self
 
-    def update(self, X: Any, y: Any = None, *, ids: Any = None, amend: bool = False) -> Self:
+    def update(
+        self, X: Any, y: Any = None, *, ids: Any = None, inertia: float = 1.0, amend: bool = False
+    ) -> Self:
         """Replace the data. Rows are matched by id, or without `ids` by their order.
 
         Arrivals start beside the rows most like them. Without `y`, rows keep their labels. From
-        here on, every array is in the order of this X.
+        here on, every array is in the order of this X. `inertia` scales the weak ties that hold
+        rows near their present places; at 0 there are none.
         """
+        if not 0 <= inertia <= MAX_INERTIA:
+            raise ValueError(f"Invalid inertia={inertia!r}: expected 0 to {MAX_INERTIA}.")
         arguments = copy.deepcopy({"X": untensored(X), "y": untensored(y), "ids": untensored(ids)})
+        arguments["inertia"] = inertia
         with _plain_torch():
             moment = steering.with_data(self._now, **arguments)
         return self._change(moment, "update", arguments, amend, moment.context.frame.rows.size)
@@ -451,8 +459,7 @@ class LiveProjection:
 
     def _with_pins(self, pins: tuple[Pin, ...]) -> Moment:
         with _plain_torch():
-            moment = replace(self._now, context=replace(self._now.context, pins=pins))
-            return moment.under(moment.graph)
+            return steering.with_pins(self._now, pins)
 
     def _known(self, cluster: Any) -> Any:
         if cluster not in (classes := self.classes.tolist()):

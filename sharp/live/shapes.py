@@ -15,12 +15,13 @@ from sharp.randomness import seeded
 from sharp.shapes.draws import even_draws
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace, selected
+from sharp.shaping.concave import Interior
 from sharp.shaping.family import Family
 from sharp.shaping.overlap import separating_shifts
 from sharp.shaping.placement import MARGIN
-from sharp.shaping.shaping import DRAWS_PER_SITE, FEW_SITES, Shaping, fit_shaping
+from sharp.shaping.shaping import DRAWS_PER_SITE, FEW_SITES, Shaping, fit_shaping, solidity_of
 from sharp.shaping.sketch import members, sketch_of
-from sharp.shaping.transport import TransportMap, fit_transport
+from sharp.shaping.transport import Target, target_of
 
 Fitted = tuple[Shaping, dict[int, ClusterShape]]
 
@@ -32,24 +33,21 @@ LEAST_RADIUS = 0.25
 
 @dataclass(frozen=True)
 class Mould:
-    """One cluster's shape where it was learned. `cluster` is its number in `shaping`."""
+    """One cluster's shape, and what filling it needs."""
 
     shape: ClusterShape
-    draws: Tensor
+    target: Target
+    interior: Interior | None
     movable: bool
-    shaping: Shaping
-    cluster: int
 
-    def map_from(self, points: Tensor) -> TransportMap:
-        return fit_transport(points, self.draws, FEW_SITES)
-
-    def filled(self, transport: TransportMap, points: Tensor) -> Tensor:
-        shaping = replace(self.shaping, maps={self.cluster: transport}, strength=1.0)
-        return shaping(torch.full((len(points),), self.cluster), points)
+    def moved(self, shift: Tensor) -> Self:
+        target = replace(self.target, centre=self.target.centre + shift)
+        interior = self.interior and replace(self.interior, centres=self.interior.centres + shift)
+        return type(self)(self.shape.moved(shift.numpy()), target, interior, self.movable)
 
 
 class Shapes:
-    """Everything here goes by label. Shapes are learned when they are first needed."""
+    """Everything here goes by label. The `moulds` are learned when they are first needed."""
 
     def __init__(
         self, context: Context, grouping: Grouping, layout: Tensor, fit: Callable[[], Fitted]
@@ -78,32 +76,29 @@ class Shapes:
         )
         return self if suit else self.about(context, grouping, layout)
 
-    def place(self) -> dict[Any, Mould]:
-        return self._moulds
-
     def shifts(self, grouping: Grouping, layout: Tensor, pinned: dict[Any, Tensor]) -> Tensor:
         """How far each present cluster's shape is from where it was learned: (clusters, dims)."""
         wanted, outlines, movable = [], [], []
         for label, centre in self._centres(grouping, layout).items():
-            mould = self._moulds[label]
+            mould = self.moulds[label]
             if label in pinned:
                 wanted.append(pinned[label] - torch.from_numpy(mould.shape.centre))
             else:
                 wanted.append((centre - self._homes[label]) * mould.movable)
             outlines.append(torch.from_numpy(mould.shape.outline) + wanted[-1])
             movable.append(mould.movable and label not in pinned)
-        area = sum(mould.shape.area for mould in self._moulds.values()) / len(self._moulds)
+        area = sum(mould.shape.area for mould in self.moulds.values()) / len(self.moulds)
         margin = MARGIN * area ** (1 / layout.shape[1])
         return torch.stack(wanted) + separating_shifts(outlines, torch.tensor(movable), margin)
 
     @cached_property
-    def _moulds(self) -> dict[Any, Mould]:
+    def moulds(self) -> dict[Any, Mould]:
         with seeded(self._seed):
             shaping, shapes = self._fit()
             movable = {space: _movable(space) for space in dict.fromkeys(self._spaces)}
             return {
-                self._classes[cluster]: Mould(
-                    shape, _draws(shape), movable[self._spaces[cluster]], shaping, cluster
+                self._classes[cluster]: _mould(
+                    shape, shaping.interiors.get(cluster), movable[self._spaces[cluster]]
                 )
                 for cluster, shape in shapes.items()
             }
@@ -130,6 +125,9 @@ def _movable(space: ParameterSpace) -> bool:
     return Family(space, [0], torch.ones(1, dtype=torch.float32)).slide is not None
 
 
-def _draws(shape: ClusterShape) -> Tensor:
+def _mould(shape: ClusterShape, interior: Interior | None, movable: bool) -> Mould:
     params, dims = selected(shape.members, 0), len(shape.centre)
-    return shape.size * even_draws(shape.shape, params, DRAWS_PER_SITE * FEW_SITES, dims)
+    draws = shape.size * even_draws(shape.shape, params, DRAWS_PER_SITE * FEW_SITES, dims)
+    draws += torch.as_tensor(shape.origin)
+    target = target_of(draws, FEW_SITES, solidity_of(shape, draws) if interior else 1.0)
+    return Mould(shape, target, interior, movable)

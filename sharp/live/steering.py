@@ -13,21 +13,25 @@ from sharp.live.equilibrium import Gains, Settling, by_descent, by_flow
 from sharp.live.frames import NEW, Frame
 from sharp.live.graph import Graph
 from sharp.live.grouping import Grouping, fit_grouping
-from sharp.live.metric import Metric
+from sharp.live.memory import Memory
+from sharp.live.metric import DRIFT, Metric
 from sharp.live.moment import CALM_STEPS, Moment, graph_of, parted, seated
 from sharp.live.pins import Pin, released
 from sharp.live.shapes import Shapes
 from sharp.live.system import UNIT, residual
 from sharp.randomness import seeded
+from sharp.threads import one_thread
 
 OPENING_STEPS = 2000
-OPENING_WORK = 10**7
-"""In rows times steps: a large projection opens before it is quite at rest."""
-QUIET_STEPS = 60
+OPENING_WORK = 3 * 10**6
+"""In rows times steps: how long the opening goes on at full speed, before it cools."""
+QUIET_STEPS = 40
 """Clusters are learned again once the context has held still this long, or the layout has."""
 STALE_STEPS = 240
 """Or after this long in any case, for a context that never holds still."""
 GUIDES = 3
+BLEND_NUDGE = 0.005
+"""More than a nudge of the metric asks for another view, so the tethers are cut."""
 
 
 def opened(context: Context) -> Moment:
@@ -37,9 +41,10 @@ def opened(context: Context) -> Moment:
     grouping = fit_grouping(plain.metric, layout)
     graph = graph_of(context, plain.metric, grouping) if context.blend else plain
     moment = started(context, graph, grouping, layout)
-    for _ in range(min(OPENING_STEPS, OPENING_WORK // len(layout))):
-        if (moment := moment.stepped(moment.gains)).is_calm:
-            break
+    brisk = min(OPENING_STEPS, OPENING_WORK // len(layout))
+    with one_thread():
+        while not moment.is_calm and moment.steps < brisk + OPENING_STEPS:
+            moment = moment.stepped() if moment.steps > brisk else replace(moment.stepped(), age=0)
     shapes = Shapes.about(context, grouping, moment.layout)
     return replace(moment, shapes=shapes, origins=moment.layout, steps=0)
 
@@ -52,12 +57,12 @@ def started(context: Context, graph: Graph, grouping: Grouping, layout: Tensor) 
     return Moment(context, graph, holds, flow, offsets, grouping, shapes, layout)
 
 
-def advanced(moment: Moment, gains: Gains) -> Moment:
-    moment = moment.stepped(gains)
+def advanced(moment: Moment, gains: Gains | None = None) -> Moment:
+    with one_thread():
+        moment = moment.stepped(gains)
     if moment.stale is None:
         return moment
-    since, changed = moment.stale
-    due = moment.steps >= min(changed + QUIET_STEPS, since + STALE_STEPS)
+    due = moment.age >= QUIET_STEPS or moment.steps >= moment.stale + STALE_STEPS
     return regrouped(moment) if due or moment.is_calm else moment
 
 
@@ -65,27 +70,27 @@ def settled(
     moment: Moment, tolerance: float, max_steps: int, flowing: bool
 ) -> tuple[Moment, Settling]:
     first = moment.steps
-    while moment.stale and moment.steps - first < max_steps:
-        moment = advanced(moment, moment.gains)
+    while moment.stale is not None and moment.steps - first < max_steps:
+        moment = advanced(moment)
     system, left = moment.system, max_steps - (moment.steps - first)
     if flowing:
-        state, steps = by_flow(system, moment.flow.state, moment.gains, tolerance, left)
+        state, steps = by_flow(system, moment.flow.state, moment.gains or Gains(), tolerance, left)
     else:
         state, steps = by_descent(system, moment.flow.state, tolerance, left)
     force = residual(system.force(state))
     converged = force <= tolerance and moment.stale is None
     moment = replace(moment, flow=Flow.still(state), offsets=None, steps=moment.steps + steps)
-    moment = replace(moment, calm=CALM_STEPS if converged else 0)
+    moment = replace(moment, calm=CALM_STEPS * converged, rests=moment.rests + (steps > 0))
     return moment, Settling(converged, force, tolerance, moment.steps - first)
 
 
 def regrouped(moment: Moment) -> Moment:
     context, metric, layout = moment.context, moment.graph.metric, moment.layout
-    grouping = fit_grouping(metric, layout, moment.grouping)
+    grouping = fit_grouping(metric, layout, moment.grouping, tracking=moment.tethers is not None)
     shapes = moment.shapes.kept_for(context, grouping, layout)
     moment = replace(moment, grouping=grouping, shapes=shapes, stale=None)
     if context.blend:
-        return moment.under(graph_of(context, metric, grouping))
+        return replace(moment.under(graph_of(context, metric, grouping)), age=moment.age)
     return moment.under(moment.graph) if any(pin.ids is None for pin in context.pins) else moment
 
 
@@ -96,24 +101,34 @@ def with_options(moment: Moment, options: dict[str, Any]) -> Moment:
     if options.keys() & SHAPE_OPTIONS:
         context.choice.assign(moment.grouping.classes.tolist())
         moment = replace(moment, shapes=Shapes.about(context, moment.grouping, moment.layout))
-        moment.shapes.place()
+        _ = moment.shapes.moulds  # a faulty shape must fail here, and not when it is drawn
     size = context.settings.n_neighbors
     if not reweighted and (context.blend, size) == (moment.graph.blend, moment.graph.size):
         return moment
     metric = Metric(context) if reweighted else moment.graph.metric
-    if reweighted:
-        drifted = metric.weights_drifted(moment.grouping.preparation)
-        moment = _outdated(moment) if drifted or moment.stale else moment
-    moment = replace(moment, origins=moment.layout, gains=moment.gains.safe())
+    drifted = reweighted and metric.weights_drifted(moment.grouping.preparation)
+    if drifted:
+        moment = _outdated(moment)
+    if drifted or size != moment.graph.size or abs(context.blend - before.blend) > BLEND_NUDGE:
+        context = replace(context, memory=Memory())
+    moment = replace(
+        moment, context=context, origins=moment.layout, gains=moment.gains and moment.gains.safe()
+    )
     return moment.under(graph_of(context, metric, moment.grouping))
 
 
-def with_data(moment: Moment, X: Any, y: Any, ids: Any) -> Moment:
+def with_pins(moment: Moment, pins: tuple[Pin, ...]) -> Moment:
+    context = replace(moment.context, pins=pins, memory=Memory())
+    return replace(moment, context=context).under(moment.graph)
+
+
+def with_data(moment: Moment, X: Any, y: Any, ids: Any, inertia: float) -> Moment:
     before = moment.context
     frame, sources = before.frame.next(before.model, X, y, ids)
     context = replace(before, frame=frame, pins=_followed_pins(before, frame))
     metric = Metric(context, moment.graph.metric.preparation)
-    if drifted := metric.data_drifted():
+    change = metric.change_since(before.frame)
+    if drifted := metric.change_since(before.reference) > DRIFT:
         context = replace(context, reference=frame)
         metric = Metric(context)
     stayed = sources != NEW
@@ -124,8 +139,12 @@ def with_data(moment: Moment, X: Any, y: Any, ids: Any) -> Moment:
         guides = nearest(metric.features[~stayed], metric.features[stayed], GUIDES)
         layout[~stayed] = layout[stayed][guides].median(1).values
 
-    grouping = moment.grouping.applied_to(frame.rows)
+    memory = before.memory.after(change, sources, layout, inertia * bool(stayed.any()))
+    context = replace(context, memory=memory)
+    grouping = moment.grouping.applied_to(frame.rows, sources)
+    same = change < 1e-12
     if _relabelled(before.frame, frame, sources):
+        same = same and not context.blend
         grouping = fit_grouping(metric, layout, grouping)
         moment = replace(moment, stale=None)
     elif drifted:
@@ -133,7 +152,10 @@ def with_data(moment: Moment, X: Any, y: Any, ids: Any) -> Moment:
     shapes = moment.shapes.kept_for(context, grouping, layout)
     moment = replace(moment, context=context, grouping=grouping, shapes=shapes, origins=layout)
     graph = graph_of(context, metric, grouping)
-    return replace(moment, gains=moment.gains.safe()).on(graph, parted(layout, graph, context))
+    moment = replace(moment, gains=moment.gains and moment.gains.safe())
+    following = moment.on(graph, parted(layout, graph, context))
+    # The same data again must not wake a layout that has cooled.
+    return replace(following, age=moment.age) if same else following
 
 
 def _laid_out(graph: Graph, context: Context) -> Tensor:
@@ -148,8 +170,7 @@ def _laid_out(graph: Graph, context: Context) -> Tensor:
 
 
 def _outdated(moment: Moment) -> Moment:
-    since = moment.stale[0] if moment.stale else moment.steps
-    return replace(moment, stale=(since, moment.steps))
+    return replace(moment, stale=moment.steps) if moment.stale is None else moment
 
 
 def _followed_pins(context: Context, frame: Frame) -> tuple[Pin, ...]:

@@ -19,6 +19,11 @@ class System:
     cost: Cost
     holds: Holds
 
+    @property
+    def floats(self) -> bool:
+        """Whether nothing ties the layout to the plot's axes."""
+        return not len(self.holds) and self.cost.tethers is None
+
     def force(self, state: Tensor) -> Tensor:
         return self.free(self.cost.force(state), self.rotations(state))
 
@@ -28,11 +33,11 @@ class System:
         return (flat - (motions @ flat) @ motions).view(shift.shape)
 
     def rotations(self, state: Tensor) -> Tensor:
-        """Orthonormal rows for the turns of the whole layout, which pins rule out.
+        """Orthonormal rows for the turns of the whole layout, if it floats.
 
         A turn costs nothing, but for a faint torque from the mesh, which mustn't spin the plot.
         """
-        dims = 0 if len(self.holds) else len(state)
+        dims = len(state) if self.floats else 0
         centred = state - state.mean(1, keepdim=True)
         turns = state.new_zeros(dims * (dims - 1) // 2, *state.shape)
         planes = [(first, second) for first in range(dims) for second in range(first)]
@@ -46,7 +51,7 @@ class System:
     def rigid_motions(self, state: Tensor) -> Tensor:
         dims, count = state.shape
         slides = torch.eye(dims, dtype=state.dtype).repeat_interleave(count, 1) / count**0.5
-        return torch.cat([self.rotations(state), slides[: 0 if len(self.holds) else dims]])
+        return torch.cat([self.rotations(state), slides[: dims if self.floats else 0]])
 
 
 def residual(force: Tensor) -> float:
