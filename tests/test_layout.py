@@ -3,9 +3,12 @@ import torch
 
 from sharp.layout.affinities import tapered_graph
 from sharp.layout.attraction import Attraction
+from sharp.layout.cells import near_rows
 from sharp.layout.mesh import MeshRepulsion
 from sharp.layout.neighbours import nearest
 from sharp.layout.repulsion import ExactRepulsion
+from sharp.layout.tethers import Tethers
+from sharp.randomness import seeded
 
 
 def normal(*shape, seed=0):
@@ -13,16 +16,17 @@ def normal(*shape, seed=0):
 
 
 TERMS = {
-    "attraction": lambda: Attraction(*tapered_graph(normal(300, 5), 6)),
-    "exact": ExactRepulsion,
-    "mesh": MeshRepulsion,
+    "tethers": lambda dims: Tethers(normal(dims, 300, seed=2), 0.1),
+    "attraction": lambda _: Attraction(*tapered_graph(normal(300, 5), 6)),
+    "exact": lambda _: ExactRepulsion(),
+    "mesh": lambda _: MeshRepulsion(),
 }
 
 
 @pytest.mark.parametrize("dims", [1, 2, 3])
 @pytest.mark.parametrize("name", TERMS)
 def test_force_and_curvature_are_the_derivatives_of_the_energy(name, dims):
-    term, state, shift = TERMS[name](), 3 * normal(dims, 300), normal(dims, 300, seed=1)
+    term, state, shift = TERMS[name](dims), 3 * normal(dims, 300), normal(dims, 300, seed=1)
     (high, ahead), (low, behind) = (term.energy_and_force(state + h * shift) for h in (1e-5, -1e-5))
     force = term.energy_and_force(state)[1]
     assert (low - high) / 2e-5 == pytest.approx(float((force * shift).sum()), rel=1e-5)
@@ -42,6 +46,14 @@ def test_nearest_is_exact(n_rows):
     rows = normal(n_rows, 8)
     queries = rows[-40:] + 0.1
     assert torch.equal(nearest(queries, rows, 9), torch.cdist(queries, rows).argsort(1)[:, :9])
+
+
+def test_the_search_by_cells_finds_nearly_all_neighbours():
+    rows = (normal(13_000, 5) @ normal(5, 20, seed=1)).float()
+    with seeded(0):
+        found = near_rows(rows, 10)[:500]
+    exact = nearest(rows[:500], rows, 10)
+    assert (found[:, :, None] == exact[:, None]).any(1).double().mean() > 0.97
 
 
 def test_neighbours_are_found_inside_a_tiny_distant_clump():

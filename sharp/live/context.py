@@ -70,7 +70,9 @@ class Context:
     def spaces(self, classes: list[Any]) -> list[ParameterSpace]:
         """Each class's shape. A class that `shape` names may have left the data."""
         named = self.model.shape if isinstance(self.model.shape, Mapping) else {}
-        return self.choice.assign([*classes, *named])[: len(classes)]
+        spelled = {str(label) for label in classes}
+        gone = [key for key in named if str(key) not in spelled and key not in classes]
+        return self.choice.assign([*classes, *gone])[: len(classes)]
 
     def column(self, feature: int | str) -> int:
         """The number of the column with this name or, failing that, this number."""

@@ -14,9 +14,10 @@ from torch import Tensor
 
 from sharp.live.moment import Moment, pinned_rows
 from sharp.live.pins import Holds
+from sharp.methods.noise import fit_noise_map
 from sharp.randomness import seeded
 from sharp.shaping.family import spread
-from sharp.shaping.sketch import members
+from sharp.shaping.sketch import Sketch
 from sharp.shaping.transport import TransportMap
 
 FASTEST_CYCLE = 3
@@ -51,7 +52,7 @@ class _Glide:
 
 @dataclass(frozen=True)
 class _Piece:
-    """Some of a cluster's rows. Its first piece is a random sample, from which its map is fitted."""
+    """Some of a cluster's rows. The first piece is a random sample, and gives the map."""
 
     label: Any
     rows: Tensor
@@ -63,12 +64,14 @@ class Drawing:
 
     def __init__(self, moment: Moment, earlier: "Drawing | None" = None) -> None:
         self._moment, self._layout = moment, moment.layout
-        classes = moment.grouping.classes.tolist()
-        groups = {classes[c]: rows for c, rows in members(moment.grouping.clusters).items()}
+        self._groups = groups = moment.grouping.shaped()
         self._moulds = {label: moment.shapes.moulds[label] for label in groups}
-        self._slots = moment.grouping.clusters.unique(return_inverse=True)[1]
+        # Noise has a last slot, whose shift stays 0.
+        self._slots = torch.full((len(self._layout),), len(groups))
+        for slot, rows in enumerate(groups.values()):
+            self._slots[rows] = slot
         self._places = _Glide(*self._layout.shape)
-        self._shifts = _Glide(len(groups), self._layout.shape[1])
+        self._shifts = _Glide(len(groups) + 1, self._layout.shape[1])
         self._maps: dict[Any, TransportMap] = {}
         self._sizes: dict[Any, float] = {}
         with seeded(moment.context.seed):
@@ -105,7 +108,7 @@ class Drawing:
 
     def shifts(self) -> dict[Any, Tensor]:
         """How far each cluster's shape is drawn from where it was learned."""
-        return dict(zip(self._moulds, self._shifts.shown, strict=True))
+        return dict(zip(self._moulds, self._shifts.shown[:-1], strict=True))
 
     def outlines(self) -> dict[Any, Tensor]:
         return {
@@ -132,7 +135,7 @@ class Drawing:
     def _work_for(self, steps: int) -> None:
         count = len(self._pieces)
         affordable = (len(self._layout) + PIECE_OVERHEAD * count) / STEP_BUDGET
-        cycle = min(max(FASTEST_CYCLE, affordable, self._moment.age / 3), SLOWEST_CYCLE)
+        cycle = min(max(FASTEST_CYCLE, affordable, self._moment.age / 2), SLOWEST_CYCLE)
         start, self._done = self._done, self._done + count * min(steps / cycle, 1)
         for turn in range(math.ceil(start), math.ceil(self._done)):
             if turn % count == 0:
@@ -145,7 +148,13 @@ class Drawing:
         moment = self._moment
         pinned = {p.cluster: torch.from_numpy(p.at) for p in moment.context.pins if p.ids is None}
         shifts = moment.shapes.shifts(moment.grouping, self._layout, pinned)
-        self._shifts.aim(slice(None), shifts, steps)
+        self._shifts.aim(slice(-1), shifts, steps)
+        if (noise := self._slots == len(shifts)).any():
+            points = [self._layout[rows] for rows in self._groups.values()]
+            sketch = Sketch(list(range(len(points))), self._slots.bincount()[:-1], points)
+            pairs = zip(self._moulds.values(), shifts.numpy(), strict=True)
+            around = fit_noise_map(sketch, [mould.shape.moved(shift) for mould, shift in pairs])
+            self._places.aim(noise, around(self._layout[noise]), steps)
 
     def _fill(self, piece: _Piece, steps: float) -> None:
         label, mould, points = piece.label, self._moulds[piece.label], self._layout[piece.rows]

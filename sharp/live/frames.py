@@ -32,7 +32,7 @@ class Frame:
         n_rows = rows.shape[0]
         column = None if y is None else label_column(y, n_rows).copy()
         index = pd.RangeIndex(n_rows) if ids is None else _checked_ids(ids, n_rows)
-        labels = encoded_labels(column, n_rows, model.unlabeled)
+        labels = _encoded(column, n_rows, model)
         return cls(rows, column, labels, index, ids is not None)
 
     def next(self, model: ShaRP, X: Any, y: Any, ids: Any) -> tuple[Self, Tensor]:
@@ -56,7 +56,7 @@ class Frame:
         column = frame.y
         if column is None and self.y is not None:
             column = self.y.astype(object).reindex(sources).reset_index(drop=True)
-        labels = encoded_labels(column, len(index), model.unlabeled)
+        labels = _encoded(column, len(index), model)
         following = type(self)(frame.rows, column, labels, index, self.named or frame.named)
         return following, torch.from_numpy(sources)
 
@@ -71,6 +71,11 @@ class Frame:
         if len(missing := index[~index.isin(self.ids)]):
             raise ValueError(f"No row has the id {listing(missing.tolist())}.")
         return index
+
+
+def _encoded(column: pd.Series | None, n_rows: int, model: ShaRP) -> Labels | None:
+    labels = encoded_labels(column, n_rows, model.unlabeled)
+    return labels and labels.with_noise(model.noise_label)
 
 
 def _checked_ids(ids: Any, n_rows: int) -> pd.Index:

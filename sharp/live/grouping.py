@@ -11,20 +11,26 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from sharp.clusters.pseudo import pseudo_labels
+from sharp.clusters.pseudo import GRAPH_NEIGHBOURS, pseudo_labels
 from sharp.inputs.hashing import distinct_rows
+from sharp.inputs.labels import Labels
 from sharp.inputs.preparation import Preparation
-from sharp.inputs.rows import Rows
 from sharp.inputs.sampling import fitting_sample
 from sharp.layout.flow import normalized
+from sharp.layout.neighbours import neighbour_graph
+from sharp.live.context import Context
 from sharp.live.frames import NEW
 from sharp.live.metric import Metric
+from sharp.methods.exceptions import differing
 from sharp.networks.classifier import fit_classifier
+from sharp.networks.holdout import Holdout
 from sharp.randomness import seeded
+from sharp.settings import Settings
+from sharp.shaping.sketch import members
 
 LEARNED_ROWS = 5000
-FULL_EFFORT_ROWS = 2000
-"""Past this the classifier stops growing, because the picture stands still while it is fitted."""
+FULL_EFFORT_ROWS = 1000
+"""Past this a refitted classifier stops growing, because the picture stands still meanwhile."""
 CLOSE_CALL = 0.25
 """As a share of the lead that a row's cluster usually has over the next."""
 OPINIONS = 4
@@ -33,30 +39,49 @@ OPINIONS = 4
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """`clusters` are indices into `classes`. `classifier` reads the `preparation`'s features."""
+    """`clusters` and `noise` are indices into `classes`. Noise has no shape.
+
+    `classifier` reads the `preparation`'s features. `holdout` is None for clusters that were found.
+    """
 
     classes: NDArray[Any]
+    noise: int | None
     preparation: Preparation
     classifier: Callable[[Tensor], Tensor]
-    accuracy: float | None
+    holdout: Holdout | None
     clusters: Tensor
     confidence: Tensor
 
-    def applied_to(self, rows: Rows, sources: Tensor) -> Self:
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.classes[self.clusters.numpy()]
+
+    def shaped(self) -> dict[Any, Tensor]:
+        """The rows of each cluster that has a shape, by label."""
+        names = self.classes.tolist()
+        return {names[c]: rows for c, rows in members(self.clusters).items() if c != self.noise}
+
+    def applied_to(self, context: Context, sources: Tensor) -> Self:
         """For the next frame, whose rows were these `sources`."""
-        logits = self.classifier(self.preparation.features(rows))
+        logits = self.classifier(self.preparation.features(context.frame.rows))
         held = torch.where(sources == NEW, NEW, self.clusters[sources])
-        clusters, confidence = predicted(logits, held)
+        clusters, confidence = predicted(context, self.classes, logits, held)
         return replace(self, clusters=clusters, confidence=confidence)
 
 
-def predicted(logits: Tensor, held: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def predicted(
+    context: Context, classes: NDArray[Any], logits: Tensor, held: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
     """Each row's cluster and its probability. A close call goes to the cluster that it `held`."""
     best, clusters = logits.max(1)
     if held is not None and logits.shape[1] > 1:
         usual_lead = (best - logits.topk(2).values[:, 1]).median()
         deficit = best - logits.gather(1, held.clamp(min=0)[:, None])[:, 0]
         clusters = torch.where((held != NEW) & (deficit < CLOSE_CALL * usual_lead), held, clusters)
+    labels, all_given = context.frame.labels, context.settings.membership == "given"
+    if labels and (all_given or labels.noise is not None) and _same(labels.classes, classes):
+        rows = context.frame.rows
+        clusters = differing(rows, [logits], labels, all_given=all_given)(rows, logits.argmax(1))
     return clusters, logits.softmax(1).gather(1, clusters[:, None])[:, 0]
 
 
@@ -75,24 +100,41 @@ def fit_grouping(
         sample, copies = distinct_rows(sample)
         features = torch.from_numpy(sample)
         if labels is None:
-            if earlier is not None and (settings.n_clusters or 0) > len(features):
-                settings = settings.model_copy(update={"n_clusters": len(features)})
             chosen = chosen.new_empty(len(features)).scatter_(0, copies, chosen)
-            for _ in range(OPINIONS if tracking else 1):
-                labels = pseudo_labels(features, settings, normalized(layout[chosen]))
-                if earlier is not None and len(labels.classes) == len(earlier.classes):
-                    break
+            labels = _found(features, normalized(layout[chosen]), settings, earlier, tracking)
             copies = torch.arange(len(features))
-        assert labels is not None
-        effort = settings.effort * min(FULL_EFFORT_ROWS / len(features), 1)
-        classifier, accuracy = fit_classifier(features, copies, labels.codes, effort, given=given)
+        effort = settings.effort * (min(FULL_EFFORT_ROWS / len(features), 1) if earlier else 1)
+        classifier, holdout = fit_classifier(features, copies, labels.codes, effort, given=given)
     logits, classes, held = classifier(metric.features), labels.classes, None
-    if not given and earlier is not None and earlier.accuracy is None:
+    if earlier and not given and earlier.classes.dtype.kind == "i":
         classes = _inherited(logits.argmax(1), classes, earlier)
-    if tracking and earlier is not None:
+    if earlier and tracking:
         held = torch.from_numpy(pd.Index(classes).get_indexer(earlier.classes))[earlier.clusters]
-    judged = accuracy if given else None
-    return Grouping(classes, metric.preparation, classifier, judged, *predicted(logits, held))
+    return Grouping(
+        classes,
+        labels.noise,
+        metric.preparation,
+        classifier,
+        holdout if given else None,
+        *predicted(context, classes, logits, held),
+    )
+
+
+def _found(
+    features: Tensor, layout: Tensor, settings: Settings, earlier: Grouping | None, tracking: bool
+) -> Labels:
+    if earlier and (settings.n_clusters or 0) > len(features):  # the weights have merged rows
+        settings = settings.model_copy(update={"n_clusters": len(features)})
+    graph = neighbour_graph(features, GRAPH_NEIGHBOURS)
+    for _ in range(OPINIONS if tracking else 1):
+        labels = pseudo_labels(features, settings, layout, graph)
+        if earlier and len(labels.classes) == len(earlier.classes):
+            break
+    return labels
+
+
+def _same(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    return first.tolist() == second.tolist()
 
 
 def _inherited(clusters: Tensor, classes: NDArray[Any], earlier: Grouping) -> NDArray[Any]:

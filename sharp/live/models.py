@@ -2,28 +2,34 @@
 
 import copy
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import torch
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
+from sharp.clusters.pseudo import NOISE
 from sharp.errors import LabelWarning
 from sharp.estimator import ShaRP
 from sharp.live.context import Context
 from sharp.live.frames import Frame
-from sharp.live.grouping import Grouping, predicted
+from sharp.live.grouping import Grouping
 from sharp.live.metric import Metric
 from sharp.live.moment import Moment, graph_of
 from sharp.live.shapes import Mould, Shapes
-from sharp.live.steering import started
+from sharp.live.steering import regrouped, started
+from sharp.methods.encoder import LayoutEncoder
+from sharp.methods.noise import fit_noise_map
 from sharp.methods.projection import Projection
-from sharp.methods.transport import LayoutEncoder
+from sharp.networks.holdout import Holdout
 
 _COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
+_BORROWED = ("class_blend", "unlabeled", "noise_label")
 
 
 def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
@@ -39,18 +45,28 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
         y = model.predict(X)
     frame = Frame.first(template, X, y, ids, reset=False)
     context = Context(template, frame, frame, model._seed)
-    features = encoder.preparation.features(frame.rows)
-    clusters, confidence = predicted(encoder.classifier(features))
-    layout = encoder.locate(features, clusters)
+    reading = encoder.read(frame.rows)
+    clusters, layout = reading.clusters, reading.positions
+    # Only the accuracy of a model's holdout is saved.
+    holdout = None if accuracy is None else Holdout(accuracy, torch.empty(0, 0))
+    confidence = reading.logits.softmax(1).gather(1, clusters[:, None])[:, 0]
     grouping = Grouping(
-        model.classes_, encoder.preparation, encoder.classifier, accuracy, clusters, confidence
+        model.classes_,
+        projection.noise,
+        encoder.preparation,
+        encoder.classifier,
+        holdout,
+        clusters,
+        confidence,
     )
     moment = started(context, graph_of(context, Metric(context), grouping), grouping, layout)
-    shapes = Shapes(context, grouping, layout, lambda: (shaping, projection.shapes))
-    known = frame.labels is None or (
-        accuracy is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
+    moment = replace(
+        moment, shapes=Shapes(context, grouping, layout, lambda: (shaping, projection.shapes))
     )
-    return replace(moment, shapes=shapes, stale=None if known else 0)
+    known = frame.labels is None or (
+        holdout is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
+    )
+    return moment if known else regrouped(moment)
 
 
 def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
@@ -59,21 +75,24 @@ def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
     model = clone(context.model).set_params(class_blend="auto")
     X = frame.rows
     if names := context.model._column_names:
-        names = list(getattr(context.model, "feature_names_in_", names))
         X = X if sparse.issparse(X) else pd.DataFrame(X, columns=names)
+    if isinstance(model.shape, Mapping):  # it may name a class that has left the data
+        classes = moment.grouping.classes.tolist()
+        spaces = zip(classes, context.spaces(classes), strict=True)
+        model.set_params(shape={c: space.shape for c, space in spaces if c in shifts})
     if frame.labels is not None:
         model.fit(X, frame.y, layout=moment.layout)
     else:
         # The clusters on view stand in for labels, so that they aren't sought a second time.
-        clusters = moment.grouping.classes[moment.grouping.clusters.numpy()]
         with warnings.catch_warnings(action="ignore", category=LabelWarning):
-            model.set_params(unlabeled=None).fit(X, clusters, layout=moment.layout)
-        model.holdout_accuracy_ = None
+            model.set_params(unlabeled=None, noise_label=NOISE)
+            model.fit(X, moment.grouping.labels, layout=moment.layout)
+        model.holdout_accuracy_ = model.holdout_recall_ = None
     if not hasattr(context.model, "feature_names_in_"):
         vars(model).pop("feature_names_in_", None)
     moulds = {label: moment.shapes.moulds[label].moved(shift) for label, shift in shifts.items()}
     model._projection = _in_moulds(model._projection, model.classes_.tolist(), moulds)
-    options = {name: getattr(context.model, name) for name in ("class_blend", "unlabeled")}
+    options = {name: getattr(context.model, name) for name in _BORROWED}
     return model.set_params(**copy.deepcopy(options))
 
 
@@ -84,11 +103,14 @@ def _in_moulds(projection: Projection, classes: list[Any], moulds: dict[Any, Mou
         return projection
     own = {cluster: moulds[classes[cluster]] for cluster in sketch.clusters}
     pairs = zip(own.items(), sketch.points, strict=True)
+    maps: dict[int, Any] = {c: mould.target.fit(points)[0] for (c, mould), points in pairs}
+    shapes = {cluster: mould.shape for cluster, mould in own.items()}
+    if projection.noise is not None:
+        maps[projection.noise] = fit_noise_map(sketch, shapes.values())
     shaping = replace(
         projection.shaping,
-        maps={cluster: mould.target.fit(points)[0] for (cluster, mould), points in pairs},
+        maps=maps,
         interiors={cluster: mould.interior for cluster, mould in own.items() if mould.interior},
     )
-    shapes = {cluster: mould.shape for cluster, mould in own.items()}
     anchors = projection.anchors.shaped(shaping)
     return replace(projection, anchors=anchors, shaping=shaping, shapes=shapes)

@@ -20,6 +20,7 @@ from sharp.live.pins import Holds
 from sharp.live.shapes import Shapes
 from sharp.live.system import UNIT, System
 from sharp.randomness import seeded
+from sharp.threads import one_thread
 
 MERGING = 0.25
 """The rate at which a row closes in on its node."""
@@ -98,8 +99,9 @@ class Moment:
 
     def stepped(self, given: Gains | None = None) -> Self:
         gains = given or self.present_gains
-        force = self.system.force(self.flow.state)
-        flow = self.flow.stepped(force, gains.step_size, gains.momentum)
+        system = self.system  # this may search for neighbours, which more threads do speed up
+        with one_thread():
+            flow = self.flow.stepped(system.force(self.flow.state), gains.step_size, gains.momentum)
         pace = gains.step_size
         if (
             given or self.gains

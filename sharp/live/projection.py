@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from sharp.errors import unknown
+from sharp.errors import LabelWarning, unknown
 from sharp.estimator import DEFAULT_SHAPE, ShaRP, _plain_torch
 from sharp.inputs.rows import untensored
 from sharp.layout.neighbours import nearest
@@ -26,6 +26,7 @@ from sharp.live.history import Action, History
 from sharp.live.linear import LinearModel, Modes
 from sharp.live.moment import Moment
 from sharp.live.pins import Pin, released
+from sharp.methods.honesty import doubts, judged
 from sharp.shapes.choice import ShapeLike
 from sharp.shaping.inverse import AVERAGED_ROWS
 from sharp.threads import one_thread
@@ -62,6 +63,14 @@ class LiveProjection:
         As for `ShaRP`.
     """
 
+    control: Control | None
+    _now: Moment
+    _first: Moment
+    _history: History
+    _drawing: Drawing | None
+    _controlled: bool
+    """Whether the last change was the control law's, so that its next one amends it."""
+
     def __init__(
         self,
         X: Any,
@@ -84,6 +93,9 @@ class LiveProjection:
             context = context.with_options(feature_weights=copy.deepcopy(weights))
         with _plain_torch():
             self._begin(steering.opened(context), control)
+        grouping, membership = self._now.grouping, context.settings.membership
+        for doubt in doubts(frame.labels, grouping.holdout, grouping.clusters.tolist(), membership):
+            warnings.warn(doubt, LabelWarning, stacklevel=2)
 
     @classmethod
     def from_model(
@@ -122,19 +134,19 @@ class LiveProjection:
     @property
     def cost(self) -> float:
         """J(y, u)."""
-        with _plain_torch(), one_thread():
+        with _plain_torch():
             return self._now.cost
 
     @property
     def force(self) -> Array:
         """f(y, u), shaped like `state`."""
-        with _plain_torch(), one_thread():
+        with _plain_torch():
             return self._now.force.numpy()
 
     @property
     def labels(self) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes`."""
-        return self._now.grouping.classes[self._now.grouping.clusters.numpy()]
+        return self._now.grouping.labels
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -149,7 +161,8 @@ class LiveProjection:
     @property
     def holdout_accuracy(self) -> float | None:
         """With labels: how often the weighted features predict them, for rows not trained on."""
-        return self._now.grouping.accuracy
+        holdout = judged(self._now.context.frame.labels, self._now.grouping.holdout)
+        return holdout.accuracy if holdout else None
 
     @property
     def ids(self) -> NDArray[Any]:
@@ -238,7 +251,7 @@ class LiveProjection:
             raise ValueError(unknown("method", method, ("descent", "flow")))
         if not (tolerance > 0 and max_steps >= 0):
             raise ValueError("tolerance must be positive, and max_steps can't be negative.")
-        with _plain_torch(), one_thread():
+        with _plain_torch():
             moment, outcome = steering.settled(self._now, tolerance, max_steps, method == "flow")
         arguments = {"tolerance": tolerance, "max_steps": max_steps, "method": method}
         self._history.record(Action(self.steps, "settle", arguments))
@@ -370,7 +383,7 @@ class LiveProjection:
         """Return to the context and the state just before the last change."""
         if not self.can_undo:
             raise ValueError("There is no change to undo.")
-        self._now, self._drawing, self._controlled = self._history.undo(), None, False
+        self._return_to(self._history.undo())
         return self
 
     def reset(self) -> Self:
@@ -433,10 +446,14 @@ class LiveProjection:
         return rows.toarray() if sparse.issparse(rows) else rows
 
     def _begin(self, moment: Moment, control: Control | None) -> None:
-        self._now, self._history, self.control = moment, History(moment), control
+        self._history, self.control = History(moment), control
         self._first = self._history.start
-        self._drawing: Drawing | None = None
-        self._controlled = False
+        self._return_to(moment)
+
+    def _return_to(self, moment: Moment) -> None:
+        with _plain_torch():
+            _ = moment.graph.nodes  # worked out as they first were, to the last digit
+        self._now, self._drawing, self._controlled = moment, None, False
 
     def _change(
         self, moment: Moment, name: str, arguments: dict[str, Any], amend: bool, cells: int = 0

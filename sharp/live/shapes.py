@@ -20,7 +20,7 @@ from sharp.shaping.family import Family
 from sharp.shaping.overlap import separating_shifts
 from sharp.shaping.placement import MARGIN
 from sharp.shaping.shaping import DRAWS_PER_SITE, FEW_SITES, Shaping, fit_shaping, solidity_of
-from sharp.shaping.sketch import members, sketch_of
+from sharp.shaping.sketch import sketch_of
 from sharp.shaping.transport import Target, target_of
 
 Fitted = tuple[Shaping, dict[int, ClusterShape]]
@@ -55,13 +55,16 @@ class Shapes:
         self._fit, self._seed, self._classes = fit, context.seed, grouping.classes.tolist()
         self._spaces = context.spaces(self._classes)
         self._shares = _shares(grouping)
+        if not self._shares:
+            raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")
         self._scale = _scale(layout)
         self._homes = self._centres(grouping, layout)
 
     @classmethod
     def about(cls, context: Context, grouping: Grouping, layout: Tensor) -> Self:
         def fit() -> Fitted:
-            sketch = sketch_of(grouping.clusters, layout / _scale(layout))
+            shaped = torch.cat(list(grouping.shaped().values()))
+            sketch = sketch_of(grouping.clusters[shaped], layout[shaped] / _scale(layout))
             spaces, settings = context.spaces(grouping.classes.tolist()), context.settings
             return fit_shaping(sketch, spaces, 1.0, settings.effort, settings.progress)
 
@@ -104,17 +107,12 @@ class Shapes:
             }
 
     def _centres(self, grouping: Grouping, layout: Tensor) -> dict[Any, Tensor]:
-        labels = grouping.classes.tolist()
-        return {
-            labels[cluster]: layout[rows].mean(0) / self._scale
-            for cluster, rows in members(grouping.clusters).items()
-        }
+        groups = grouping.shaped().items()
+        return {label: layout[rows].mean(0) / self._scale for label, rows in groups}
 
 
 def _shares(grouping: Grouping) -> dict[Any, float]:
-    shares = grouping.clusters.bincount(minlength=len(grouping.classes)) / len(grouping.clusters)
-    pairs = zip(grouping.classes.tolist(), shares.tolist(), strict=True)
-    return {label: share for label, share in pairs if share}
+    return {label: len(rows) / len(grouping.clusters) for label, rows in grouping.shaped().items()}
 
 
 def _scale(layout: Tensor) -> float:

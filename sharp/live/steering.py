@@ -15,7 +15,7 @@ from sharp.live.graph import Graph
 from sharp.live.grouping import Grouping, fit_grouping
 from sharp.live.memory import Memory
 from sharp.live.metric import DRIFT, Metric
-from sharp.live.moment import CALM_STEPS, Moment, graph_of, parted, seated
+from sharp.live.moment import CALM_STEPS, COOLING, Moment, graph_of, parted, seated
 from sharp.live.pins import Pin, released
 from sharp.live.shapes import Shapes
 from sharp.live.system import UNIT, residual
@@ -42,11 +42,10 @@ def opened(context: Context) -> Moment:
     graph = graph_of(context, plain.metric, grouping) if context.blend else plain
     moment = started(context, graph, grouping, layout)
     brisk = min(OPENING_STEPS, OPENING_WORK // len(layout))
-    with one_thread():
-        while not moment.is_calm and moment.steps < brisk + OPENING_STEPS:
-            moment = moment.stepped() if moment.steps > brisk else replace(moment.stepped(), age=0)
+    while not moment.is_calm and moment.steps < brisk + OPENING_STEPS:
+        moment = moment.stepped() if moment.steps > brisk else replace(moment.stepped(), age=0)
     shapes = Shapes.about(context, grouping, moment.layout)
-    return replace(moment, shapes=shapes, origins=moment.layout, steps=0)
+    return replace(moment, shapes=shapes, origins=moment.layout, steps=0, age=COOLING[1])
 
 
 def started(context: Context, graph: Graph, grouping: Grouping, layout: Tensor) -> Moment:
@@ -58,8 +57,7 @@ def started(context: Context, graph: Graph, grouping: Grouping, layout: Tensor) 
 
 
 def advanced(moment: Moment, gains: Gains | None = None) -> Moment:
-    with one_thread():
-        moment = moment.stepped(gains)
+    moment = moment.stepped(gains)
     if moment.stale is None:
         return moment
     due = moment.age >= QUIET_STEPS or moment.steps >= moment.stale + STALE_STEPS
@@ -73,14 +71,17 @@ def settled(
     while moment.stale is not None and moment.steps - first < max_steps:
         moment = advanced(moment)
     system, left = moment.system, max_steps - (moment.steps - first)
-    if flowing:
-        state, steps = by_flow(system, moment.flow.state, moment.gains or Gains(), tolerance, left)
-    else:
-        state, steps = by_descent(system, moment.flow.state, tolerance, left)
+    state, gains = moment.flow.state, moment.gains or Gains()
+    with one_thread():
+        if flowing:
+            state, steps = by_flow(system, state, gains, tolerance, left)
+        else:
+            state, steps = by_descent(system, state, tolerance, left)
     force = residual(system.force(state))
     converged = force <= tolerance and moment.stale is None
     moment = replace(moment, flow=Flow.still(state), offsets=None, steps=moment.steps + steps)
-    moment = replace(moment, calm=CALM_STEPS * converged, rests=moment.rests + (steps > 0))
+    rests = moment.rests + (steps > 0 or not moment.is_calm)
+    moment = replace(moment, calm=CALM_STEPS * converged, rests=rests)
     return moment, Settling(converged, force, tolerance, moment.steps - first)
 
 
@@ -141,7 +142,7 @@ def with_data(moment: Moment, X: Any, y: Any, ids: Any, inertia: float) -> Momen
 
     memory = before.memory.after(change, sources, layout, inertia * bool(stayed.any()))
     context = replace(context, memory=memory)
-    grouping = moment.grouping.applied_to(frame.rows, sources)
+    grouping = moment.grouping.applied_to(context, sources)
     same = change < 1e-12
     if _relabelled(before.frame, frame, sources):
         same = same and not context.blend
