@@ -57,5 +57,5 @@ def _least(values: Tensor, count: int) -> Tensor:
         1
     )
     rest = torch.arange(FOLDS * width, values.shape[1], device=values.device)
-    columns = torch.cat([columns, rest.expand(len(values), -1)], dim=1)
+    columns = torch.cat([columns, rest.expand(values.shape[0], -1)], dim=1)
     return columns.gather(1, values.gather(1, columns).topk(count, largest=False).indices)
