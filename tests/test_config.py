@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -120,3 +123,10 @@ def test_shapes_per_class_match_labels_of_any_type(config, blobs, labels, keys):
 def test_a_mistake_is_named(config, text, message):
     with pytest.raises(ValueError, match=rf"sharp\.toml.*{message}"):
         read_config(config(text))
+
+
+def test_the_manuals_files_are_valid(config):
+    page = (Path(__file__).parent.parent / "docs/configuration.md").read_text("utf-8")
+    usual, by_class = (read_config(config(it)) for it in re.findall(r"(?s)```toml(.*?)```", page))
+    assert usual["shape_params"] == {"omega": 15}
+    assert by_class["shape"]["3"].frozen_params == ("scale",)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sharp_shape_hexagon
+import sharp_shape_outline
 import toy_shapes
 from torch.distributions import constraints
 from toy_shapes import Ring
@@ -234,3 +236,23 @@ def test_a_slip_in_a_plugin_is_named(quick, blobs):
         quick(Summed).fit(*blobs)
     with pytest.raises(ShapeError, match="'x' has size 1"):
         quick(ring_with(initial=(0.0, 0.0))).fit(*blobs)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        *(it.shape for it in registry.survey()[0].values() if it.package == registry.OWN_PACKAGE),
+        *sharp_shape_hexagon.sharp_shapes(),
+        *sharp_shape_outline.sharp_shapes(),
+    ],
+)
+def test_the_manuals_table_describes_the_shape(shape):
+    page = (Path(__file__).parent.parent / "docs/shapes.md").read_text("utf-8")
+    row = re.search(rf"^\| `{shape.name}` .*", page, re.MULTILINE)[0]
+    cells = [set(cell.strip().replace("`", "").split(", ")) - {""} for cell in row.split("|")[3:7]]
+    assert cells == [
+        {str(dims) for dims in shape.dimensions},
+        {f"{name}={option.default!r}" for name, option in shape.options().items()},
+        {param.name for param in shape().params(shape.dimensions[-1])},
+        {f"{name} ({weight})" for name, weight in shape.regularizers().items()},
+    ]

@@ -99,7 +99,7 @@ def test_the_tutorial_leads_to_a_wheel_that_passes(environment):
     assert len(list(folder.iterdir())) == 3
     environment.install(folder)
     assert "ring: 13 of 13 checks passed" in environment.sharp("check-shape", "ring")
-    assert "26 tests collected" in environment.run("-m", "pytest", "--collect-only", folder)
+    assert "13 passed" in environment.run("-m", "pytest", "-k", "hole", folder)
 
 
 def test_our_plugins_use_only_public_names():

@@ -1,0 +1,58 @@
+"""Draws gallery.png: scikit-learn's handwritten digits in every shape. It needs both plugins."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+from sklearn.datasets import load_digits
+
+from sharp import ShaRP
+
+FRAME = "M0 0 H10 V10 H0 Z M3 3 H7 V7 H3 Z"
+FLAT = [
+    ("ellipse", {}),
+    ("square", {}),
+    ("triangle", {}),
+    ("triangle", {"translate": False}),
+    ("polygon", {}),
+    ("laplace", {}),
+    ("student-t", {}),
+    ("gumbel", {}),
+    ("hexagon", {}),
+    ("star", {}),
+    ("outline", {}),
+    ("outline", {"path": FRAME}),
+]
+SOLID = ["ellipsoid", "cube", "tetrahedron", "sphere"]
+ELEVATION, AZIMUTH = 25, -60
+
+X, y = load_digits(return_X_y=True)
+X, y = X[y < 5], y[y < 5]
+figure = Figure(figsize=(10, 10.4), layout="constrained")
+dots = {"cmap": "tab10", "vmin": 0, "vmax": 9, "s": 4, "linewidths": 0}
+
+flat = ShaRP(random_state=0).fit(X, y)
+for index, (name, options) in enumerate(FLAT, start=1):
+    shown = ["path=…" if key == "path" else f"{key}={value}" for key, value in options.items()]
+    axes = figure.add_subplot(4, 4, index, title=", ".join([name, *shown]))
+    axes.scatter(*flat.reshape(name, options).transform(X).T, c=y, **dots)
+    axes.set_aspect("equal", "datalim")
+    axes.set_axis_off()
+
+for index, name in enumerate(SOLID, start=len(FLAT) + 1):
+    Z = ShaRP(name, n_components=3, random_state=0).fit_transform(X, y)
+    axes = figure.add_subplot(
+        4, 4, index, title=name, projection="3d", elev=ELEVATION, azim=AZIMUTH
+    )
+    axes.scatter(*Z.T, c=y, **dots)
+    if name == "sphere":
+        turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.pi, 25))
+        globe = np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn), np.cos(tilt)
+        axes.plot_wireframe(*globe, rstride=4, cstride=4, color="0.8", linewidth=0.4)
+    axes.set_box_aspect(np.ptp(np.reshape(axes.get_w_lims(), (3, 2)), axis=1), zoom=1.45)
+    axes.set_axis_off()
+
+path = Path(__file__).with_name("gallery.png")
+figure.savefig(path, dpi=110)
+Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
