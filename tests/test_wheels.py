@@ -27,15 +27,19 @@ sharp.cli.main(["shapes"])
 
 
 class Environment:
-    """It borrows the libraries of this one, so nothing is downloaded, but not ShaRP itself."""
+    """It borrows the libraries of this one, so nothing is downloaded, but no ShaRP or plugin."""
 
     def __init__(self, home):
         self.home = home
         venv.create(home / "env")
         paths = sysconfig.get_paths("venv", {"base": home / "env", "platbase": home / "env"})
         self.python = Path(paths["scripts"], Path(sys.executable).name)
-        borrowed = [path for path in sys.path if Path(path).name == "site-packages"]
-        Path(paths["purelib"], "borrowed.pth").write_text("\n".join(borrowed))
+        sites = [Path(path) for path in sys.path if Path(path).name == "site-packages"]
+        (home / "borrowed").mkdir()
+        for name, entry in {it.name: it for site in sites[::-1] for it in site.iterdir()}.items():
+            if not name.startswith("sharp"):
+                (home / "borrowed" / name).symlink_to(entry)
+        Path(paths["purelib"], "borrowed.pth").write_text(str(home / "borrowed"))
 
     def run(self, *arguments, cwd=None):
         done = subprocess.run(
@@ -57,7 +61,7 @@ class Environment:
             folder = self.home / "wheels" / project.name
             self.run("-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=project)
             wheels += folder.glob("*.whl")
-        self.pip("install", "--no-index", "--no-deps", "--ignore-installed", *wheels)
+        self.pip("install", "--no-index", "--no-deps", *wheels)
 
     def pip(self, *arguments):
         self.run("-m", "pip", "--disable-pip-version-check", *arguments)

@@ -1,5 +1,6 @@
 """Draws gallery.png: scikit-learn's handwritten digits in every shape. It needs both plugins."""
 
+from itertools import combinations, product
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,15 @@ FLAT = [
     ("outline", {"path": FRAME}),
 ]
 SOLID = ["ellipsoid", "cube", "tetrahedron", "sphere"]
-ELEVATION, AZIMUTH = 25, -60
+
+
+def edges(name, outline):
+    """Lines that help the eye to see a solid."""
+    if name == "cube":
+        corners = np.array(list(product(*zip(outline.min(0), outline.max(0), strict=True))))
+        return [(a, b) for a, b in combinations(corners, 2) if (a != b).sum() == 1]
+    return combinations(outline, 2) if name == "tetrahedron" else []
+
 
 X, y = load_digits(return_X_y=True)
 X, y = X[y < 5], y[y < 5]
@@ -41,11 +50,12 @@ for index, (name, options) in enumerate(FLAT, start=1):
     axes.set_axis_off()
 
 for index, name in enumerate(SOLID, start=len(FLAT) + 1):
-    Z = ShaRP(name, n_components=3, random_state=0).fit_transform(X, y)
-    axes = figure.add_subplot(
-        4, 4, index, title=name, projection="3d", elev=ELEVATION, azim=AZIMUTH
-    )
-    axes.scatter(*Z.T, c=y, **dots)
+    model = ShaRP(name, n_components=3, random_state=0)
+    axes = figure.add_subplot(4, 4, index, title=name, projection="3d", elev=25)
+    axes.scatter(*model.fit_transform(X, y).T, c=y, **dots)
+    for shape in model.shapes_.values():
+        for edge in edges(name, shape.outline):
+            axes.plot(*np.transpose(edge), color="0.6", linewidth=0.5)
     if name == "sphere":
         turn, tilt = np.meshgrid(np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.pi, 25))
         globe = np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn), np.cos(tilt)

@@ -44,7 +44,7 @@ class TransportMap:
         return moved @ self.target_colouring + self.target_centre
 
     def _carry(self, points: Tensor) -> Tensor:
-        for potential, blur in zip(self.potentials, self.blurs.tolist(), strict=True):
+        for potential, blur in zip(self.potentials, self.blurs, strict=True):
             points = _weights(points, self.sites, potential, blur) @ self.sites
         return points
 
@@ -126,10 +126,10 @@ def _sites(draws: Tensor, count: float) -> tuple[Tensor, Tensor, float]:
     return class_means(draws, cell), cell.bincount() / len(draws), spacing
 
 
-def _weights(points: Tensor, sites: Tensor, potential: Tensor, blur: float) -> Tensor:
+def _weights(points: Tensor, sites: Tensor, potential: Tensor, blur: float | Tensor) -> Tensor:
     # |u|² is the same for every site, so the softmax doesn't need it.
     offsets = (potential - sites.square().sum(1)) / blur
-    return torch.addmm(offsets, points, sites.T, alpha=2 / blur).softmax(1)
+    return torch.addmm(offsets, points, sites.T * (2 / blur)).softmax(1)
 
 
 def _sinkhorn(
