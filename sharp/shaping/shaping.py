@@ -41,22 +41,13 @@ class Shaping:
     def __call__(self, clusters: Tensor, positions: Tensor) -> Tensor:
         shaped = positions.new_empty(len(positions), 3 if self.frames else positions.shape[1])
         for cluster, rows in members(clusters).items():
-<<<<<<< ours
-            if self.frames and cluster not in self.frames:
-                shaped[rows] = plain[rows]  # noise, which has no patch
-                continue
-            points = self.maps[cluster](positions[rows])
-            if cluster in self.interiors:
-                points = self.interiors[cluster](points)
-            shaped[rows] = wrapped(points) @ self.frames[cluster] if self.frames else points
-        blend = torch.lerp(plain, shaped, self.strength)
-        return normalize(blend) if self.frames else blend
-=======
             shaped[rows] = self.move(cluster, positions[rows])
         return shaped
 
     def move(self, cluster: int, positions: Tensor) -> Tensor:
         """For the rows of one cluster. The ONNX export traces this."""
+        if self.frames and cluster not in self.frames:
+            return wrapped_layout(positions)  # noise, which has no patch
         points = self.maps[cluster](positions)
         if cluster in self.interiors:
             points = self.interiors[cluster](points)
@@ -64,7 +55,6 @@ class Shaping:
             return torch.lerp(positions, points, self.strength)
         shaped = wrapped(points) @ self.frames[cluster]
         return normalize(torch.lerp(wrapped_layout(positions), shaped, self.strength))
->>>>>>> theirs
 
 
 @one_thread()
