@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sharp import metrics
+    from sharp.annotated import project_anndata
+    from sharp.describe import describe_clusters
     from sharp.errors import LabelWarning, ModelFileError, ShapeError
     from sharp.estimator import ShaRP, load
     from sharp.live import LiveProjection
-    from sharp.plotting import plot
+    from sharp.plotting import plot, plot_decisions, plot_reconstructions
     from sharp.shapes.contract import Param, Params, Shape, regularizer
     from sharp.shapes.fitted import ClusterShape
     from sharp.shapes.geometry import rotate, scale_divergence
@@ -30,10 +32,14 @@ _HOMES = {
     "ShaRP": "estimator",
     "Shape": "shapes.contract",
     "ShapeError": "errors",
+    "describe_clusters": "describe",
     "hookimpl": "shapes.hooks",
     "load": "estimator",
     "metrics": "metrics",
     "plot": "plotting",
+    "plot_decisions": "plotting",
+    "plot_reconstructions": "plotting",
+    "project_anndata": "annotated",
     "register": "shapes.registry",
     "regularizer": "shapes.contract",
     "rotate": "shapes.geometry",
@@ -54,10 +60,14 @@ __all__ = [
     "ShaRP",
     "Shape",
     "ShapeError",
+    "describe_clusters",
     "hookimpl",
     "load",
     "metrics",
     "plot",
+    "plot_decisions",
+    "plot_reconstructions",
+    "project_anndata",
     "register",
     "regularizer",
     "rotate",

@@ -23,9 +23,11 @@ from sharp.inputs.labels import encoded_labels
 from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, untensored
 from sharp.inputs.structure import checked_graph, checked_layout
 from sharp.methods import transport, variational
+from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.honesty import doubts, judged
 from sharp.methods.placement import Placement, placement
 from sharp.methods.projection import Fit, Projection, Reading, readings
+from sharp.methods.refit import Earlier
 from sharp.methods.task import Task
 from sharp.metrics.report import evaluate, known_labels
 from sharp.progress import Progress
@@ -191,7 +193,15 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """An unfitted model with the options in a TOML file, which `overrides` replace."""
         return cls(**read_config(path, **overrides))
 
-    def fit(self, X: Any, y: Any = None, *, graph: Any = None, layout: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        graph: Any = None,
+        layout: Any = None,
+        init: "ShaRP | None" = None,
+    ) -> Self:
         """Learn the projection.
 
         Parameters
@@ -204,15 +214,23 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             of distances, or each row's neighbours by row number.
         layout : array, optional
             An existing plot of the rows, such as UMAP's, to shape while keeping its arrangement.
+        init : ShaRP, optional
+            A model of earlier data, whose clusters keep their names, places and orientations.
         """
-        self._fit(X, y, graph, layout)
+        self._fit(X, y, graph, layout, init)
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, *, graph: Any = None, layout: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        graph: Any = None,
+        layout: Any = None,
+        init: "ShaRP | None" = None,
     ) -> NDArray[np.floating]:
         """Learn the projection as `fit` does, and return what `transform(X)` gives."""
-        rows, fit, progress = self._fit(X, y, graph, layout)
+        rows, fit, progress = self._fit(X, y, graph, layout, init)
         with _plain_torch():
             points = fit.projection.drawn(fit.clusters, fit.positions, progress)
         return points.numpy().astype(rows.dtype)
@@ -355,7 +373,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _fit(self, X: Any, y: Any, graph: Any, layout: Any) -> tuple[Rows, Fit, Progress]:
+    def _fit(
+        self, X: Any, y: Any, graph: Any, layout: Any, init: "ShaRP | None"
+    ) -> tuple[Rows, Fit, Progress]:
         settings = Settings.of(self.get_params(deep=False))
         choice = self._shape_choice(settings)
         # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
@@ -370,6 +390,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
             raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
         dims = {settings.n_components, choice.layout_dims}
+        earlier = None if init is None else self._earlier(init, X, layout)
         with _plain_torch(), seeded(seed, settings.device):
             task = Task(
                 rows,
@@ -380,6 +401,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 column_weights(settings.feature_weights, model._column_names, rows.shape[1]),
                 None if graph is None else checked_graph(graph, rows),
                 None if layout is None else checked_layout(layout, rows.shape[0], dims),
+                earlier,
             )
             fit = _METHODS[settings.method](task)
 
@@ -397,6 +419,21 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         for doubt in doubts(labels, fit.holdout, fit.projection.shapes, settings.membership):
             warnings.warn(doubt, LabelWarning, stacklevel=3)
         return rows, fit, settings.progress
+
+    def _earlier(self, init: "ShaRP", X: Any, layout: Any) -> Earlier:
+        if not (isinstance(init, ShaRP) and init.__sklearn_is_fitted__()):
+            raise ValueError(f"init must be a fitted ShaRP, not {init!r}.")
+        if layout is not None:
+            raise ValueError("Give layout or init, not both: each says where the rows go.")
+        if not isinstance(init._projection.encoder, LayoutEncoder):
+            raise ValueError("init must have been fitted with method='transport'.")
+        if init._n_features_out != self.n_components:
+            raise ValueError(f"init has n_components={init._n_features_out}, unlike this model.")
+        try:
+            init._checked(X)
+        except ValueError as error:
+            raise ValueError(f"init was fitted on other columns: {error}") from None
+        return Earlier(init._projection, init.classes_)
 
     def _shape_choice(self, settings: Settings) -> ShapeChoice:
         options, weights = settings.shape_params or {}, settings.regularizer_weights or {}

@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from sharp.clusters.natural import Gaps, edge_counts
-from sharp.layout.neighbours import class_means, nearest
+from sharp.clusters.natural import Gaps
+from sharp.layout.neighbours import class_means, nearest, neighbour_graph
 from sharp.shaping.sketch import members
 from sharp.threads import one_thread
 
@@ -17,6 +17,8 @@ LINKED = 0.25
 """Clusters count as joined from this connectivity up."""
 APART = 0.05
 """Parts count as separate only under this one."""
+FAR = 2.5
+"""In sums of the two standard deviations. Adjoining pieces of an even body are 1.5 apart."""
 LONG_EDGE = 2.0
 """Times the length that three quarters of a cluster's edges stay under, in the layout."""
 MIN_PART_ROWS = 15
@@ -31,13 +33,42 @@ def connectivity(features: Tensor, neighbours: Tensor, clusters: Tensor, count: 
 
     So a continuum that labels cut into stages scores about 1, whatever its dimension and size.
     """
-    halves = 2 * clusters + _upper_half(features, clusters)
-    edges = features.new_zeros(2 * count, 2 * count)
-    found = edge_counts(halves, neighbours)
-    edges[: len(found), : len(found)] = found
-    inner = edges.diagonal(1)[::2].clamp(min=neighbours.shape[1])
+    strengths, gaps = _crossings(features, neighbours, clusters, count), Gaps(features, neighbours)
+    # Along a line, a chance gap can leave a border with no edge at all.
+    present = clusters.unique()
+    centres = class_means(features, clusters)[present]
+    for cluster, others in zip(present, present[neighbour_graph(centres, 2)], strict=True):
+        for other in others[(strengths[cluster, others] < LINKED) & (others != cluster)]:
+            sides = clusters == cluster, clusters == other
+            if gaps.seamless(*sides) and not _far_apart(*(features[side] for side in sides)):
+                strengths[cluster, other] = strengths[other, cluster] = 1
+    return strengths
+
+
+def _far_apart(first: Tensor, second: Tensor) -> bool:
+    """Whether two groups lie further apart than adjoining pieces of one body could."""
+    axis = second.mean(0) - first.mean(0)
+    levels = axis.new_tensor([0.16, 0.5, 0.84])
+    (low, middle, high) = torch.stack(
+        [(side @ axis).quantile(levels) for side in (first, second)]
+    ).T
+    return bool(middle[1] - middle[0] > FAR * (high - low).sum() / 2)
+
+
+def _crossings(features: Tensor, neighbours: Tensor, clusters: Tensor, count: int) -> Tensor:
+    halves, mutual = 2 * clusters + _upper_half(features, clusters), _mutual(neighbours)
+    pairs = (2 * count * halves[:, None] + halves[neighbours])[mutual]
+    edges = pairs.bincount(minlength=4 * count**2).view(2 * count, 2 * count).double()
+    inner = edges.diagonal(1)[::2].clamp(min=neighbours.shape[1] / 2)
     between = edges.view(count, 2, count, 2).sum((1, 3))
+    between = torch.maximum(between, between.T)
     return (between / torch.minimum(inner, inner[:, None])).clamp(max=1).fill_diagonal_(0)
+
+
+def _mutual(neighbours: Tensor) -> Tensor:
+    """Which edges run both ways. An outlier's edges don't, and they reach any nearby cluster."""
+    starts = torch.arange(len(neighbours))[:, None]
+    return torch.isin(starts * len(starts) + neighbours, neighbours * len(starts) + starts)
 
 
 def _upper_half(features: Tensor, clusters: Tensor) -> Tensor:
@@ -69,7 +100,8 @@ def separate_parts(
     features: Tensor, neighbours: Tensor, clusters: Tensor, layout: Tensor
 ) -> dict[int, Parts]:
     """The clusters that fall into islands in the layout, where the data bears that out."""
-    candidates = dict(_candidates(_islands(neighbours, clusters, layout), clusters, layout))
+    islands = _islands(neighbours, clusters, layout)
+    candidates = dict(_candidates(islands, clusters, layout))
     if not candidates:
         return {}
     # Every candidate part gets a number of its own, and 0 is left for all other rows.
@@ -78,13 +110,18 @@ def separate_parts(
         first = int(groups.max()) + 1
         groups[clusters == cluster] = first + parts(layout[clusters == cluster])
         spans[cluster] = slice(first, first + int(parts.numbers.max()) + 1)
-    strengths = connectivity(features, neighbours, groups, max(s.stop for s in spans.values()))
+    # Strays join the nearest part, but their edges say nothing about it.
+    cores = groups * (islands.bincount()[islands] >= MIN_PART_ROWS)
+    strengths = _crossings(features, neighbours, cores, max(s.stop for s in spans.values()))
     gaps, found = Gaps(features, neighbours), {}
     for cluster, span in spans.items():
         # A layout also tears what is whole, so the data must show the gap too.
-        joined = strengths[span, span] >= APART
-        for pair in (~joined).triu(1).nonzero():
-            joined[*pair] = not gaps.between(*(groups == span.start + part for part in pair))
+        joined = torch.ones_like(strengths[span, span], dtype=torch.bool).triu(1)
+        for pair in joined.nonzero():
+            sides = [groups == span.start + part for part in pair]
+            weak = strengths[*span.start + pair] < APART
+            far = _far_apart(*(features[side] for side in sides))
+            joined[*pair] = not (far or (weak and not gaps.seamless(*sides)))
         count, merged = connected_components(joined.numpy())
         if count > 1:
             parts = candidates[cluster]
@@ -106,7 +143,7 @@ def _candidates(islands: Tensor, clusters: Tensor, layout: Tensor) -> Iterator[t
 
 def _islands(neighbours: Tensor, clusters: Tensor, layout: Tensor) -> Tensor:
     lengths = (layout[:, None] - layout[neighbours]).norm(dim=2)
-    short = clusters[:, None] == clusters[neighbours]
+    short = (clusters[:, None] == clusters[neighbours]) & _mutual(neighbours)
     for rows in members(clusters).values():
         if short[rows].any():
             short[rows] &= lengths[rows] <= LONG_EDGE * lengths[rows][short[rows]].quantile(0.75)

@@ -40,9 +40,26 @@ class Gaps:
 
     def between(self, first: Tensor, second: Tensor) -> bool:
         """Whether the data really thins out between the rows of two masks."""
-        return _has_valley(self._features[first], self._features[second]) and not _seamless(
-            [first, second], self._features, self._neighbours, self._reach
-        )
+        valley = _has_valley(self._features[first], self._features[second])
+        return valley and not self.seamless(first, second)
+
+    def seamless(self, first: Tensor, second: Tensor) -> bool:
+        """Whether two groups meet at full density, as do pieces of a curved sheet.
+
+        A bend looks like a valley from the side. Only data of few dimensions has neighbourhoods
+        small enough to show the density at the seam itself.
+        """
+        features, neighbours, reach = self._features, self._neighbours, self._reach
+        distance = (features[first].mean(0) - features[second].mean(0)).norm()
+        inner = torch.maximum(reach[first].median(), reach[second].median())
+        if inner > VALLEY_WIDTH * distance:
+            return False
+        seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
+        if seam.sum() >= neighbours.shape[1] / 2:
+            return bool(reach[seam].median() < SEAM_REACH * inner)
+        # Along a line, a chance gap can break the graph.
+        opposite = features[second][nearest(features[first], features[second], 1)[:, 0]]
+        return bool((features[first] - opposite).norm(dim=1).min() < SEAM_GAP * inner)
 
 
 @one_thread()
@@ -147,25 +164,6 @@ def _discriminant(first: Tensor, second: Tensor) -> Tensor:
     solved = rows @ torch.linalg.inv(gram)
     leverage = (solved * rows).sum(1)
     return (solved @ (rows.T @ sides) - leverage * sides) / (1 - leverage)
-
-
-def _seamless(sides: list[Tensor], features: Tensor, neighbours: Tensor, reach: Tensor) -> bool:
-    """Whether two groups meet at full density, as do pieces of a curved sheet.
-
-    A bend looks like a valley from the side. Only data of few dimensions has neighbourhoods small
-    enough to show the density at the seam itself.
-    """
-    first, second = sides
-    distance = (features[first].mean(0) - features[second].mean(0)).norm()
-    inner = torch.maximum(reach[first].median(), reach[second].median())
-    if inner > VALLEY_WIDTH * distance:
-        return False
-    seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
-    if seam.sum() >= neighbours.shape[1] / 2:
-        return bool(reach[seam].median() < SEAM_REACH * inner)
-    # Along a line, a chance gap can break the graph.
-    opposite = features[second][nearest(features[first], features[second], 1)[:, 0]]
-    return bool((features[first] - opposite).norm(dim=1).min() < SEAM_GAP * inner)
 
 
 def _renumbered(groups: Tensor) -> Tensor:

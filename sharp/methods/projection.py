@@ -89,11 +89,19 @@ class Projection:
     def invert(self, points: Tensor) -> NDArray[np.float64]:
         return self.encoder.decode(points if self.shaping is None else self.anchors(points))
 
-    def reshaped(self, spaces: list[ParameterSpace], settings: Settings, seed: int) -> Self:
+    def reshaped(
+        self, spaces: list[ParameterSpace], settings: Settings, seed: int, *kept: Any
+    ) -> Self:
+        """`kept` are the earlier shapes that a refit keeps, and their growth."""
         # Seeded afresh, so that reshaping a model gives what fitting that shape would have.
         with seeded(seed):
             shaping, shapes = fit_shaping(
-                self.sketch, spaces, settings.shape_strength, settings.effort, settings.progress
+                self.sketch,
+                spaces,
+                settings.shape_strength,
+                settings.effort,
+                settings.progress,
+                *kept,
             )
         if self.noise is not None:
             noise_map: Any = fit_noise_map(self.sketch, shapes.values())

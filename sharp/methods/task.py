@@ -7,6 +7,7 @@ from torch import Tensor
 from sharp.inputs.labels import Labels
 from sharp.inputs.preparation import Preparation, fit_preparation
 from sharp.inputs.rows import Rows
+from sharp.methods.refit import Earlier
 from sharp.settings import Settings
 from sharp.shapes.choice import ShapeChoice
 
@@ -23,6 +24,7 @@ class Task:
     weights: list[float] | None = None
     graph: Tensor | None = None
     layout: Tensor | None = None
+    earlier: Earlier | None = None
 
     def preparation(self, sample: Rows, usual_components: int | None) -> Preparation:
         settings = self.settings

@@ -34,7 +34,7 @@ FOUND_BLEND = 0.15
 
 
 def fit(task: Task) -> Fit:
-    rows, settings = task.rows, task.settings
+    rows, settings, earlier = task.rows, task.settings, task.earlier
     sample, labels, chosen = fitting_sample(rows, task.labels, settings.max_rows)
     preparation = task.preparation(sample, COMPONENTS)
     # Copies of a row would fill its neighbourhood, and so cut it off from the rest.
@@ -48,6 +48,7 @@ def fit(task: Task) -> Fit:
         # A given plot decides which rows are together, whatever batches the features show.
         edges = graph if task.layout is None else neighbour_graph(layout, settings.n_neighbors)
         labels = pseudo_labels(features, settings, normalized(layout), edges)
+        labels = earlier.renamed(labels, sample) if earlier else labels
         copies = torch.arange(len(features))
     spaces = task.choice.assign(labels.classes.tolist())
     classifier, holdout = fit_classifier(
@@ -58,11 +59,14 @@ def fit(task: Task) -> Fit:
     # From here on rows go by their predicted class, so no wrong label can shape the picture.
     clusters = exceptions(sample, classifier(features).argmax(1))
     present = clusters.unique()
+    pulls = graph
     if task.graph is None and task.layout is None:
         usual = GIVEN_BLEND if given else FOUND_BLEND
         blend = usual if settings.class_blend == "auto" else settings.class_blend
-        layout = _blended_layout(layout, features, clusters, blend, settings)
-    locators = _locators(features, clusters, normalized(layout), settings)
+        pulls, layout = _blended_layout(layout, features, clusters, blend, settings)
+    if earlier:
+        layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
+    locators = _locators(features, clusters, layout if earlier else normalized(layout), settings)
     encoder = LayoutEncoder(
         preparation, restricted(classifier, present), exceptions.within(present), locators, 1.0
     )
@@ -78,7 +82,8 @@ def fit(task: Task) -> Fit:
     shaped = clusters != (UNKNOWN if labels.noise is None else labels.noise)
     sketch = sketch_of(clusters[shaped], positions[shaped])
     plain = Projection(encoder, sketch, anchors, None, {}, labels.noise, parts)
-    projection = plain.reshaped(spaces, settings, task.seed)
+    kept = earlier.shapes(labels.classes, sketch, spaces) if earlier else ()
+    projection = plain.reshaped(spaces, settings, task.seed, *kept)
     return Fit(projection, labels.classes, clusters, positions, holdout, joins)
 
 
@@ -129,10 +134,10 @@ def _plain_layout(
 
 def _blended_layout(
     layout: Tensor, features: Tensor, clusters: Tensor, blend: float, settings: Settings
-) -> Tensor:
+) -> tuple[Tensor, Tensor]:
     graph = neighbour_graph(
         blended(features, clusters, blend), settings.n_neighbors, settings.device
     )
     layout = refine(layout, graph, settings.effort, settings.progress)
     # At 1 a class's rows are all the same input, and only the solver's noise would spread them.
-    return class_means(layout, clusters)[clusters] if blend == 1 else layout
+    return graph, class_means(layout, clusters)[clusters] if blend == 1 else layout

@@ -87,6 +87,7 @@ def _refuse_guidance(task: Task, labels: Labels | None) -> None:
     asked = {
         "A given graph": task.graph is not None,
         "A given layout": task.layout is not None,
+        "init": task.earlier is not None,
         "membership='given'": task.settings.membership == "given",
         "Keeping noise rows out of the shapes": labels is not None and labels.noise is not None,
     }

@@ -1,0 +1,84 @@
+"""Projecting an AnnData object in place, as scanpy's tools do."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from sharp.errors import unknown
+from sharp.estimator import ShaRP
+from sharp.inputs.annotated import COMPONENTS, annotate, in_memory
+
+
+def project_anndata(
+    adata: Any,
+    groupby: str | None = None,
+    *,
+    use_rep: str | None = None,
+    neighbors_key: str | None = None,
+    key_added: str = "sharp",
+    init: ShaRP | None = None,
+    **options: Any,
+) -> ShaRP:
+    """Write the plot to `obsm["X_sharp"]`, for `scanpy.pl.embedding`, and return the model.
+
+    Each cell's cluster, confidence and novelty go to `obs`, under names that start with "sharp_".
+
+    Parameters
+    ----------
+    groupby : str, optional
+        The column of `obs` that holds the labels. Without it, clusters are found.
+    use_rep : str, optional
+        A key of `obsm`, or "X". By default, what the neighbour graph was built from, or else
+        "X_pca" if there is one, or else "X".
+    neighbors_key : str, optional
+        The `key_added` of `scanpy.pp.neighbors`, whose graph is laid out. By default the usual
+        graph is, as in `scanpy.tl.umap`, unless `use_rep` names other data than it came from.
+    key_added : str
+        Replaces "sharp" in the names of the results.
+    init, **options
+        For `ShaRP.fit` and `ShaRP`.
+    """
+    if not hasattr(adata, "obsm"):
+        raise ValueError(f"adata must be an AnnData object, not {type(adata).__name__}.")
+    if groupby is not None and groupby not in adata.obs:
+        raise ValueError(unknown("groupby column", groupby, adata.obs.columns))
+    graphs = [key for key, entry in adata.uns.items() if _graph_key(key, entry) in adata.obsp]
+    if neighbors_key is not None and neighbors_key not in graphs:
+        raise ValueError(unknown("neighbors_key", neighbors_key, graphs))
+
+    key = neighbors_key or "neighbors"
+    built = adata.uns[key].get("params", {}) if key in graphs else {}
+    usual = built.get("use_rep") or (COMPONENTS if COMPONENTS in adata.obsm else "X")
+    X, graph = _representation(adata, use_rep or usual), None
+    model = ShaRP(**{"random_state": 0} | options)
+    own_graph = model.method != "transport" or model.class_blend not in {"auto", 0}
+    if neighbors_key or (key in graphs and use_rep in {None, usual} and not own_graph):
+        graph = adata.obsp[_graph_key(key, adata.uns[key])]
+        if "metric" not in options and built.get("metric") == "cosine":
+            model.set_params(metric="cosine")
+
+    y = None if groupby is None else adata.obs[groupby]
+    placed = model.fit(X, y, graph=graph, init=init).place(X)
+    clusters = pd.Categorical(placed.labels, model.classes_)
+    if y is not None and isinstance(y.dtype, pd.CategoricalDtype):
+        clusters = clusters.set_categories(y.cat.categories)  # so that scanpy's colours match
+    results = {"cluster": clusters, "confidence": placed.confidence, "novelty": placed.novelty}
+    annotate(adata, placed.points, results, key_added)
+    return model
+
+
+def _graph_key(key: str, entry: Any) -> str | None:
+    """Old files don't record where their one graph is."""
+    if not isinstance(entry, Mapping):
+        return None
+    return entry.get("connectivities_key", "connectivities" if key == "neighbors" else None)
+
+
+def _representation(adata: Any, key: str) -> Any:
+    if key != "X" and key not in adata.obsm:
+        raise ValueError(unknown("use_rep", key, ["X", *adata.obsm]))
+    values = adata.X if key == "X" else adata.obsm[key]
+    if values is None:
+        raise ValueError("adata has no X. Give use_rep.")
+    return in_memory(values)
