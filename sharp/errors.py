@@ -1,5 +1,6 @@
 """Errors and warnings, and the wording that their messages share."""
 
+import reprlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -7,6 +8,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
+
+
+_BRIEF = reprlib.Repr()
+_BRIEF.maxstring = _BRIEF.maxother = 80
 
 
 class ShapeError(ValueError):
@@ -25,7 +30,7 @@ class LabelWarning(UserWarning):
     """The data doesn't bear the labels out, so the plot doesn't show them as given."""
 
 
-def listing(items: Iterable[object], limit: int = 12) -> str:
+def listing(items: Iterable[object], limit: int = 20) -> str:
     names = [repr(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest or "none"
@@ -44,7 +49,7 @@ def invalid(error: "ValidationError") -> str:
     """One sentence for each value that pydantic refused."""
     reasons: dict[str, list[str]] = {}
     for fault in error.errors():
-        subject = f"{fault['loc'][0]}={fault['input']!r}" if fault["loc"] else "options"
+        subject = f"{fault['loc'][0]}={_BRIEF.repr(fault['input'])}" if fault["loc"] else "options"
         reason = fault["msg"].removeprefix("Input should be ").removeprefix("Value error, ")
         reasons.setdefault(subject, []).append(reason)
     return " ".join(

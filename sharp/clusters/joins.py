@@ -18,7 +18,9 @@ LINKED = 0.25
 APART = 0.05
 """Parts count as separate only under this one."""
 FAR = 2.5
-"""In sums of the two standard deviations. Adjoining pieces of an even body are 1.5 apart."""
+"""A separation that speaks for itself: adjoining pieces of an even body have 1.5."""
+NEAR = 1.0
+"""Under this separation, a part lies inside the other, whatever the graph says."""
 LONG_EDGE = 2.0
 """Times the length that three quarters of a cluster's edges stay under, in the layout."""
 MIN_PART_ROWS = 15
@@ -40,19 +42,19 @@ def connectivity(features: Tensor, neighbours: Tensor, clusters: Tensor, count: 
     for cluster, others in zip(present, present[neighbour_graph(centres, 2)], strict=True):
         for other in others[(strengths[cluster, others] < LINKED) & (others != cluster)]:
             sides = clusters == cluster, clusters == other
-            if gaps.seamless(*sides) and not _far_apart(*(features[side] for side in sides)):
-                strengths[cluster, other] = strengths[other, cluster] = 1
+            if gaps.touching(*sides) and _separation(*(features[side] for side in sides)) < FAR:
+                strengths[cluster, other] = strengths[other, cluster] = LINKED
     return strengths
 
 
-def _far_apart(first: Tensor, second: Tensor) -> bool:
-    """Whether two groups lie further apart than adjoining pieces of one body could."""
+def _separation(first: Tensor, second: Tensor) -> float:
+    """The distance between two groups, over the sum of their standard deviations that way."""
     axis = second.mean(0) - first.mean(0)
     levels = axis.new_tensor([0.16, 0.5, 0.84])
     (low, middle, high) = torch.stack(
         [(side @ axis).quantile(levels) for side in (first, second)]
     ).T
-    return bool(middle[1] - middle[0] > FAR * (high - low).sum() / 2)
+    return float(2 * (middle[1] - middle[0]) / (high - low).sum().clamp(min=1e-300))
 
 
 def _crossings(features: Tensor, neighbours: Tensor, clusters: Tensor, count: int) -> Tensor:
@@ -120,8 +122,8 @@ def separate_parts(
         for pair in joined.nonzero():
             sides = [groups == span.start + part for part in pair]
             weak = strengths[*span.start + pair] < APART
-            far = _far_apart(*(features[side] for side in sides))
-            joined[*pair] = not (far or (weak and not gaps.seamless(*sides)))
+            needed = NEAR if weak and not gaps.touching(*sides) else FAR
+            joined[*pair] = _separation(*(features[side] for side in sides)) < needed
         count, merged = connected_components(joined.numpy())
         if count > 1:
             parts = candidates[cluster]

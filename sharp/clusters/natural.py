@@ -41,25 +41,32 @@ class Gaps:
     def between(self, first: Tensor, second: Tensor) -> bool:
         """Whether the data really thins out between the rows of two masks."""
         valley = _has_valley(self._features[first], self._features[second])
-        return valley and not self.seamless(first, second)
+        return valley and not self._seamless(first, second)
 
-    def seamless(self, first: Tensor, second: Tensor) -> bool:
-        """Whether two groups meet at full density, as do pieces of a curved sheet.
-
-        A bend looks like a valley from the side. Only data of few dimensions has neighbourhoods
-        small enough to show the density at the seam itself.
-        """
-        features, neighbours, reach = self._features, self._neighbours, self._reach
-        distance = (features[first].mean(0) - features[second].mean(0)).norm()
-        inner = torch.maximum(reach[first].median(), reach[second].median())
-        if inner > VALLEY_WIDTH * distance:
+    def touching(self, first: Tensor, second: Tensor) -> bool:
+        """Whether two groups come as close as chance leaves them along a line."""
+        if (inner := self._small_reach(first, second)) is None:
             return False
+        own, other = self._features[first], self._features[second]
+        return bool(
+            (own - other[nearest(own, other, 1)[:, 0]]).norm(dim=1).min() < SEAM_GAP * inner
+        )
+
+    def _seamless(self, first: Tensor, second: Tensor) -> bool:
+        """Whether two groups meet at full density. A bend looks like a valley from the side."""
+        if (inner := self._small_reach(first, second)) is None:
+            return False
+        neighbours = self._neighbours
         seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
         if seam.sum() >= neighbours.shape[1] / 2:
-            return bool(reach[seam].median() < SEAM_REACH * inner)
-        # Along a line, a chance gap can break the graph.
-        opposite = features[second][nearest(features[first], features[second], 1)[:, 0]]
-        return bool((features[first] - opposite).norm(dim=1).min() < SEAM_GAP * inner)
+            return bool(self._reach[seam].median() < SEAM_REACH * inner)
+        return self.touching(first, second)
+
+    def _small_reach(self, first: Tensor, second: Tensor) -> Tensor | None:
+        """The size of a neighbourhood, if small enough to show a seam, as in few dimensions."""
+        distance = (self._features[first].mean(0) - self._features[second].mean(0)).norm()
+        inner = torch.maximum(self._reach[first].median(), self._reach[second].median())
+        return None if inner > VALLEY_WIDTH * distance else inner
 
 
 @one_thread()

@@ -16,6 +16,10 @@ BAND = 0.13
 """The width of the band around each shape, relative to the side of an average one."""
 CLEARANCE = 0.3
 """The share of that band that stays empty."""
+PADDING = 1.08
+"""An outline leaves out a shape's faint edge."""
+TINY = 1e-9
+"""Gives a direction to a point that is exactly at a centre."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class NoiseMap:
     centres: Tensor
     walls: Tensor
     band: float
+    radius: float
 
     def __call__(self, points: Tensor) -> Tensor:
         return in_blocks(self._moved, points, self.walls[..., 0].numel())
@@ -36,18 +41,24 @@ class NoiseMap:
     def _moved(self, points: Tensor) -> Tensor:
         squares = (points[:, None] - self.sources).square().sum(2) + self.band**2
         points = points + (-2 * squares.log()).softmax(1) @ (self.centres - self.sources)
-        # Where shapes nearly touch, as in a fan, the first band can reach into the next shape.
-        return self._expelled(self._expelled(points, self.band), self.band / 50)
-
-    def _expelled(self, points: Tensor, band: float) -> Tensor:
-        offsets = points[:, None] - self.centres + 1e-9
-        lengths = offsets.norm(dim=2)
-        edges = lengths / (offsets[:, :, None] * self.walls).sum(3).amax(2)
-        depths = (lengths / (edges + band)).clamp(max=1)
-        wanted = edges + band * (CLEARANCE + (1 - CLEARANCE) * depths)
+        offsets, lengths, edges = self._bearings(points)
+        depths = (lengths / (edges + self.band)).clamp(max=1)
+        wanted = edges + self.band * (CLEARANCE + (1 - CLEARANCE) * depths)
         pushes = (wanted / lengths - 1).clamp(min=0)[..., None] * offsets
         nearest = (lengths - edges).argmin(1)[:, None, None].expand(-1, 1, points.shape[1])
-        return points + 1e-9 + pushes.gather(1, nearest)[:, 0]
+        points = points + TINY + pushes.gather(1, nearest)[:, 0]
+        # Where shapes nearly touch, as in a fan, there is no band, so the row leaves the plot.
+        _, lengths, edges = self._bearings(points)
+        caught = (lengths - edges).amin(1, keepdim=True) < CLEARANCE * self.band / 2
+        radii = points.norm(dim=1, keepdim=True)
+        outside = points / radii * (self.radius + self.band * (1 + radii / self.radius))
+        return torch.where(caught, outside, points)
+
+    def _bearings(self, points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From each shape's centre: the offset, its length, and the edge's distance that way."""
+        offsets = points[:, None] - self.centres + TINY
+        lengths = offsets.norm(dim=2)
+        return offsets, lengths, lengths / (offsets[:, :, None] * self.walls).sum(3).amax(2)
 
 
 def fit_noise_map(sketch: Sketch, shapes: Iterable[ClusterShape]) -> NoiseMap:
@@ -56,7 +67,8 @@ def fit_noise_map(sketch: Sketch, shapes: Iterable[ClusterShape]) -> NoiseMap:
     axes = directions(centres.shape[1], 24).double()
     axes = torch.cat([axes, -axes])
     reaches = torch.stack([(torch.tensor(shape.outline) @ axes.T).amax(0) for shape in shapes])
-    reaches = (reaches - centres @ axes.T).clamp(min=1e-9)
+    reaches = PADDING * (reaches - centres @ axes.T).clamp(min=TINY)
     side = float(np.mean([shape.area for shape in shapes])) ** (1 / centres.shape[1])
     sources = torch.stack([points.median(0).values for points in sketch.points])
-    return NoiseMap(sources, centres, axes / reaches[..., None], BAND * side)
+    radius = max(float(np.linalg.norm(shape.outline, axis=1).max()) for shape in shapes)
+    return NoiseMap(sources, centres, axes / reaches[..., None], BAND * side, radius)

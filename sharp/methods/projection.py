@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.clusters.joins import Parts
+from sharp.errors import ShapeError
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
 from sharp.methods.noise import fit_noise_map
@@ -93,6 +94,8 @@ class Projection:
         self, spaces: list[ParameterSpace], settings: Settings, seed: int, *kept: Any
     ) -> Self:
         """`kept` are the earlier shapes that a refit keeps, and their growth."""
+        if self.noise is not None and spaces[0].shape.on_sphere:
+            raise ShapeError("On a sphere, noise rows can't be kept out of the shapes.")
         # Seeded afresh, so that reshaping a model gives what fitting that shape would have.
         with seeded(seed):
             shaping, shapes = fit_shaping(
@@ -104,7 +107,7 @@ class Projection:
                 *kept,
             )
         if self.noise is not None:
-            noise_map: Any = fit_noise_map(self.sketch, shapes.values())
+            noise_map = fit_noise_map(self.sketch, shapes.values())
             shaping = replace(shaping, maps=shaping.maps | {self.noise: noise_map})
         return replace(self, anchors=self.anchors.shaped(shaping), shaping=shaping, shapes=shapes)
 

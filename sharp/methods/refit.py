@@ -25,8 +25,8 @@ from sharp.shaping.sketch import Sketch, members
 STRANGE_SHARE = 0.1
 """A found cluster that matches no old one is new if this share of its rows is novel."""
 SETTLING_EFFORT = 0.3
-HELD = 0.15
-"""A row keeps its old place unless it settles further away than this share of its cluster's spread."""
+HELD = 0.3
+"""A row keeps its old place unless it settles further off than this, in its cluster's radii."""
 
 
 @dataclass(frozen=True)
