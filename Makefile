@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/sharp demo
 
 test: .venv/.installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
