@@ -4,12 +4,14 @@ An evenly spread set of points in the unit square stays even when it is dealt ou
 then along y. Triangles would lose that in the slivers that a curved outline gives.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import torch
 from torch import Tensor
+
+from sharp.blocks import in_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,17 @@ class Trapezoids:
 
     def fill(self, square: Tensor) -> Tensor:
         """Carry the unit square, (*batch, 2), evenly onto the region."""
+        return self._in_blocks(self._fill, square).view(square.shape)
+
+    def contains(self, points: Tensor, slack: Tensor) -> Tensor:
+        """Whether each point, (*batch, 2), is in the region, to within `slack` along each axis."""
+        rows = torch.cat([points, slack.expand(points.shape[:-1])[..., None]], dim=-1)
+        return self._in_blocks(self._contains, rows).view(points.shape[:-1])
+
+    def _in_blocks(self, function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+        return in_blocks(function, rows.reshape(-1, rows.shape[-1]), self.edges.shape[1])
+
+    def _fill(self, square: Tensor) -> Tensor:
         across, up = square.double().clamp(1e-9, 1 - 1e-9).unbind(-1)
         areas = self._areas().to(across)
         ends = areas.cumsum(0)
@@ -63,12 +76,11 @@ class Trapezoids:
         y = (high - tops + wanted).gather(-1, level)[..., 0]
         return torch.stack([cuts[slab].lerp(cuts[slab + 1], t), y], dim=-1).to(square)
 
-    def contains(self, points: Tensor, slack: Tensor) -> Tensor:
-        """Whether each point, (*batch, 2), is in the region, to within `slack` along each axis."""
-        cuts, edges = self.cuts.to(points), self.edges.to(points)
-        x, y = points.unbind(-1)
+    def _contains(self, rows: Tensor) -> Tensor:
+        cuts, edges = self.cuts.to(rows), self.edges.to(rows)
+        x, y, slack = rows.unbind(-1)
         inside = torch.zeros_like(x, dtype=torch.bool)
-        for probe in (x - slack, x + 0, x + slack):
+        for probe in (x - slack, x, x + slack):
             slab = torch.searchsorted(cuts[1:-1], probe.contiguous())
             start, width, own = cuts[slab], cuts[slab + 1] - cuts[slab], edges[slab]
             left, right = (_at(own, ((x + s - start) / width).clamp(0, 1)) for s in (-slack, slack))

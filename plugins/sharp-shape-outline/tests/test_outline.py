@@ -87,6 +87,7 @@ def test_fill_rules():
     [
         ({"path": "heart.svg"}, "d attribute"),
         ({"path": "map.svg"}, "d attribute"),
+        ({"path": "M0 0 H4 V3 X 9 Z"}, "d attribute"),
         ({"path": "M0 0 L4"}, "d attribute"),
         ({"path": "M0 0 L4 4"}, "encloses an area"),
         ({"path": "M0 0 H1e999 V1 Z"}, "finite"),

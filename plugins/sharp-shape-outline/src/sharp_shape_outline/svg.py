@@ -1,5 +1,7 @@
 """SVG path data as rings of corners."""
 
+import re
+
 import numpy as np
 from svg.path import Close, Line, Move, parse_path
 
@@ -14,7 +16,8 @@ def subpaths(path: str) -> list[Ring]:
     """Each subpath's corners, with y turned to run upward."""
     if len(path) > MAX_CHARACTERS:
         raise ValueError(f"a `path` of at most {MAX_CHARACTERS:,} characters")
-    if not path.lstrip().startswith(("M", "m")):
+    # The parser would skip what it doesn't know.
+    if not re.fullmatch(r"(?i)\s*m[mzlhvcsqtae\d\s,.+-]*", path):
         raise ValueError(EXPECTED)
     try:
         segments = parse_path(path)
