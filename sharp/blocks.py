@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 BLOCK_CELLS = 2**18
@@ -9,6 +10,8 @@ BLOCK_CELLS = 2**18
 
 def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) -> Tensor:
     """`function(rows)`, for a function that needs `width` numbers of scratch space for each row."""
+    if torch.compiler.is_exporting():  # the number of rows isn't known yet
+        return function(rows)
     step = max(BLOCK_CELLS // width, 64)
     first = function(rows[:step])
     if len(rows) <= step:

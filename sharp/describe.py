@@ -40,8 +40,7 @@ def describe_clusters(
     points = np.asarray(model.transform(X), dtype=np.float64)
     codes, clusters = pd.factorize(model.predict(X), sort=True)
     changes = [f"change_{axis}" for axis in "xyz"[: points.shape[1]]]
-    # Sums of squares lose the variance of a column with a large offset, unless that is taken off.
-    origin = np.zeros(rows.shape[1]) if sparse.issparse(rows) else rows[0].astype(np.float64)
+    origin = _origin(rows)
     everywhere = _Moments(rows, np.arange(len(codes)), points, origin)
 
     records = []
@@ -56,6 +55,19 @@ def describe_clusters(
                     rise = rises[:, column] * (1 if scores is explained else np.nan)
                     records.append([cluster, role, names[column], scores[column], *means, *rise])
     return pd.DataFrame(records, columns=[*COLUMNS, *changes])
+
+
+def contrast(rows: Rows, members: NDArray[np.intp]) -> tuple[NDArray[np.float64], ...]:
+    """Each feature's Cohen's d for these rows against the others, their mean, and the others'."""
+    origin, nowhere = _origin(rows), np.zeros((rows.shape[0], 0))
+    own = _Moments(rows, members, nowhere, origin)
+    scores, elsewhere = own.contrast(_Moments(rows, np.arange(rows.shape[0]), nowhere, origin))
+    return scores, origin + own.mean, origin + elsewhere
+
+
+def _origin(rows: Rows) -> NDArray[np.float64]:
+    """Sums of squares lose the variance of a column with a large offset, unless it is taken off."""
+    return np.zeros(rows.shape[1]) if sparse.issparse(rows) else rows[0].astype(np.float64)
 
 
 class _Moments:

@@ -37,5 +37,5 @@ def demo(output: Path) -> None:
         plot(model, X, y, ax=page.add_subplot(rows, columns, index), legend=False).set_title(name)
     writers = {output: partial(canvas.save, page, dpi=DPI)}
     write_all(writers)
-    print(f"Projected {len(X):,} handwritten digits.", *fit_notes(fitted, y))
+    print(f"Projected {len(X):,} handwritten digits.", next(fit_notes(fitted, y)))
     print(wrote(writers))

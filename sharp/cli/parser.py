@@ -39,6 +39,27 @@ def build_parser() -> argparse.ArgumentParser:
     project.add_argument("--model", type=Path, metavar="M", help="save the model")
     add_reading_flags(project)
 
+    explore = command("explore", "explore:explore", "steer a projection in the browser")
+    explore.add_argument(
+        "file", type=Path, nargs="?", metavar="FILE", help=f"{FILE}; default: a demo"
+    )
+    add_column_flags(explore)
+    explore.add_argument(
+        "--id", dest="id_column", metavar="COL", help="the column that names each item"
+    )
+    explore.add_argument(
+        "--time", dest="time_column", metavar="COL", help="with --id: adds a timeline"
+    )
+    _image_shape(explore)
+    explore.add_argument(
+        "--port", type=_count, default=0, metavar="N", help="default: any free one"
+    )
+    explore.add_argument(
+        "--no-browser", dest="browser", action="store_false", help="only print the address"
+    )
+    _add_model_flags(explore)
+    add_reading_flags(explore)
+
     transform = command("transform", "reuse:transform", "place a file's rows with a saved model")
     _model_and_file(transform)
     _label(transform)
@@ -49,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
     _model_and_file(inverse, "a table with the columns x and y (and z)", nargs="?")
     _output(inverse, ".csv, .tsv, .parquet or .npy; default: FILE.rows.csv")
     inverse.add_argument("--plot", type=Path, metavar="PIC", help="draw a grid of reconstructions")
-    inverse.add_argument("--image-shape", type=_shape, metavar="HxW", help="such as 32x32x3")
+    _image_shape(inverse)
     add_reading_flags(inverse)
 
     evaluate = command("evaluate", "reuse:evaluate", "measure a saved model's plot of a file")
@@ -61,6 +82,7 @@ def build_parser() -> argparse.ArgumentParser:
     export = command("export", "reuse:export", "write a saved model's transform as ONNX")
     export.add_argument("model", type=Path, metavar="M", help="a saved model")
     _output(export, "default: M.onnx")
+    export.add_argument("--dtype", choices=["float64", "float32"], default="float64")
 
     command("shapes", "shapes:shapes", "list the installed shapes")
     new = command("new-shape", "shapes:new_shape", "start a plugin package for a shape")
@@ -107,6 +129,8 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     flag("--n-neighbors", type=int, metavar="N", help="how many neighbours attract each row")
     flag("--metric", choices=["euclidean", "cosine"], help="how rows are compared")
     flag("--method", choices=["transport", "variational"], help="default: transport")
+    flag("--noise-label", metavar="LABEL", help="a label whose rows stay grey and unshaped")
+    flag("--membership", choices=["learned", "given"], help="given keeps each row in its class")
     flag("--seed", "random_state", type=_count, metavar="N", help="default: 0")
     parser.add_argument("--config", type=Path, metavar="TOML", help="options; flags override them")
 
@@ -115,13 +139,18 @@ def _add_result_flags(parser: argparse.ArgumentParser, default: str) -> None:
     _output(parser, f"{RESULTS}; {default}")
     parser.add_argument("--describe", type=Path, metavar="OUT", help="each cluster's features")
     flag = _group(parser, "figure", "the figure")
-    flag("--plot", "path", type=Path, metavar="PIC", help=".png, .svg or .pdf")
+    flag(
+        "--plot", "path", type=Path, metavar="PIC", help=".png, .svg, .pdf, or an interactive .html"
+    )
     flag(
         "--color",
         metavar="BY",
         help="a column, or label, cluster, confidence, novelty, trustworthiness or density",
     )
     flag("--outlines", action="store_const", const=True, help="draw the shapes' edges")
+    flag(
+        "--hover", action="append", metavar="COLS", help="columns to put in an .html page; '*': all"
+    )
     flag("--title", metavar="TEXT", help="a title above the figure")
 
 
@@ -138,6 +167,10 @@ def _group(parser: argparse.ArgumentParser, name: str, title: str) -> Any:
 def _model_and_file(parser: argparse.ArgumentParser, file: str = FILE, **settings: Any) -> None:
     parser.add_argument("model", type=Path, metavar="M", help="a saved model")
     parser.add_argument("file", type=Path, metavar="FILE", help=file, **settings)
+
+
+def _image_shape(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--image-shape", type=_shape, metavar="HxW", help="such as 32x32x3")
 
 
 def _label(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """`sharp project`. The file is read before torch is loaded, so that a fault is reported at once."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +11,12 @@ from sharp.cli.outputs import check_outputs, write_all, wrote
 from sharp.files.dataset import Dataset, prepare
 from sharp.files.features import counted
 from sharp.files.readers import beside
+from sharp.files.table import find_name
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
+
+RECALLS_SHOWN = 10
 
 
 def project(
@@ -33,18 +37,15 @@ def project(
     request = results.Request(file, output or beside(file, ".sharp.csv"), describe, **figure)
     check_outputs([*request.paths, model], [file, label_file(label), config])
     if config is not None:
-        options, columns = _configured(config, options, columns)
+        options, columns = configured(config, options, columns)
 
     table, label = open_table(file, label, reading)
     data = prepare(table, label, **columns)
-    color = results.color_values(request.color, table, data)
+    shown = results.shown_columns(request, table, data)
     del table  # its text can be several times the size of the numbers
     fitted = _fit(file, data, options)
-
-    from sharp.plotting.placement import place
-
-    placed = place(fitted, data.X)
-    writers = {**results.writers(request, fitted, data, placed, color)}
+    placed = fitted.place(data.X)
+    writers = {**results.writers(request, fitted, data, placed, shown)}
     if model is not None:
         writers[model] = fitted.save
     write_all(writers)
@@ -52,7 +53,7 @@ def project(
     print(*notes, wrote(writers), sep="\n")
 
 
-def _configured(
+def configured(
     config: Path, options: dict[str, Any], columns: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Two of the estimator's options are the table's business here."""
@@ -65,11 +66,23 @@ def _configured(
 
 def _fit(file: Path, data: Dataset, options: dict[str, Any]) -> "ShaRP":
     from sharp.estimator import ShaRP
+
+    if "noise_label" in options:
+        options = options | {"noise_label": _as_label(str(options["noise_label"]), file, data)}
+    model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
+    with classes_required(file, data):
+        model.fit(data.X, data.y)
+    model.recipe_ = data.recipe.plain()
+    return model
+
+
+@contextmanager
+def classes_required(file: Path, data: Dataset) -> Iterator[None]:
+    """Says in the command's own terms that the labels aren't classes."""
     from sharp.inputs.labels import MAX_CLASSES, NotClassesError
 
-    model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
     try:
-        model.fit(data.X, data.y)
+        yield
     except NotClassesError:
         assert data.y is not None
         raise ValueError(
@@ -77,13 +90,26 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any]) -> "ShaRP":
             f"values, so it looks like a continuous target or an identifier. Labels are up to "
             f"{MAX_CLASSES:,} classes. To show it, use --color in place of --label."
         ) from None
-    model.recipe_ = data.recipe.plain()
-    return model
+
+
+def _as_label(typed: str, file: Path, data: Dataset) -> Any:
+    if data.y is None:
+        raise ValueError("--noise-label needs --label.")
+    labels = {str(label): label for label in dict.fromkeys(data.y) if label is not None}
+    return labels[find_name("label", typed, labels, file)]
 
 
 def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:
     clusters, accuracy = counted(len(model.shapes_), "cluster"), model.holdout_accuracy_
-    if accuracy is None:
+    if y is None:
         yield f"Found {clusters}."
-    else:
-        yield f"Drew {clusters}: held-out accuracy {accuracy:.1%}, chance {results.chance(y):.1%}."
+        return
+    drew = f"Drew {clusters}" + ", with membership as given" * (model.membership == "given")
+    if accuracy is None or model.holdout_recall_ is None:
+        yield f"{drew}."
+        return
+    yield f"{drew}: held-out accuracy {accuracy:.1%}, chance {results.chance(y):.1%}."
+    recalls = sorted((r, repr(label)) for label, r in model.holdout_recall_.items() if r >= 0)
+    some = f", lowest {RECALLS_SHOWN}" * (len(recalls) > RECALLS_SHOWN)
+    listed = ", ".join(f"{label} {recall:.0%}" for recall, label in recalls[:RECALLS_SHOWN])
+    yield f"Held-out recall{some}: {listed}."

@@ -1,6 +1,6 @@
 """What `project` and `transform` make of placed rows: a table, a figure and a description."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,15 +11,16 @@ import pandas as pd
 
 from sharp.cli.outputs import PICTURE_KINDS, Writers
 from sharp.files import cells, writing
-from sharp.files.dataset import Dataset
+from sharp.files.dataset import Dataset, expanded
 from sharp.files.features import counted
 from sharp.files.labels import labels_of
 from sharp.files.table import Table, find_name
 from sharp.files.writing import TABLE_KINDS, kind_of
+from sharp.methods.novelty import novelty_limit
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
-    from sharp.plotting.placement import Placement
+    from sharp.methods.placement import Placement
 
 MEASURES = ("label", "cluster", "confidence", "novelty", "trustworthiness", "density")
 
@@ -35,6 +36,7 @@ class Request:
     color: str | None = None
     outlines: bool = False
     title: str | None = None
+    hover: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         copies = (".h5ad",) * (self.source.suffix.lower() == ".h5ad")
@@ -42,16 +44,31 @@ class Request:
         if self.describe:
             kind_of(self.describe, TABLE_KINDS)
         if self.path:
-            kind_of(self.path, PICTURE_KINDS)
+            kind_of(self.path, (*PICTURE_KINDS, ".html"))
         elif self.color or self.outlines or self.title:
             raise ValueError("--color, --outlines and --title need --plot.")
+        if self.hover and (self.path is None or self.path.suffix.lower() != ".html"):
+            raise ValueError("--hover needs --plot with a name that ends in .html.")
 
     @property
     def paths(self) -> list[Path | None]:
         return [self.output, self.path, self.describe]
 
 
-def color_values(color: str | None, table: Table, data: Dataset) -> Any:
+@dataclass(frozen=True)
+class Shown:
+    """What the figure needs of the table. A page is passed on, so it gets only named columns."""
+
+    color: Any
+    hover: dict[str, Any]
+
+
+def shown_columns(request: Request, table: Table, data: Dataset) -> Shown:
+    names = [name for name in expanded(table, request.hover) if name in table.columns]
+    return Shown(_color_values(request.color, table, data), {n: table.columns[n] for n in names})
+
+
+def _color_values(color: str | None, table: Table, data: Dataset) -> Any:
     """What `plot` takes for --color. The file's own column wins over a measure of that name."""
     if color is None:
         return None
@@ -84,11 +101,11 @@ def _column_values(table: Table, name: str) -> pd.Series:
 
 
 def writers(
-    request: Request, model: "ShaRP", data: Dataset, placed: "Placement", color: Any
+    request: Request, model: "ShaRP", data: Dataset, placed: "Placement", shown: Shown
 ) -> Writers:
     found = {request.output: partial(_write_results, request.source, data, placed)}
     if request.path:
-        found[request.path] = partial(_write_figure, request, model, data, placed, color)
+        found[request.path] = partial(_write_figure, request, model, data, placed, shown)
     if request.describe:
         found[request.describe] = partial(_write_description, model, data)
     return found
@@ -112,16 +129,28 @@ def _write_results(source: Path, data: Dataset, placed: "Placement", path: Path)
 
 
 def _write_figure(
-    request: Request, model: "ShaRP", data: Dataset, placed: "Placement", color: Any, path: Path
+    request: Request, model: "ShaRP", data: Dataset, placed: "Placement", shown: Shown, path: Path
 ) -> None:
     from matplotlib.figure import Figure
 
     from sharp.plotting import canvas, colours, figure, lettering
 
     labels = None if data.y is None else pd.Series(data.y, name=data.recipe.label)
+    colouring = colours.colouring(model, data.X, labels, placed, shown.color)
+    if path.suffix.lower() == ".html":
+        from sharp.explorer.page import write_page
+
+        about = {
+            "title": request.title or request.source.name,
+            "outlines": request.outlines,
+            "color": shown.color,
+        }
+        write_page(
+            path, model, placed, labels=labels, colouring=colouring, columns=shown.hover, **about
+        )
+        return
     page = Figure()
     ax = canvas.new_axes(placed.points.shape[1], len(model.shapes_), page)
-    colouring = colours.colouring(model, data.X, labels, placed, color)
     figure.draw(ax, model, placed, colouring, outlines=request.outlines)
     if request.title:
         ax.set_title(request.title, **lettering.plain_text())
@@ -136,8 +165,6 @@ def _write_description(model: "ShaRP", data: Dataset, path: Path) -> None:
 
 
 def novelty_notes(placed: "Placement") -> Iterator[str]:
-    from sharp.plotting.placement import novelty_limit
-
     limit = novelty_limit(placed.novelty)
     if count := int((placed.novelty > limit).sum()):
         yield (

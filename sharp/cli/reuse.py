@@ -23,7 +23,6 @@ from sharp.files.readers import beside
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table, matched
 from sharp.metrics import evaluate_model
-from sharp.plotting.placement import place
 
 
 def transform(
@@ -39,9 +38,9 @@ def transform(
     check_outputs(request.paths, [model, file, label_file(label)])
     fitted = load(model)
     table, data = _prepared(fitted, file, label, reading)
-    color = results.color_values(request.color, table, data)
-    placed = place(fitted, data.X)
-    writers = results.writers(request, fitted, data, placed, color)
+    shown = results.shown_columns(request, table, data)
+    placed = fitted.place(data.X)
+    writers = results.writers(request, fitted, data, placed, shown)
     write_all(writers)
     notes = [f"Placed {counted(table.n_rows, 'row')}.", *data.notes]
     print(*notes, *results.novelty_notes(placed), wrote(writers), sep="\n")
@@ -54,7 +53,7 @@ def evaluate(
     data = _prepared(fitted, file, label, reading)[1]
     with working("Measuring"):
         quality = evaluate_model(fitted, data.X, data.y)
-        placed = place(fitted, data.X)
+        placed = fitted.place(data.X)
     notes = [*data.notes, *results.novelty_notes(placed), *filter(None, [quality.note])]
     if data.y is not None and fitted.holdout_accuracy_ is not None:
         known = pd.notna(data.y)
@@ -68,6 +67,17 @@ def evaluate(
     else:
         quality.note = "\n".join(notes)
         print(quality)
+
+
+def export(model: Path, output: Path | None, dtype: str) -> None:
+    from sharp.export import to_onnx
+
+    output = output or beside(model, ".onnx")
+    writing.kind_of(output, (".onnx",))
+    check_outputs([output], [model])
+    with working("Tracing the model"):
+        to_onnx(load(model), output, dtype=dtype)
+    print(f"Wrote {output}, and checked it with onnxruntime.")
 
 
 def _prepared(

@@ -58,8 +58,8 @@ def prepare(
     y, label_notes = _labels(table, label, unlabeled)
     if y is not None and pd.isna(y).all():
         raise ValueError(f"{table.path}: column {label!r} has no labels.")
-    left_out = {label, *_expanded(table, ignore)}
-    named = [name for name in _expanded(table, features) if name not in left_out]
+    left_out = {label, *expanded(table, ignore)}
+    named = [name for name in expanded(table, features) if name not in left_out]
     if features and not named:
         raise ValueError("--features names nothing but the label and ignored columns.")
     choice = _named(table, named) if named else _measurements(table, left_out, y)
@@ -122,7 +122,7 @@ def _labels(table: Table, label: str | None, unlabeled: str | None) -> tuple[Any
     return y, notes
 
 
-def _expanded(table: Table, patterns: Sequence[str]) -> list[str]:
+def expanded(table: Table, patterns: Sequence[str]) -> list[str]:
     present, names = [*table.columns, *table.matrices], []
     for pattern in patterns:
         for part in [pattern] if matched([pattern], present)[0] else pattern.split(","):

@@ -1,6 +1,6 @@
 """Each row's colour."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from sharp import metrics
 from sharp.errors import unknown
 from sharp.inputs.labels import UNKNOWN, NotClassesError, encoded_labels, label_column
 from sharp.inputs.rows import untensored
-from sharp.plotting.placement import Placement
+from sharp.methods.placement import Placement
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -52,9 +52,11 @@ def colouring(model: "ShaRP", X: Any, y: Any, placed: Placement, color: Any) -> 
     if color == "label" and y is None:
         raise ValueError("There are no labels to colour by.")
     if color in (None, "label") and y is not None:
-        return _by_values(model, placed, y, prefer_numbers=False)
+        return _with_grey_noise(model, placed, _by_values(model, placed, y, prefer_numbers=False))
     if color in (None, "cluster"):
-        return Colouring(_by_class(model, placed, placed.labels).values)
+        return _with_grey_noise(
+            model, placed, Colouring(_by_class(model, placed, placed.labels).values)
+        )
     if color in ("confidence", "novelty"):
         return _by_number(getattr(placed, str(color)), str(color), clipped=False)
     if color == "trustworthiness":
@@ -65,6 +67,15 @@ def colouring(model: "ShaRP", X: Any, y: Any, placed: Placement, color: Any) -> 
         found = metrics.density(model.compared_rows(X), metric=model.metric)
         return _by_number(found, "density in the data (log₂)")
     raise ValueError(unknown("color", color, [*MEASURES, *getattr(X, "columns", ())]))
+
+
+def _with_grey_noise(model: "ShaRP", placed: Placement, colours: Colouring) -> Colouring:
+    label = model.noise_label_
+    if label is None or colours.norm is not None:
+        return colours
+    values = np.where((placed.labels == label)[:, None], to_rgba(GREY), colours.values)
+    entries = {name: colour for name, colour in colours.entries.items() if name != label}
+    return replace(colours, values=values, entries=entries | {"noise": GREY})
 
 
 def _feature(X: Any, key: Any) -> NDArray[np.float64] | None:
@@ -128,8 +139,11 @@ def class_colours(model: "ShaRP", classes: list[Any], *, own: bool = False) -> d
     """The model's classes come first, so that each keeps its colour in a plot of other rows."""
     known = model.classes_.tolist() if own or model.holdout_accuracy_ is not None else []
     names = list(dict.fromkeys(known + classes if set(classes) & set(known) else classes))
+    noise = [name for name in names if name == model.noise_label_ and name in known]
+    names = [name for name in names if name not in noise]
     places = range(len(names)) if len(names) <= len(PALETTE) else _spread(model, names)
     palette = dict(zip(names, PALETTE[list(places)], strict=True))
+    palette |= dict.fromkeys(noise, to_rgba(GREY))
     return {name: palette[name] for name in classes}
 
 

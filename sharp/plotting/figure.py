@@ -12,11 +12,13 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 
+from sharp.methods.novelty import novelty_limit
+from sharp.methods.placement import Placement
 from sharp.plotting.canvas import frame, new_axes, points_per_unit, settle, turn
 from sharp.plotting.colours import GREY, Colouring, colouring
 from sharp.plotting.lettering import add_caption, add_key, shortened
 from sharp.plotting.names import name_clusters
-from sharp.plotting.placement import Placement, novelty_limit, place
+from sharp.plotting.structure import add_links, add_parts, strongest
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -43,7 +45,8 @@ def plot(
     """Draw the rows of X in their shapes.
 
     A shape is named after the class that the model puts there, so a row whose label disagrees
-    shows as a point of another colour. Rows unlike the training data are ringed.
+    shows as a point of another colour. Clusters that are joined in the data are bridged, a
+    well-separated part of a cluster is enclosed, and rows unlike the training data are ringed.
 
     Parameters
     ----------
@@ -57,7 +60,7 @@ def plot(
     outlines, names, legend : bool
         Whether to draw the shapes' edges, the clusters' names, and the key to the colours.
     """
-    placed = place(model, X)
+    placed = model.place(X)
     colours = colouring(model, X, y, placed, color)
     ax = ax or new_axes(placed.points.shape[1], len(model.shapes_))
     draw(ax, model, placed, colours, outlines=outlines, names=names, legend=legend)
@@ -82,24 +85,35 @@ def draw(
     frame(ax, np.vstack([points.min(0), points.max(0), *(edges if model.shape_strength else [])]))
     if ax.name == "3d":
         turn(ax, np.array([shape.centre for shape in model.shapes_.values()]))
-    codes, clusters = pd.factorize(placed.labels, sort=True)
+    codes, labels = pd.factorize(placed.labels, sort=True)
     novel = placed.novelty > novelty_limit(placed.novelty)
     shown = shown_rows(codes, novel)
+    noise = np.array([label == model.noise_label_ for label in labels.tolist()])
+    shown = shown[np.argsort(~noise[codes[shown]], kind="stable")]  # noise goes underneath
     sizes = dot_sizes(ax, codes[shown])
     dots = add_dots(ax, points, shown, sizes, colours)
-    if (ringed := novel[shown]).any():
-        style: dict[str, Any] = {"fc": "none", "ec": "black", "rasterized": dots.get_rasterized()}
-        diameters = np.sqrt(sizes[ringed])
-        style |= {"s": (1.3 * diameters + 1.5) ** 2, "lw": np.clip(diameters / 5, 0.25, 0.7)}
-        ax.scatter(*points[shown][ringed].T, **style)
+    drawn = points[shown]
+    _add_rings(ax, drawn[novel[shown]], sizes[novel[shown]])
     if outlines:
         add_outlines(ax, model)
+
+    groups = pd.Series(shown).groupby(codes[shown])
+    members = {labels[code]: rows.to_numpy() for code, rows in groups if not noise[code]}
+    clusters = {label: points[rows] for label, rows in members.items()}
+    links = {pair: each for pair, each in model.links_.items() if clusters.keys() >= set(pair)}
+    bridges = add_links(ax, strongest(links), clusters)
+    parts = sum(add_parts(ax, points[rows], placed.parts[rows], drawn) for rows in members.values())
+
     if legend:
         add_key(ax, dots, colours)
-    add_caption(ax, list(_notes(model, novel, len(shown))))
-    if names:
+    marks = _mark_notes(ax, len(bridges), len(links), parts)
+    add_caption(ax, [*_membership_notes(model), *marks, *_row_notes(novel, len(shown))])
+    if names and clusters:
         settle(ax)
-        add_names(ax, model, clusters, codes[shown], points[shown])
+        # A found cluster's bare number would pass for one of the labels in the legend.
+        prefix = "cluster " if model.holdout_accuracy_ is None else ""
+        texts = [prefix + shortened(label) for label in clusters]
+        name_clusters(ax, texts, list(clusters.values()), bridges)
 
 
 def shown_rows(codes: NDArray[np.intp], novel: NDArray[np.bool_]) -> NDArray[np.intp]:
@@ -146,23 +160,36 @@ def add_outlines(ax: Axes, model: "ShaRP") -> None:
             ax.add_collection(Poly3DCollection(faces, facecolor="0.5", alpha=0.08), autolim=False)
 
 
-def add_names(
-    ax: Axes, model: "ShaRP", clusters: NDArray[Any], codes: NDArray[np.intp], points: NDArray[Any]
-) -> None:
-    groups = pd.Series(codes).groupby(codes).indices
-    # A found cluster's bare number would pass for one of the labels in the legend.
-    prefix = "cluster " if model.holdout_accuracy_ is None else ""
-    names = [prefix + shortened(clusters[code]) for code in groups]
-    name_clusters(ax, names, [points[rows] for rows in groups.values()])
+def _add_rings(ax: Axes, points: NDArray[Any], sizes: NDArray[np.float64]) -> None:
+    if len(points):
+        across = np.sqrt(sizes)
+        style: dict[str, Any] = {"s": (1.3 * across + 1.5) ** 2, "fc": "none", "ec": "black"}
+        style |= {"lw": np.clip(across / 5, 0.25, 0.7), "gid": "novel"}
+        ax.scatter(*points.T, rasterized=len(points) > MAX_VECTOR_POINTS, **style)
 
 
 def _padded(points: NDArray[Any]) -> NDArray[Any]:
     return np.hstack([points, np.zeros_like(points)]) if points.shape[1] == 1 else points
 
 
-def _notes(model: "ShaRP", novel: NDArray[np.bool_], shown: int) -> Iterator[str]:
-    if model.holdout_accuracy_ is not None:
-        yield f"Shapes hold predicted classes ({model.holdout_accuracy_:.0%} right held out)."
+def _membership_notes(model: "ShaRP") -> Iterator[str]:
+    accuracy = model.holdout_accuracy_
+    if model.membership == "given":
+        held = "" if accuracy is None else f" ({accuracy:.0%} of held-out rows are predicted right)"
+        yield f"Membership was given rather than learned{held}."
+    elif accuracy is not None:
+        yield f"Shapes hold predicted classes ({accuracy:.0%} right held out)."
+
+
+def _mark_notes(ax: Axes, bridges: int, links: int, parts: int) -> Iterator[str]:
+    if bridges:
+        some = f" (the strongest {bridges} of {links})" * (bridges < links)
+        yield f"Grey bridges: clusters that are joined in the data{some}."
+    if parts:
+        yield f"{'Crossed' if ax.name == '3d' else 'Dashed'}: a well-separated part of a cluster."
+
+
+def _row_notes(novel: NDArray[np.bool_], shown: int) -> Iterator[str]:
     if count := int(novel.sum()):
         yield f"Ringed: {count:,} row{'s' * (count > 1)} unlike the training data."
     if shown < len(novel):

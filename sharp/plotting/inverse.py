@@ -16,7 +16,6 @@ from sharp.plotting.canvas import frame, new_axes
 from sharp.plotting.colours import Colouring, class_colours, colouring
 from sharp.plotting.figure import add_dots, add_outlines, dot_sizes, shown_rows
 from sharp.plotting.lettering import add_caption, add_legend
-from sharp.plotting.placement import place
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -45,7 +44,7 @@ def plot_decisions(
     """
     if not hasattr(classifier, "predict"):
         raise ValueError(f"{classifier!r} isn't a classifier: it has no predict method.")
-    placed = None if X is None else place(model, X)
+    placed = None if X is None else model.place(X)
     ax = _framed(model, ax, None if placed is None else placed.points)
     grid, extent = _grid(ax, resolution, MAX_RESOLUTION, "resolution")
     places = grid.reshape(-1, 2)
@@ -124,7 +123,7 @@ def plot_reconstructions(
     `image_shape` is (height, width), or (height, width, 3) for colour. By default, it is that of
     the file that the model was fitted on, or else a square. `tiles` counts along the longer side.
     """
-    shape = _image_shape(model, image_shape)
+    shape = checked_image_shape(model, image_shape)
     ax = _framed(model, ax, None)
     grid, extent = _grid(ax, tiles, math.isqrt(MAX_MOSAIC_PIXELS) // max(shape), "tiles")
     places = grid.reshape(-1, 2)
@@ -145,7 +144,7 @@ def plot_reconstructions(
     return ax
 
 
-def _image_shape(model: "ShaRP", given: tuple[int, ...] | None) -> tuple[int, ...]:
+def checked_image_shape(model: "ShaRP", given: tuple[int, ...] | None) -> tuple[int, ...]:
     width = model.n_features_in_
     shape = tuple(given or Recipe.of(model).item_shape or (math.isqrt(width),) * 2)
     shape = shape[:2] if shape[2:] == (1,) else shape

@@ -12,7 +12,7 @@ from matplotlib.collections import Collection
 from matplotlib.lines import Line2D
 
 from sharp.plotting.canvas import points_per_unit
-from sharp.plotting.colours import PALETTE, Colouring
+from sharp.plotting.colours import GREY, PALETTE, Colouring
 
 MAX_NAME = 48
 CJK_FONTS = ("Noto Sans CJK SC", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
@@ -48,7 +48,9 @@ def add_key(ax: Axes, dots: Collection, colours: Colouring) -> None:
 
 def add_legend(ax: Axes, entries: Mapping[Any, Any], title: str = "") -> None:
     """Past the palette, colours repeat and only the names on the clusters identify a class."""
-    if not 0 < len(entries.keys() - {"no label"}) <= len(PALETTE):
+    greys = {name: colour for name, colour in entries.items() if colour is GREY}
+    entries = entries if len(entries) - len(greys) <= len(PALETTE) else greys
+    if not entries:
         return
     dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in entries.values()]
     legend = ax.legend(
