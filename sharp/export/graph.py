@@ -107,7 +107,8 @@ def _traced(
     assert program is not None
     model = program.model_proto
     # The exporter's notes hold stack traces, with paths on the user's machine.
-    for part in (model, model.graph, *model.graph.node, *model.graph.initializer):
+    parts: list[Any] = [model, model.graph, *model.graph.node, *model.graph.initializer]
+    for part in parts:
         del part.metadata_props[:]
         part.ClearField("doc_string")
     return model

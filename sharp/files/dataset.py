@@ -161,23 +161,39 @@ def _measurements(table: Table, left_out: set[str | None], y: Any) -> _Choice:
     columns, unused = {}, defaultdict(list)
     codes = None if y is None else pd.factorize(y)[0]
     for name in candidates:
-        if roles.named_identifier(name, table.columns[name]):
-            unused["identifier"].append(name)
-        elif (values := column_numbers(table, name)) is None:
-            unused["text"].append(name)
-        elif reason := roles.why_not_measured(name, values, name == next(iter(table.columns))):
-            unused[reason].append(name)
-        elif codes is not None and len(candidates) > 1 and roles.repeats_labels(values, codes):
-            unused["repeats the label"].append(name)
+        found = _measured(table, name, codes if len(candidates) > 1 else None)
+        if isinstance(found, str):
+            unused[found].append(name)
         else:
-            columns[name] = values
+            columns[name] = found
     if not columns:
-        found = " ".join(_unused(unused)).removeprefix("Carried through, not used: ")
-        raise ValueError(f"{table.path} has no column of measurements. It has {found or 'none.'}")
+        rest = " ".join(_unused(unused)).removeprefix("Carried through, not used: ")
+        raise ValueError(f"{table.path} has no column of measurements. It has {rest or 'none.'}")
     if embedded := roles.embedding(columns):
         unused["beside the embedding"] = sorted(columns.keys() - set(embedded))
         columns = {name: columns[name] for name in embedded}
     return _of_columns(columns, bool(embedded), unused)
+
+
+def _measured(table: Table, name: str, codes: Any) -> NDArray[np.float64] | str:
+    """The column's numbers, or else what it is."""
+    column = table.columns[name]
+    if roles.named_identifier(name, column):
+        return "identifier"
+    try:
+        values = column_numbers(table, name)
+    except ValueError:
+        if roles.zero_padded(column):
+            return "identifier"
+        raise
+    if values is None:
+        return "text"
+    if roles.zero_padded(column, values):
+        return "identifier"
+    if reason := roles.why_not_measured(name, values, name == next(iter(table.columns))):
+        return reason
+    repeats = codes is not None and roles.repeats_labels(values, codes)
+    return "repeats the label" if repeats else values
 
 
 def _has_numbers(table: Table, names: list[str], more_than: int, key: str) -> bool:

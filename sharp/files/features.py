@@ -12,7 +12,7 @@ from sharp.errors import listing
 from sharp.files import cells
 from sharp.files.table import Table
 
-MEDIAN_CELLS = 2**22
+MEDIAN_CELLS = 2**20
 
 
 def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:

@@ -38,19 +38,21 @@ EMBEDDING = re.compile(
 
 def named_identifier(name: str, column: pa.ChunkedArray) -> bool:
     """Judged before any cell is parsed, since `17b` among identifiers is no fault."""
-    if not cells.is_text(column):
-        whole = not pa.types.is_floating(column.type) or _whole(column.to_numpy())
-        return whole and bool(IDENTIFIER.fullmatch(_words(name)))
-    sample = column[: cells.SAMPLE]
-    if IDENTIFIER.fullmatch(_words(name)):
-        return not pc.any(pc.match_substring_regex(sample, r"[0-9][.,][0-9]*[1-9]")).as_py()
-    # Arrow compiles a pattern on each call, which adds up over thousands of columns.
-    zeros = sample.filter(pc.starts_with(sample, "0"))
-    return bool(pc.any(pc.and_(pc.ascii_is_decimal(zeros), _longer(zeros, 1))).as_py())
+    if not IDENTIFIER.fullmatch(_words(name)):
+        return False
+    if cells.is_text(column):
+        return not _any_cell(column, "[0-9][.,][0-9]*[1-9]")
+    return not pa.types.is_floating(column.type) or _whole(column.to_numpy())
 
 
-def _longer(column: pa.ChunkedArray, length: int) -> pa.ChunkedArray:
-    return pc.greater(pc.binary_length(column), length)
+def zero_padded(column: pa.ChunkedArray, values: NDArray[np.float64] | None = None) -> bool:
+    """`007` is a code. Its `values`, if they are known, can rule that out more quickly."""
+    whole = values is None or _whole(values[:100])
+    return whole and cells.is_text(column) and _any_cell(column, "^0[0-9]+$")
+
+
+def _any_cell(column: pa.ChunkedArray, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column[: cells.SAMPLE], pattern)).as_py())
 
 
 def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str | None:
@@ -74,8 +76,10 @@ def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str
 
 def repeats_labels(values: NDArray[np.float64], codes: NDArray[np.intp]) -> bool:
     """Whether the column is the labels as numbers, which would give them away."""
+    if not _whole(values[:100]):
+        return False
     count = codes.max() + 1
-    if not 2 <= count <= (codes >= 0).sum() / 4 or len(np.unique(values[:1000])) > count + 1:
+    if not 2 <= count <= len(codes) / 4 or len(pd.unique(values[:1000])) > count + 1:
         return False
     own = pd.factorize(values[codes >= 0])[0]
     return own.max() + 1 == count == len(pd.unique(own * count + codes[codes >= 0]))

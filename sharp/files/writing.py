@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from pyarrow import parquet
 from sharp.errors import listing
 from sharp.files.labels import as_text
 from sharp.files.readers.annotated import open_h5ad
+from sharp.inputs.annotated import annotate
 
 TEXT_KINDS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 TABLE_KINDS = (*TEXT_KINDS, ".parquet")
@@ -94,9 +94,5 @@ def write_array(path: Path, array: NDArray[Any]) -> None:
 def write_h5ad(path: Path, source: Path, points: NDArray[Any], results: Mapping[str, Any]) -> None:
     """A copy of `source` with the points in `obsm` and the other results in `obs`."""
     data = open_h5ad(source, backed=False)
-    data.obsm["X_sharp"] = points
-    for name, values in results.items():
-        # scanpy draws categories as groups, and wants them to be text.
-        column = pd.Categorical(values).rename_categories(str) if name == "cluster" else values
-        data.obs[f"sharp_{name}"] = column
+    annotate(data, points, results)
     data.write_h5ad(path, convert_strings_to_categoricals=False)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from sharp.errors import needs_extra
@@ -13,9 +12,9 @@ from sharp.files import limits
 from sharp.files.readers.arrays import matrix_of
 from sharp.files.readers.unpacking import opening
 from sharp.files.table import Reading, Table, distinct_names, find_name
+from sharp.inputs.annotated import COMPONENTS, in_memory
 
 KIND = "an .h5ad file"
-COMPONENTS = "X_pca"
 
 
 def read_h5ad(path: Path, reading: Reading) -> Table:
@@ -26,8 +25,7 @@ def read_h5ad(path: Path, reading: Reading) -> Table:
     try:
         name, values = _representation(path, data, reading)
         with opening(path, KIND):
-            values = values.to_memory() if hasattr(values, "to_memory") else values
-            values = values if hasattr(values, "nnz") else np.asarray(values)
+            values = in_memory(values)
     finally:
         data.file.close()
     matrix = matrix_of(path, name, values)

@@ -41,7 +41,9 @@ def head_of(lines: Iterable[Line], reading: Reading) -> list[Line]:
     """The first rows that hold anything, from the header that the user named."""
     trimmed = ((number, [cell.strip() for cell in row]) for number, row in lines)
     filled = (line for line in trimmed if any(line[1]) and line[0] >= (reading.header or 0))
-    return list(islice(filled, HEAD_ROWS))
+    head = list(islice(filled, HEAD_ROWS // 5))
+    wide = bool(head) and len(head[-1][1]) > 10 * PROBE_COLUMNS
+    return head if wide else head + list(islice(filled, HEAD_ROWS - len(head)))
 
 
 def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
@@ -167,7 +169,7 @@ def _even_rows(path: Path, lines: Iterable[Line], layout: Layout) -> Iterator[Se
 
 def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     """The table without its empty rows and columns, remarks and totals."""
-    columns = [pc.utf8_trim_whitespace(column) for column in data.columns]
+    columns = [_trimmed(column) for column in data.columns]
     data, notes = pa.table(columns, names=data.column_names), list(layout.notes)
     # Only rows with at most one cell can be empty or remarks, and two columns rule most rows out.
     sparse = np.arange(data.num_rows)
@@ -194,6 +196,14 @@ def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     names = distinct_names(name for name, _ in present)
     named = {name: column for name, (_, column) in zip(names, present, strict=True)}
     return Table(path, data.num_rows, named, decimal=layout.decimal, notes=notes)
+
+
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Trimming copies, and one look at the bytes shows that most columns have no space at all."""
+    # As signed bytes, those of letters beyond ASCII are negative.
+    stored = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in column.chunks)
+    bare = all(each.min(initial=127) > ord(" ") for each in stored)
+    return column if bare else pc.utf8_trim_whitespace(column)
 
 
 def _is_remark(row: Sequence[str]) -> bool:

@@ -1,0 +1,102 @@
+"""Times reading, drawing and the whole command, each beside what a user would otherwise run.
+
+python benchmarks/files.py [read] [draw] [command]
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from matplotlib.figure import Figure
+from pyarrow import csv
+from sklearn.datasets import make_blobs
+
+import sharp
+from sharp.files.dataset import prepare
+from sharp.files.readers import read_table
+from sharp.plotting import canvas
+
+UMAP_SCRIPT = """
+import sys, matplotlib.pyplot as plt, pandas as pd, umap
+table = pd.read_csv(sys.argv[1])
+X, y = table.drop(columns="kind"), table["kind"].factorize()[0]
+Z = umap.UMAP().fit_transform((X - X.mean()) / X.std(), y)
+pd.DataFrame(Z).to_csv("umap.csv")
+plt.scatter(*Z.T, c=y, s=2)
+plt.savefig("umap.png", dpi=300)
+"""
+
+
+def seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def saved(path, rows, columns):
+    X, y = make_blobs(rows, columns, centers=10, random_state=0)
+    frame = pd.DataFrame(X.round(5)).add_prefix("f").assign(kind=np.array([*"abcdefghij"])[y])
+    if path.suffix == ".xlsx":
+        frame.to_excel(path, index=False)
+    else:
+        csv.write_csv(pa.Table.from_pandas(frame), path)
+    return path
+
+
+def read(folder):
+    sizes = [
+        (1_000_000, 10, "csv"),
+        (30_000, 384, "csv"),
+        (500, 20_000, "csv"),
+        (20_000, 10, "xlsx"),
+    ]
+    for rows, columns, kind in sizes:
+        path = saved(folder / f"in.{kind}", rows, columns)
+        own = seconds(lambda path: prepare(read_table(path), "kind"), path)
+        peer = seconds(pd.read_csv if kind == "csv" else pd.read_excel, path)
+        print(
+            f"{rows:,} x {columns:,} {kind}: read and prepare {own:.2f} s, pandas read {peer:.2f} s"
+        )
+
+
+def draw(folder):
+    X, y = make_blobs(1_000_000, 10, centers=10, random_state=0)
+    model = sharp.ShaRP("square", random_state=0, verbose=False).fit(X[:5000], y[:5000])
+    placed = model.place(X)
+    model.place = lambda _: placed  # only the drawing is timed
+
+    def own():
+        page = Figure()
+        sharp.plot(model, X, y, ax=canvas.new_axes(2, 10, page))
+        canvas.save(page, folder / "own.png")
+
+    def peer():
+        page = Figure(figsize=(8, 6.5))
+        page.add_subplot().scatter(*placed.points.T, c=y, s=0.5, linewidths=0)
+        page.savefig(folder / "peer.png", dpi=canvas.DPI)
+
+    print(f"1,000,000 rows to PNG: {seconds(own):.1f} s, a plain scatter {seconds(peer):.1f} s")
+
+
+def command(folder):
+    def run(*line):
+        return seconds(subprocess.run, line, cwd=folder, check=True, capture_output=True)
+
+    program = Path(sys.executable).with_name("sharp")
+    print(f"sharp --help: {min(run(program, '--help') for _ in range(3)):.3f} s")
+    for rows, columns in [(344, 4), (20_000, 50)]:
+        path = saved(folder / "in.csv", rows, columns)
+        own = run(program, "project", path, "--label", "kind")
+        peer = run(sys.executable, "-c", UMAP_SCRIPT, path)
+        print(f"{rows:,} x {columns}: sharp project {own:.1f} s, a UMAP script {peer:.1f} s")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["read", "draw", "command"]:
+        with TemporaryDirectory() as folder:
+            {"read": read, "draw": draw, "command": command}[name](Path(folder))
