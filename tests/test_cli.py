@@ -159,6 +159,19 @@ def test_an_h5ad_of_counts_is_written_back_to_a_copy(folder, frame):
     np.testing.assert_allclose(out.obsm["X_sharp"], np.load("out.npy"), atol=1e-5)
 
 
+def test_a_config_noise_and_reading_flags_are_kept_for_the_same_file(folder, frame, capsys):
+    with pd.ExcelWriter("in.xlsx") as book:
+        frame[:50].to_excel(book, sheet_name="old")
+        frame.to_excel(book, sheet_name="new")
+    (folder / "c.toml").write_text('shape = "triangle"\nscale = "minmax"\nn_neighbors = 7')
+    flags = "--sheet new --label kind --noise-label bee --config c.toml --n-neighbors 8 --model m"
+    assert run(f"project in.xlsx {flags} -o a.npy") == run("transform m in.xlsx -o b.npy") == 0
+    np.testing.assert_array_equal(np.load("a.npy"), np.load("b.npy"))
+    model = sharp.load("m")
+    assert (model.shape, model.scale, model.n_neighbors) == ("triangle", "minmax", 8)
+    assert model.noise_label_ == "bee"
+
+
 def test_a_model_that_was_fitted_in_python(folder, fitted, blobs):
     fitted.save("m")
     pd.DataFrame(blobs[0], columns=[*"abcdef"]).to_csv("new.csv")

@@ -82,6 +82,14 @@ def test_only_different_units_are_scaled(table, values, stem, scale):
     assert prepare(table(pd.DataFrame(values).add_prefix(stem))).scale == scale
 
 
+@pytest.mark.parametrize(
+    ("values", "scale"), [(WINE, "standard"), (PCA(6).fit_transform(WINE)[::2], None)]
+)
+def test_a_narrow_array_is_scaled_unless_it_holds_components(tmp_path, values, scale):
+    np.save(tmp_path / "in.npy", values)
+    assert prepare(read_table(tmp_path / "in.npy")).scale == scale
+
+
 def test_flags_override_each_choice(table):
     frame = BASE.assign(year=RANDOM.integers(2007, 2010, 60), a2=1.5)
     data = prepare(table(frame), features=["A*,Year"], ignore=["a2"], scale="minmax")

@@ -104,7 +104,12 @@ def test_text_as_people_save_it(opened, form):
 
 @pytest.mark.parametrize(
     ("form", "note"),
-    [("title", "line 1 above"), ("units", "as units"), ("totals and a remark", "'Total, 12")],
+    [
+        ("title", "line 1 above"),
+        ("units", "as units"),
+        ("totals and a remark", "'Total, 12"),
+        ("empty rows", "empty rows: 4, the first after row 1"),
+    ],
 )
 def test_a_skipped_line_is_named(opened, form, note):
     assert note in assert_clean(opened(SAVED[form]))
@@ -157,6 +162,20 @@ def test_a_first_or_last_row_without_values_is_still_a_row(opened):
     assert table.n_rows == 42
 
 
+def test_rows_that_only_look_like_totals_or_remarks_are_kept(opened):
+    assert opened("k,a\n" + "nice,1.5\nmean,2.5\n" * 3).n_rows == 6
+    assert opened("k,a\n" + "the big red fox,1.5\n" * 3 + "a small grey cat,\n").n_rows == 4
+
+
+def test_quotes_in_tab_separated_text_may_be_literal(opened):
+    table = opened('t\ta\n"5 inch\t1.5\nplain\t2\n"Big" one\t3\n', "in.tsv")
+    assert table.columns["t"].to_pylist() == ['"5 inch', "plain", '"Big" one']
+
+
+def test_one_column_with_decimal_commas(opened):
+    assert prepare(opened("a\n1,5\n2\n4,25\n")).X["a"].tolist() == [1.5, 2, 4.25]
+
+
 def test_text_may_span_lines_and_rows_may_lack_it(opened):
     table = opened('a,b,note\n1.5,2,"one\ntwo, 3"\n2.5,4\n3.5,1,x\n4.5,1,y\n')
     assert table.columns["note"].to_pylist() == ["one\ntwo, 3", "", "x", "y"]
@@ -170,6 +189,8 @@ def test_text_may_span_lines_and_rows_may_lack_it(opened):
         (CSV + "Adélie,900,1.5\n", "line 42 has 3 cells"),
         (CSV + "Gentoo, east,900,1.5,4000\n", "line 42 has 5 cells"),
         ("a,b,c\n" + "1.5,2,x\n" * 300 + '2,3,"x\n' + "4,5,y\n" * 9, "unclosed quote on line 302"),
+        ('t,a\n"5 inch,1.5\nplain,2\n"Big" one,3\n', "unclosed quote on line 2"),
+        (f"{HEADER}\nAdélie,900,lost,lost\n{BODY}", "row 1, 'lost' isn't a number"),
         (CSV + "Adélie,900,about 3,4000\n", "column 'length', row 41, 'about 3' isn't a number"),
         (CSV + 'Adélie,900,"3,5",4000\n', "row 41, '3,5' isn't a number"),
         (spelled(mass="{} g".format) + "Adélie,900,1,4 kg\n", "'4 kg' isn't in the same unit"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,7 @@ def project(
     shown = results.shown_columns(request, table, data)
     del table  # its text can be several times the size of the numbers
     fitted = _fit(file, data, options)
+    fitted.recipe_ = replace(data.recipe, source=file.name, reading=reading).plain()
     placed = fitted.place(data.X)
     writers = {**results.writers(request, fitted, data, placed, shown)}
     if model is not None:
@@ -72,7 +74,6 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any]) -> "ShaRP":
     model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
     with classes_required(file, data):
         model.fit(data.X, data.y)
-    model.recipe_ = data.recipe.plain()
     return model
 
 

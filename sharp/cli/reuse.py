@@ -84,6 +84,8 @@ def _prepared(
     model: ShaRP, file: Path, label: str | None, reading: dict[str, Any]
 ) -> tuple[Table, Dataset]:
     recipe = Recipe.of(model)
+    if file.name == recipe.source and not {"layer", "obsm"} & reading.keys():
+        reading = recipe.reading | reading
     if file.suffix.lower() == ".h5ad" and not {"layer", "obsm"} & reading.keys():
         group, _, key = (recipe.matrix or "").partition("/")
         parts = {"X": {"layer": "X"}, "layers": {"layer": key}, "obsm": {"obsm": key}}

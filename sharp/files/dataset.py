@@ -69,7 +69,7 @@ def prepare(
     fill = medians(values)
     values, fill_notes = filled(table, values, matrix.names, fill)
     if scale == "auto":
-        counts = matrix.may_be_counts and _are_counts(values)
+        counts = matrix.kind == "counts" and _are_counts(values)
         scale = "counts" if counts else "none" if choice.one_unit else "standard"
     depth = _depth(table, values) if scale == "counts" else None
     recipe = Recipe(
@@ -136,27 +136,21 @@ def _named(table: Table, names: list[str]) -> _Choice:
     if not table.matrices.keys().isdisjoint(names):
         if len(names) > 1:
             raise ValueError(f"An embedding is used alone, but --features has {listing(names)}.")
-        return _Choice(table.matrices[names[0]], names[0], True, {})
+        return _of_matrix(table, names[0], {})
     columns = {name: required_numbers(table, name) for name in names}
     return _of_columns(columns, bool(roles.embedding(columns)), {})
 
 
 def _of_columns(columns: roles.Columns, embedded: bool, unused: dict[str, list[str]]) -> _Choice:
     matrix = Matrix(stacked(list(columns.values())), list(columns))
-    return _Choice(matrix, None, embedded or roles.in_one_unit(columns), unused)
+    return _Choice(matrix, None, embedded or roles.in_one_unit(matrix.values, named=True), unused)
 
 
 def _measurements(table: Table, left_out: set[str | None], y: Any) -> _Choice:
     """An embedding is used alone, as no scale would make other columns comparable with it."""
     candidates = [name for name in table.columns if name not in left_out]
-    if keys := [key for key in table.matrices if key not in left_out]:
-        key = "X" if "X" in keys else max(keys, key=lambda k: table.matrices[k].values.shape[1])
-        rivals = [k for k in keys if table.matrices[k].values.shape[1] >= roles.WIDE]
-        if key != "X" and len(rivals) > 1:
-            raise ValueError(f"{table.path} has the embeddings {listing(rivals)}. Give --features.")
-        # A matrix of a few numbers, such as a bounding box, is no reason to drop the columns.
-        if rivals or not _has_numbers(table, candidates, table.matrices[key].values.shape[1], key):
-            return _Choice(table.matrices[key], key, True, {"": candidates})
+    if key := _main_matrix(table, [key for key in table.matrices if key not in left_out]):
+        return _of_matrix(table, key, {"": candidates})
 
     columns, unused = {}, defaultdict(list)
     codes = None if y is None else pd.factorize(y)[0]
@@ -196,10 +190,29 @@ def _measured(table: Table, name: str, codes: Any) -> NDArray[np.float64] | str:
     return "repeats the label" if repeats else values
 
 
-def _has_numbers(table: Table, names: list[str], more_than: int, key: str) -> bool:
-    if key == "X" or table.path.suffix.lower() == ".h5ad":
-        return False
-    return sum(pa.types.is_floating(table.columns[name].type) for name in names) > more_than
+def _main_matrix(table: Table, keys: list[str]) -> str | None:
+    if not keys or "X" in keys:
+        return "X" if keys else None
+    values = {key: table.matrices[key].values for key in keys}
+    # Lists of whole numbers beside an embedding are tokens.
+    keys = [key for key in keys if values[key].dtype.kind == "f"] or keys
+    wide = [key for key in keys if values[key].shape[1] >= roles.WIDE]
+    if len(wide) > 1:
+        raise ValueError(f"{table.path} has the embeddings {listing(wide)}. Give --features.")
+    key = max(keys, key=lambda key: values[key].shape[1])
+    # A few numbers, such as a bounding box, are no reason to pass over more columns than that.
+    floats = sum(pa.types.is_floating(column.type) for column in table.columns.values())
+    return key if wide or "/" in key or floats <= values[key].shape[1] else None
+
+
+def _of_matrix(table: Table, key: str, unused: dict[str, list[str]]) -> _Choice:
+    """A bare array of a few columns may be a table of measurements."""
+    matrix = table.matrices[key]
+    narrow = matrix.values.shape[1] < roles.WIDE and isinstance(matrix.values, np.ndarray)
+    doubtful = matrix.kind == "array" and narrow and matrix.item_shape is None
+    return _Choice(
+        matrix, key, not doubtful or roles.in_one_unit(matrix.values, named=False), unused
+    )
 
 
 def _same_features(

@@ -23,6 +23,7 @@ class Recipe:
         item_shape: The shape of a row, if the rows were images.
         missing: The user's own words for a missing number.
         label: The column of labels, and `unlabeled` the label that means "unknown".
+        source: The file's name, and `reading` the flags that said how to read it.
     """
 
     names: list[str] | None = None
@@ -33,6 +34,8 @@ class Recipe:
     missing: list[str] = field(default_factory=list)
     label: str | None = None
     unlabeled: str | None = None
+    source: str | None = None
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: "ShaRP") -> Self:

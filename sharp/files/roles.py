@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,8 @@ MAYBE_IDENTIFIER = re.compile(
     r".*id|(.* )?(index|no|nr|num|number|code|key|row|sample|subject|patient)|column 1|#"
 )
 GROUPING = re.compile(r"label|labels|class|target|cluster|category|group|batch|fold|split")
-YEAR = re.compile(r"(.* )?(year|yr)|time|date")
+YEAR = re.compile(r"(.* )?(year|yr)|time")
+DATE = re.compile(r"(.* )?(date|datetime|timestamp)")
 EMBEDDING = re.compile(
     r"(?i)(.*[\W_])?(pca?|comp(onent)?|emb(ed(ding)?)?s?|dim|vec(tor)?|latent|svd|umap|t-?sne"
     r"|pixel|px)[\W_]*"
@@ -59,9 +61,11 @@ def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str
     """What a column of numbers is, if it isn't a measurement."""
     if np.isnan(values[0]) and np.isnan(values).all():
         return "empty"
+    if DATE.fullmatch(words := _words(name)):
+        return "dates"
     if not (_whole(values[:100]) and _whole(values)):
         return None
-    words, low, high = _words(name), np.nanmin(values), np.nanmax(values)
+    low, high = np.nanmin(values), np.nanmax(values)
     if GROUPING.fullmatch(words):
         return "classes"
     if YEAR.fullmatch(words) and 1500 <= low <= high <= 2200:
@@ -69,7 +73,7 @@ def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str
     if high - low < len(values) - 1 or len(pd.unique(values)) < len(values):
         return None
     numbered = high - low == len(values) - 1 or (first and (np.diff(values) > 0).all())
-    serial = low >= 1e5 and high < 1.5 * low
+    serial = low >= 1e14 or (low >= 1e5 and high < 1.5 * low)
     named_so = MAYBE_IDENTIFIER.fullmatch(words)
     return "identifier" if named_so or (len(values) >= FEW_ROWS and (numbered or serial)) else None
 
@@ -85,6 +89,7 @@ def repeats_labels(values: NDArray[np.float64], codes: NDArray[np.intp]) -> bool
     return own.max() + 1 == count == len(pd.unique(own * count + codes[codes >= 0]))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def embedding(columns: Columns) -> list[str]:
     """The numbered columns, such as PC1 to PC50, that are one embedding; or none."""
     families = defaultdict(list)
@@ -95,21 +100,24 @@ def embedding(columns: Columns) -> list[str]:
         if len(names) > 1 and (len(names) >= FEW_ROWS or 2 * len(names) > len(columns)):
             if EMBEDDING.fullmatch(stem):
                 return names
-            sample = _sample({name: columns[name] for name in names})
+            sample = _sample([columns[name] for name in names])
             if _are_components(sample) or _are_coordinates(sample):
                 return names
     return []
 
 
-def in_one_unit(columns: Columns) -> bool:
-    """Columns that each have a name of their own are taken to differ, unless they are many."""
-    sample = _sample(columns)
-    if _are_components(sample):
-        return True
+@np.errstate(over="ignore", invalid="ignore")
+def in_one_unit(values: NDArray[np.floating], *, named: bool) -> bool:
+    """Many columns need only be alike in range. A few are taken to differ if each has a name."""
+    sample = _sample(values.T)
     ranges = np.ptp(sample, axis=0)
     ranges = ranges[ranges > 0]
     alike = not len(ranges) or ranges.max() <= UNLIKE_RANGES * np.quantile(ranges, 0.25)
-    return bool(alike and len(columns) >= WIDE)
+    if named:
+        return _are_components(sample) or bool(alike and values.shape[1] >= WIDE)
+    # Some rows of a set of principal components are no longer centred, but still roughly in order.
+    spreads = sample.std(0)
+    return bool(alike or (spreads[1:] < 1.5 * spreads[:-1]).all())
 
 
 def _are_components(sample: NDArray[np.float64]) -> bool:
@@ -135,10 +143,10 @@ def _are_coordinates(sample: NDArray[np.float64]) -> bool:
     return bool(high <= 3 * low and most <= np.sqrt(len(spreads)) * usual)
 
 
-def _sample(columns: Columns) -> NDArray[np.float64]:
-    count = len(next(iter(columns.values())))
-    rows = np.linspace(0, count - 1, min(count, SAMPLE_ROWS)).astype(int)
-    sample = np.ma.masked_invalid(np.array([values[rows] for values in columns.values()]).T)
+def _sample(columns: Any) -> NDArray[np.float64]:
+    """Some rows of these columns, with nothing missing."""
+    rows = np.linspace(0, len(columns[0]) - 1, min(len(columns[0]), SAMPLE_ROWS)).astype(int)
+    sample = np.ma.masked_invalid(np.array([values[rows] for values in columns], float).T)
     return np.where(sample.mask, sample.mean(0).filled(0), sample.data)
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 
@@ -32,12 +32,16 @@ class Reading:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Numbers that belong together, such as an embedding: a dense or CSR row for each table row."""
+    """Numbers that belong together, such as an embedding: a dense or CSR row for each table row.
+
+    `kind` is what the file says of them: that they are an embedding, that they may be counts of
+    genes, or nothing.
+    """
 
     values: Any
     names: list[str] | None = None
     item_shape: tuple[int, ...] | None = None
-    may_be_counts: bool = False
+    kind: Literal["embedding", "counts", "array"] = "embedding"
 
 
 @dataclass

@@ -30,7 +30,7 @@ def read_h5ad(path: Path, reading: Reading) -> Table:
         data.file.close()
     matrix = matrix_of(path, name, values)
     if not name.startswith("obsm/"):
-        matrix = replace(matrix, names=distinct_names(data.var_names), may_be_counts=True)
+        matrix = replace(matrix, names=distinct_names(data.var_names), kind="counts")
     obs = [data.obs_names, *(column for _, column in data.obs.items())]
     names = distinct_names([str(data.obs_names.name or "obs_names"), *data.obs.columns])
     columns = [pa.chunked_array([pa.array(column, from_pandas=True)]) for column in obs]

@@ -1,6 +1,7 @@
 """NumPy's .npy and .npz files, and SciPy's sparse .npz."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,7 +56,7 @@ def _table(path: Path, arrays: dict[str, Any]) -> Table:
                 native = values.astype(values.dtype.newbyteorder("="), copy=False)
                 table.columns[name] = pa.chunked_array([native.ravel()])
         else:
-            table.matrices[name] = matrix_of(path, name, array)
+            table.matrices[name] = replace(matrix_of(path, name, array), kind="array")
     return table
 
 

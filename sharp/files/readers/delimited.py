@@ -5,11 +5,13 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from sharp.files import cells, limits
@@ -19,20 +21,21 @@ from sharp.files.table import Reading, Table
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 DELIMITERS = "\t;|,"
+LONE_DECIMAL = re.compile(r"-?[0-9]+(,[0-9]+)?\s*")
+MAX_CELL_LENGTH = 2**24
 PROBE_LINES = 60
 PROBE_BYTES = 2**20
 
 
 def read_delimited(path: Path, reading: Reading) -> Table:
     data, encoding = _as_utf8(path, unpacked_bytes(path), reading.encoding)
+    limits.check_count(path, data.count(b"\n"), limits.MAX_ROWS, "lines")
     delimiter = _delimiter(data)
-    head = head_of(_lines(path, data, delimiter), reading)
-    layout = find_layout(path, head, reading)
-    if data.count(b"\n") > limits.MAX_ROWS:
-        limits.check_count(path, data.count(b"\n") - layout.start, limits.MAX_ROWS, "lines")
-    columns = _regular_columns(data, delimiter, layout)
+    text = _Text(path, data, delimiter, _well_quoted(data, delimiter))
+    layout = find_layout(path, head_of(text.lines(), reading), reading)
+    columns = text.regular_columns(layout)
     if columns is None:
-        columns = columns_of(path, _lines(path, data, delimiter), layout)
+        columns = columns_of(path, text.lines(), layout)
     table = table_of(path, columns, layout)
     # Semicolons are what a spreadsheet uses where the comma is the decimal mark.
     if table.decimal is None and delimiter != ";":
@@ -67,6 +70,9 @@ def _delimiter(data: bytes) -> str:
     """
     lines = [line for line in islice(_text(data[:PROBE_BYTES]), PROBE_LINES) if line.strip()]
 
+    if len(lines) > 1 and "," not in lines[0] and all(map(LONE_DECIMAL.fullmatch, lines[1:])):
+        return ";"
+
     def merit(delimiter: str) -> tuple[int, float]:
         try:
             rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
@@ -85,48 +91,65 @@ def _delimiter(data: bytes) -> str:
     return max(close, key=lambda delimiter: merits[delimiter][::-1])
 
 
-def _lines(path: Path, data: bytes, delimiter: str) -> Iterator[Line]:
-    """Rows as people type them: of any length, and with spaces before their quotes."""
-    reader = csv.reader(_text(data), delimiter=delimiter, skipinitialspace=True)
-    start = 1
-    try:
-        for row in reader:
-            if reader.line_num > start and not _closes_its_quotes(row, delimiter):
-                raise csv.Error("its text runs on over the rows below")
-            yield start, row
-            start = reader.line_num + 1
-    except csv.Error as error:
-        raise ValueError(f"{path}: look for an unclosed quote on line {start}: {error}.") from None
+def _well_quoted(data: bytes, delimiter: str) -> bool:
+    """Whether every cell that opens with a quote ends with the one that closes it."""
+    if b'"' not in data:
+        return True
+    ends = rf"\x{ord(delimiter):02x}\r\n"
+    cell = rf'(?: *"(?:[^"]|"")*" *| *[^" {ends}][^{ends}]*| *)'
+    whole = pa.array([data], pa.large_binary())
+    return bool(pc.match_substring_regex(whole, rf"^{cell}(?:[{ends}]{cell})*$")[0].as_py())
 
 
-def _closes_its_quotes(row: list[str], delimiter: str) -> bool:
-    return not any(re.search(_swallowed_rows(delimiter), cell) for cell in row if "\n" in cell)
+@dataclass(frozen=True)
+class _Text:
+    path: Path
+    data: bytes
+    delimiter: str
+    well_quoted: bool
 
-
-def _swallowed_rows(delimiter: str) -> str:
-    """Matches a cell that holds a line of delimited numbers, as one does after a stray quote."""
-    mark = re.escape(delimiter) if delimiter != "\t" else r"\t"
-    return rf"\n([^\n]*{mark})?-?[0-9][0-9.,]*{mark}-?[0-9][0-9.,]*({mark}[^\n]*)?\r?(\n|$)"
-
-
-def _regular_columns(data: bytes, delimiter: str, layout: Layout) -> pa.Table | None:
-    """Arrow's parser is many times faster than `_lines`, but only takes even, well-quoted rows."""
-    if delimiter == " " or f'{delimiter} "'.encode() in data[:PROBE_BYTES]:
-        return None
-    names = [str(place) for place in range(len(layout.names))]
-    start = sum(len(line.encode()) for line in islice(_text(data), layout.start - 1))
-    try:
-        columns = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
-            # Blocks of thousands of rows, or a wide file would come in crumbs.
-            arrow_csv.ReadOptions(
-                column_names=names, block_size=min(2**22 + 2**15 * len(names), 2**28)
-            ),
-            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=b'"' in data),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    def lines(self) -> Iterator[Line]:
+        """Rows as people type them: of any length, and with spaces before their quotes."""
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
+        # Many programs write tab-separated text without quoting, so its quotes are just text.
+        literal = self.delimiter == "\t" and not self.well_quoted
+        reader = csv.reader(
+            _text(self.data),
+            delimiter=self.delimiter,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
         )
-    except pa.ArrowInvalid:
-        return None
-    # A stray quote in the last column leaves the rows even, and swallows the rest.
-    swallowed = pa.compute.match_substring_regex(columns.columns[-1], _swallowed_rows(delimiter))
-    return None if pa.compute.any(swallowed).as_py() else columns
+        start = 1
+        try:
+            for row in reader:
+                if reader.line_num > start and not self.well_quoted:
+                    raise csv.Error("its text runs on over the rows below")
+                yield start, row
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise ValueError(
+                f"{self.path}: look for an unclosed quote on line {start}: {error}."
+            ) from None
+
+    def regular_columns(self, layout: Layout) -> pa.Table | None:
+        """Arrow's parser is many times faster than `lines`, but only takes even, tidy rows."""
+        data, names = self.data, [str(place) for place in range(len(layout.names))]
+        quoted = b'"' in data
+        opening = re.escape(f'{self.delimiter} "'.encode()) + b'(?!")'
+        spaced = self.delimiter == " " or bool(quoted and re.search(opening, data))
+        if spaced or not self.well_quoted:
+            return None
+        start = sum(len(line.encode()) for line in islice(_text(data), layout.start - 1))
+        # Blocks of thousands of rows, or a wide file would come in crumbs.
+        block = min(2**22 + 2**15 * len(names), 2**28)
+        try:
+            return arrow_csv.read_csv(
+                pa.BufferReader(pa.py_buffer(data)[start:]),
+                arrow_csv.ReadOptions(column_names=names, block_size=block),
+                arrow_csv.ParseOptions(
+                    delimiter=self.delimiter, newlines_in_values=quoted, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            )
+        except pa.ArrowInvalid:
+            return None

@@ -20,6 +20,7 @@ PROBE_COLUMNS = 100
 BATCH_CELLS = 2**20
 MAX_FOOTER_ROWS = 20
 TOTAL = re.compile(r"(?i)(grand )?(totals?|totale?|sum|summe|gesamt|average|mean)\W*")
+NO_UNIT = re.compile(r"(?i)\W*(units?)?\W*|[(\[].*")
 REMARK = re.compile(r"#.*|.*\w: .*|(\S+ ){3}.*", re.DOTALL)
 
 Line = tuple[int, Sequence[str]]
@@ -56,7 +57,7 @@ def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
     rows = [[*row, *[""] * (width - len(row))] for _, row in head]
     grid = _Grid(rows, width, cells.missing_words(reading.missing))
     place = grid.header() if reading.header is None else 0 if reading.header else None
-    first = (grid.first_data if reading.header is None else 0) if place is None else place + 1
+    first = place + 1 if place is not None else 0 if reading.header == 0 else grid.first_data or 0
 
     notes = []
     if above := head[: first if place is None else place]:
@@ -66,10 +67,13 @@ def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
     elif first + 1 < len(rows) and grid.holds_units(rows[first]):
         notes.append(f"Skipped line {head[first][0]}, as units: {_quoted(rows[first])}.")
         first += 1
+    elif place == grid.first_data and reading.header is None:
+        notes.append(f"Line {head[place][0]} is read as the header, numbers too (see --header).")
     if first >= len(head):
         raise ValueError(f"{path} has no rows under its header.")
 
     names = [] if place is None else list(head[place][1])
+    names[:1] = [name.removeprefix("# ") for name in names[:1]]  # as numpy.savetxt writes it
     # R leaves out the name of the first column, which holds its row names.
     if len(names) == width - 1 and any(row[-1] for row in rows[first:]):
         names.insert(0, "")
@@ -89,21 +93,26 @@ class _Grid:
         self.rows, self.missing = rows, missing
         body = rows[len(rows) // 2 :]
         self.used = [column for column in range(width) if any(row[column] for row in body)]
-        probes = {*self.used[:PROBE_COLUMNS], *self.used[-PROBE_COLUMNS // 10 :]}
-        self.numeric = [c for c in sorted(probes) if self._lead(row[c] for row in body) > 0]
-        self.first_data = next((i for i, row in enumerate(rows) if self._is_data(row)), 0)
+        self.probes = sorted({*self.used[:PROBE_COLUMNS], *self.used[-PROBE_COLUMNS // 10 :]})
+        self.numeric = [c for c in self.probes if self._lead(row[c] for row in body) > 0]
+        self.first_data = next((i for i, row in enumerate(rows) if self._is_data(row)), None)
 
     def header(self) -> int | None:
         """The fullest row above the data, as titles and group names leave most cells empty."""
-        above = range(self.first_data if self.numeric else max(len(self.rows) // 2, 1))
+        above = range((len(self.rows) + 1) // 2 if self.first_data is None else self.first_data)
         best = max(above, key=lambda place: self._fullness(self.rows[place]), default=None)
+        if self.first_data is None:
+            return best
         if best is not None and 2 * self._fullness(self.rows[best]) > len(self.used):
             return best
-        return self.first_data if not self.numeric or self._numbers_are_names() else None
+        return self.first_data if self._numbers_are_names() else None
 
     def holds_units(self, row: list[str]) -> bool:
+        """Unlike a row of data whose values are lost, it has nothing in the columns of text."""
         words = [row[column] for column in self.numeric if row[column] not in self.missing]
-        return len(self.numeric) > 1 and bool(words) and not any(map(cells.decimal_marks, words))
+        text = [row[column] for column in self.probes if column not in self.numeric]
+        unnamed = all(map(NO_UNIT.fullmatch, text)) and not any(map(cells.decimal_marks, words))
+        return len(self.numeric) > 1 and bool(words) and unnamed
 
     def _lead(self, values: Iterable[str]) -> int:
         """How many more numbers there are than words."""
@@ -157,9 +166,10 @@ def _even_rows(path: Path, lines: Iterable[Line], layout: Layout) -> Iterator[Se
     """A short row is padded only if it lacks no number: else its cells may have slipped."""
     width, needed = len(layout.names), max(layout.numeric, default=0) + 1
     for number, row in lines:
-        if number < layout.start or not any(map(str.strip, row)):
+        if number < layout.start:
             continue
-        if any(map(str.strip, row[width:])) or (len(row) < needed and not _is_remark(row)):
+        short = len(row) < needed and any(map(str.strip, row)) and not _is_remark(row)
+        if short or any(map(str.strip, row[width:])):
             raise ValueError(
                 f"{path}: line {number} has {len(row)} cells, but the table has {width} columns. "
                 "Look for a lost cell, or for a separator or quote inside one."
@@ -182,10 +192,12 @@ def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     kept = np.ones(data.num_rows, bool)
     kept[sparse[counts == 0]] = False
     for row in np.flatnonzero(kept)[: -MAX_FOOTER_ROWS - 1 : -1]:
-        if not _is_footer(values := [column[row].as_py() for column in columns], layout):
+        if not _is_footer(values := [column[row].as_py() for column in columns], columns):
             break
         kept[row] = False
         notes.append(f"Skipped a line below the table: {_quoted(values)}.")
+    if len(gaps := np.flatnonzero(~np.trim_zeros(kept, "b"))):
+        notes.append(f"Skipped empty rows: {len(gaps):,}, the first after row {gaps[0]}.")
     data = data if kept.all() else data.filter(kept)
 
     present = [
@@ -211,10 +223,14 @@ def _is_remark(row: Sequence[str]) -> bool:
     return len(filled) == 1 and filled[0] == row[0] and bool(REMARK.fullmatch(row[0]))
 
 
-def _is_footer(row: list[str], layout: Layout) -> bool:
-    words = [cell for cell in row if cell and not cells.decimal_marks(cell)]
-    totals = len(words) == 1 and bool(TOTAL.fullmatch(words[0]))
-    return totals or (len(layout.names) > 1 and _is_remark(row))
+def _is_footer(row: list[str], columns: list[pa.ChunkedArray]) -> bool:
+    """A remark or a total, unless the rows of data look just the same."""
+    if len(row) > 1 and _is_remark(row):
+        return not REMARK.fullmatch(columns[0][0].as_py())
+    words = [place for place, cell in enumerate(row) if cell and not cells.decimal_marks(cell)]
+    if len(words) != 1 or not TOTAL.fullmatch(word := row[words[0]]):
+        return False
+    return bool(pc.sum(pc.equal(columns[words[0]], word)).as_py() == 1)
 
 
 def _lines(lines: list[Line]) -> str:
