@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import pdist
 
 DPI = 300
-MARGIN = 0.04
+MARGIN = 0.055
 FEW_CLUSTERS = 40
 
 

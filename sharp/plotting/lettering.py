@@ -72,4 +72,4 @@ def add_caption(ax: Axes, notes: Sequence[str]) -> None:
     width = points_per_unit(ax) * max(np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim()))
     text = textwrap.fill(" ".join(notes), max(int(width / 4), 40))
     style = plain_text(ha="center", va="top", color="0.3", fontsize=8)
-    ax.annotate(text, (0.5, 0), xycoords="axes fraction", **style)
+    ax.annotate(text, (0.5, 0), (0, -5), "axes fraction", "offset points", **style)
