@@ -1,0 +1,123 @@
+"""Time the explorer from inside its page, in Chromium, with `sharp explore` as its own process.
+
+    python -m benchmarks.explorer [FILE.npz] [--rows 5000]
+
+A file holds `X` and `y`, and is reduced to 64 columns by PCA. Without one, there are ten Gaussian
+classes in 64 columns. Each trial moves a slider and waits for rest. "Shows" runs from the input
+event until the first frame of the changed projection has been drawn.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from sklearn.datasets import make_blobs
+
+from benchmarks.explorer_browser import APP, Tab, chromium
+from benchmarks.live import COLUMNS, load
+
+SLIDERS = [
+    ("Weight of 0", 15),
+    ("Weight of 1", 0),
+    ("Weight of 2", 17),
+    ("Class knowledge λ", 20),
+    ("Neighbours", 9),
+    ("Shape strength", 50),
+]
+TRIAL = f"""async ([input, value, seconds]) => {{
+  const {{ store, plot }} = {APP};
+  const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const {{ context, frame }} = store.state;
+  const arrivals = [];
+  store.on("frame", (state) => state.context !== context && arrivals.push(performance.now()));
+  const start = performance.now();
+  input.value = value;
+  input.dispatchEvent(new Event("input"));
+  while (store.state.context === context || store.state.frame === frame) await drawn();
+  const [shows, draws] = [performance.now() - start, plot.frames];
+  const late = () => performance.now() - arrivals[0] > 1000 * seconds;
+  while (!store.state.status.settled && !late()) await drawn();
+  const span = (arrivals.at(-1) - arrivals[0]) / 1000;
+  const gap = Math.max(0, ...arrivals.slice(1).map((time, index) => time - arrivals[index]));
+  return {{ shows, span, gap, frames: arrivals.length - 1, draws: plot.frames - draws }};
+}}"""
+
+
+@contextmanager
+def explorer(X, y):
+    with TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "rows.npz"), X=X, y=y)
+        flags = ["--label", "y", "--shape", "square", "--no-browser"]
+        command = [Path(sys.executable).with_name("sharp"), "explore", path, *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                yield next(filter(None, (re.search(r"http\S+", it) for it in process.stdout)))[0]
+            finally:
+                process.terminate()
+
+
+@contextmanager
+def timed(title):
+    start = time.perf_counter()
+    yield
+    print(f"{title:24} {time.perf_counter() - start:7.2f} s", flush=True)
+
+
+def steer(tab, sliders, seconds):
+    frames = span = 0
+    for name, value in sliders:
+        slider = tab.page.get_by_label(name, exact=True).element_handle()
+        trial = tab.page.evaluate(TRIAL, [slider, value, seconds])
+        pace = ""
+        if trial["frames"]:
+            frames, span = frames + trial["frames"], span + trial["span"]
+            received, drawn = (trial[count] / trial["span"] for count in ("frames", "draws"))
+            pace = (
+                f"; for {trial['span']:.1f} s, {received:.0f} frames a second received and "
+                f"{drawn:.0f} drawn, longest gap {trial['gap']:.0f} ms"
+            )
+        print(f"{name:24} shows in {trial['shows']:.0f} ms{pace}", flush=True)
+    print(f"{'all sliders':24} {frames / span:.1f} frames a second received")
+
+
+def look(tab):
+    tab.button("Pause").click()
+    tab.still()
+    middle = tab.spot("plot.scene.place(0)")
+    with timed("a row's card"):
+        tab.page.mouse.move(*middle)
+        tab.until("state.row")
+    with timed("lasso and its traits"):
+        tab.lasso(*(middle + 60 * np.array(corner) for corner in [(-1, -1), (1, -1), (0, 1)]))
+        tab.until("state.selection.traits")
+    with timed("colour by a feature"):
+        tab.page.get_by_label("Colour by", exact=True).select_option("feature 3")
+        tab.until("state.colour.by === 'feature'")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("file", nargs="?")
+    parser.add_argument("--rows", type=int, default=5000)
+    parser.add_argument("--sliders", type=int, default=len(SLIDERS), help="how many to move")
+    parser.add_argument("--seconds", type=float, default=8, help="the longest wait for rest")
+    arguments = parser.parse_args()
+    if arguments.file is None:
+        X, y = make_blobs(arguments.rows, COLUMNS, centers=10, cluster_std=8, random_state=0)
+    else:
+        X, y = load(arguments.file, arguments.rows)
+    print(f"{X.shape[0]} × {X.shape[1]}")
+    with chromium() as browser:
+        start = time.perf_counter()
+        with explorer(X, y) as address:
+            tab = Tab(browser, address).until("plot.frames")
+            print(f"{'from command to picture':24} {time.perf_counter() - start:7.2f} s")
+            tab.page.wait_for_timeout(1000)
+            steer(tab, SLIDERS[: arguments.sliders], arguments.seconds)
+            look(tab)

@@ -1,0 +1,98 @@
+"""A served explorer in a real browser, for the benchmark, the tests and the manual's picture."""
+
+import os
+import shutil
+from contextlib import contextmanager
+from threading import Thread
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+from sharp.explorer.server import Server, listen
+
+NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
+PATIENCE_MS = 300_000
+APP = "document.querySelector('#sharp, .sharp-explorer').explorer"
+NO_BROWSER = (
+    "The explorer is tested in Chromium or Chrome, and neither was found. Install one "
+    "(`apt-get install chromium`, or `python -m playwright install chromium`), or set CHROMIUM to "
+    "its executable."
+)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        choices = [os.environ.get("CHROMIUM", ""), *NAMES, playwright.chromium.executable_path]
+        if (found := next(filter(None, map(shutil.which, choices)), None)) is None:
+            raise RuntimeError(NO_BROWSER)
+        # Without a GPU, WebGL is drawn in software.
+        flags = ["--enable-unsafe-swiftshader"]
+        with playwright.chromium.launch(executable_path=found, args=flags) as browser:
+            yield browser
+
+
+@contextmanager
+def served(session):
+    with listen(0) as listener:
+        server = Server(session, listener)
+        thread = Thread(target=server.run)
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+            thread.join()
+
+
+class Tab:
+    """A Playwright `page` that shows an explorer. `errors` gathers what its scripts complain of."""
+
+    def __init__(self, browser, address, width=1280, height=800, script="", **settings):
+        self.page = browser.new_page(viewport={"width": width, "height": height}, **settings)
+        self.page.set_default_timeout(PATIENCE_MS)
+        self.page.add_init_script(script)
+        self.errors = []
+        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
+        self.page.on("console", lambda it: it.type == "error" and self.errors.append(it.text))
+        self.page.goto(address)
+
+    def read(self, expression):
+        """The expression may use `plot`, and `state`: the latest message on each topic."""
+        return self.page.evaluate(self._function(expression))
+
+    def until(self, expression):
+        self.page.locator(".plot").wait_for()
+        for _ in range(PATIENCE_MS // 50):
+            if self.read(f"Boolean({expression})"):
+                return self
+            self.page.wait_for_timeout(50)
+        raise TimeoutError(f"Never true: {expression}. Errors: {self.errors}")
+
+    def still(self):
+        resting = "(state.status.settled || state.status.paused) && !state.status.task"
+        return self.until(f"plot.frames && plot.isStill && (!state.status || {resting})")
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def spot(self, place):
+        """Where in the window the result of this expression is drawn."""
+        box = self.page.locator(".plot").bounding_box()
+        return np.add(self.read(f"plot.camera.toScreen(...{place})"), [box["x"], box["y"]])
+
+    def drag(self, *points):
+        self.page.mouse.move(*points[0])
+        self.page.mouse.down()
+        for point in points[1:]:
+            self.page.mouse.move(*point)
+        self.page.mouse.up()
+
+    def lasso(self, *points):
+        self.page.keyboard.down("Shift")
+        self.drag(*points)
+        self.page.keyboard.up("Shift")
+
+    @staticmethod
+    def _function(expression):
+        return f"() => {{ const {{ plot, store: {{ state }} }} = {APP}; return {expression}; }}"

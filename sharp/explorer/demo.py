@@ -1,0 +1,16 @@
+"""What the explorer opens when it is given no data."""
+
+from sklearn.datasets import load_digits
+
+from sharp.explorer.source import Source
+
+DEMO_OPTIONS = {"shape": "square"}
+CREDIT = (
+    "Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak, as scikit-learn "
+    "ships it: 8 × 8 pixels each."
+)
+
+
+def demo() -> Source:
+    X, y = load_digits(return_X_y=True, as_frame=True)
+    return Source.of_arrays(X, y.rename("digit"), title="Handwritten digits", notes=[CREDIT])

@@ -1,0 +1,126 @@
+"""One explorer: its state lives here, so that any number of pages show and steer the same one."""
+
+import logging
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sharp.explorer import commands, inspection
+from sharp.explorer.display import Display
+from sharp.explorer.exports import Exports
+from sharp.explorer.hub import Hub, Viewer
+from sharp.explorer.motion import Motion
+from sharp.explorer.source import Source
+from sharp.explorer.steering import Steering
+from sharp.explorer.worker import Worker
+
+_log = logging.getLogger(__name__)
+
+
+class Session:
+    def __init__(self, source: Source, options: dict[str, Any]) -> None:
+        self.source, self.hub = source, Hub()
+        self.steering = Steering(source, options)
+        self.display = Display(source, self.hub, self.steering.view())
+        self.exports = Exports(self.steering, self.display)
+        self._motion = Motion(self.steering, self.display, self.hub)
+        self._motion.publish()
+        self._worker = Worker(self._tick)
+        self._worker.submit()
+
+    def receive(self, viewer: Viewer, text: object) -> None:
+        """Act on a page's message. Whatever is wrong with it is told to that page."""
+        with _reported(viewer):
+            command = commands.parse(text)
+            if isinstance(command, commands.Acknowledge):
+                viewer.acknowledge()
+            elif isinstance(command, commands.Look):
+                self._look(viewer, command)
+            else:
+                self._worker.submit(partial(self._work, viewer, command), _key(viewer, command))
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """The projection stands still for the block, which may use it."""
+        with self._worker.turn:
+            yield
+
+    def set(self, **changes: Any) -> None:
+        with self.held():
+            self.steering.set(**changes)
+            self._motion.note_change()
+            self._motion.publish()
+        self._worker.submit()
+
+    def close(self) -> None:
+        self._worker.close()
+
+    def _look(self, viewer: Viewer, command: commands.Look) -> None:
+        display = self.display
+        match command:
+            case commands.Colour():
+                display.colour_by(command)
+            case commands.Select():
+                display.select(commands.unpacked(command.items, len(display.selected)))
+            case commands.Find():
+                if not (found := inspection.matching(self.source, command.text)).any():
+                    raise ValueError(f"No row has {command.text!r} in its name or other columns.")
+                display.select(found)
+            case commands.Row():
+                viewer.tell("row", item=command.item, card=display.card(command.item))
+            case commands.Thumbnails():
+                images = inspection.thumbnails(self.source, display.view, command.items)
+                viewer.tell("thumbnails", **images)
+
+    def _work(self, viewer: Viewer, command: Any) -> None:
+        with _reported(viewer):
+            if isinstance(command, commands.Invert):
+                values = self.steering.live.inverse_transform(np.array(command.at))[0]
+                viewer.tell(
+                    "inverse", at=command.at, card=inspection.values_card(self.source, values)
+                )
+            elif isinstance(command, commands.Export):
+                self._motion.announce("Exporting")
+                name, content = self.exports.file(command.kind)
+                viewer.tell(
+                    f"file {command.kind}", name=name, bytes=np.frombuffer(content, np.uint8)
+                )
+            else:
+                self._motion.announce("Updating")
+                self._motion.obey(command)
+
+    def _tick(self) -> float | None:
+        try:
+            return self._motion.tick()
+        except Exception as error:
+            self._motion.halt()
+            self.hub.tell("fault", message=_explained(error))
+            return None
+
+
+@contextmanager
+def _reported(viewer: Viewer) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        viewer.tell("fault", message=_explained(error))
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, ValueError):
+        return str(error)[:1000]
+    _log.error("The explorer met an unexpected error.", exc_info=error)
+    return f"Unexpected {type(error).__name__}: {error}"[:1000]
+
+
+def _key(viewer: Viewer, command: commands.Command) -> Hashable:
+    """Of two waiting commands with one key, only the later matters."""
+    if isinstance(command, commands.Invert):
+        return viewer
+    if not isinstance(command, commands.Change) or command.gesture is None:
+        return None
+    subject = command.model_dump_json(include={"do", "gesture", "features", "cluster", "pin"})
+    return subject, frozenset(command.model_fields_set)

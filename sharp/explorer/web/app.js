@@ -1,0 +1,89 @@
+// The whole explorer, in a shadow root so that it and a notebook can't restyle each other.
+
+import { fill, h } from "./dom.js";
+import { dynamicsPanel } from "./dynamics.js";
+import { featurePanel, layoutPanel } from "./features.js";
+import { header } from "./header.js";
+import { legendPanel } from "./legend.js";
+import { Plot } from "./plot.js";
+import { selectionPanel } from "./selection.js";
+import { shapePanel } from "./shapes.js";
+import { stage } from "./stage.js";
+import { Store } from "./store.js";
+import { css } from "./style.css";
+import { decode } from "./wire.js";
+
+const KEY_NAMES = { " ": "Space", "=": "+" };
+
+export class App {
+  #ending = new AbortController();
+
+  /** `send` takes a command. `embedded` is for a notebook, whose keys and theme come first. */
+  constructor(host, send, { embedded = false } = {}) {
+    const [sheet, shadow] = [new CSSStyleSheet(), host.attachShadow({ mode: "open" })];
+    sheet.replaceSync(css);
+    shadow.adoptedStyleSheets = [sheet];
+    this.root = shadow.appendChild(h(".app", { tabindex: -1 }, h("p.waiting", {}, "Connecting…")));
+    this.store = new Store(send);
+    this.embedded = embedded;
+    this.#followTheme();
+    this.store.on("look", ({ look }) => (this.root.dataset.theme = look.dark ? "dark" : "light"));
+    this.store.on("about", () => this.plot || this.#build());
+    (embedded ? host : window).addEventListener("keydown", (event) => this.#press(event));
+    host.explorer = this;
+  }
+
+  /** A batch counts as taken once the browser is ready to draw, which sets the sender's pace. */
+  take(buffer) {
+    this.store.receive(decode(buffer));
+    requestAnimationFrame(() => this.store.send({ do: "ack" }));
+  }
+
+  release() {
+    this.#ending.abort();
+    this.plot?.release();
+  }
+
+  #build() {
+    const { store } = this;
+    const { live, dims, outlines = true } = store.state.about;
+    store.set("look", { tool: live || dims === 3 ? "move" : "pan", names: true, outlines });
+    // The status changes with every frame, and few controls care for more than its task.
+    store.on("status", ({ status, task }) => status.task !== task?.name && store.set("task", { name: status.task }));
+    this.plot = new Plot(store);
+    const steering = live && h("aside.steering", {}, shapePanel(store), layoutPanel(store), featurePanel(store));
+    const reading = h("aside.reading", {}, legendPanel(store), selectionPanel(store), live && dynamicsPanel(store));
+    const panels = h(".panels", {}, steering, reading);
+    fill(this.root, h(live ? ".frame" : ".frame.fixed", {}, header(store), stage(store, this.plot, this), panels));
+  }
+
+  #followTheme() {
+    const system = matchMedia("(prefers-color-scheme: dark)");
+    const follow = () => {
+      const { jpThemeLight, vscodeThemeKind } = document.body.dataset;
+      const dark = vscodeThemeKind ? !vscodeThemeKind.includes("light") : jpThemeLight ? jpThemeLight === "false" : system.matches;
+      this.store.set("look", { dark });
+    };
+    const watcher = new MutationObserver(follow);
+    watcher.observe(document.body, { attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"] });
+    system.addEventListener("change", follow, { signal: this.#ending.signal });
+    this.#ending.signal.addEventListener("abort", () => watcher.disconnect());
+    follow();
+  }
+
+  /** A key presses the button that names it as its shortcut. */
+  #press(event) {
+    const [target] = event.composedPath();
+    if (this.embedded) event.stopPropagation();
+    if (!this.plot || event.defaultPrevented || event.altKey) return;
+    if (target.matches?.("select, input:not([type=range], [type=checkbox])")) return;
+    const key = KEY_NAMES[event.key] ?? event.key.toUpperCase();
+    if ((event.ctrlKey || event.metaKey) && (key !== "Z" || event.shiftKey)) return;
+    if (key === "Space" && target.matches?.("button, [type=checkbox]")) return;
+    if (key === "ESCAPE") return this.store.select(() => false);
+    const button = [...this.root.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.getAttribute("aria-keyshortcuts") === key);
+    if (!button) return;
+    event.preventDefault();
+    button.click();
+  }
+}

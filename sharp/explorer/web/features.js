@@ -1,0 +1,142 @@
+// What makes rows alike: the labels' pull, the neighbourhood, and a weight for each feature.
+
+import { clamp, count, fill, h, iconButton, picture, section, write } from "./dom.js";
+import { Slider, among, labelledSlider } from "./slider.js";
+import { uniqueName } from "./store.js";
+import { packed } from "./wire.js";
+
+const WEIGHTS = among([0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 20, 35, 60]);
+const NEIGHBOURS = among([2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100]);
+/** The list grows by this many rows whenever its end comes into view. */
+const PAGE = 30;
+const BRUSH = 0.09;
+
+export function layoutPanel(store) {
+  const option = (name) => ({ read: ({ context }) => context[name], command: (value) => ({ do: "set", [name]: value }) });
+  const groups = store.state.about.label ? "labels" : "clusters found";
+  return section(
+    "Layout",
+    null,
+    labelledSlider(store, {
+      label: "Class knowledge λ",
+      hint: `How much the ${groups} pull on the layout`,
+      format: (value) => value.toFixed(2),
+      ...option("class_blend"),
+    }),
+    labelledSlider(store, {
+      label: "Neighbours",
+      hint: "How many similar rows attract each row",
+      scale: NEIGHBOURS,
+      ...option("n_neighbors"),
+    }),
+  );
+}
+
+export function featurePanel(store) {
+  const { features, imageShape } = store.state.about;
+  const lowered = features.map((name) => name.toLowerCase());
+  const weigh = (test, weight) => ({ do: "weigh", features: packed(features.length, test), weight });
+  const [list, end, together] = [h("ul.features"), h("p.hint"), h(".together")];
+  let [matches, rows, all] = [[], [], null];
+
+  function row(index) {
+    const name = features[index];
+    const slider = new Slider(store, {
+      label: `Weight of ${name}`,
+      scale: WEIGHTS,
+      read: ({ context }) => context.weights[index],
+      command: (weight) => weigh((each) => each === index, weight),
+    });
+    slider.input.addEventListener("dblclick", () => slider.ask(1));
+    const colour = () => store.send({ do: "colour", by: "feature", index });
+    const arrows = iconButton("arrows", `Sensitivity to ${name}`, () => {
+      store.send({ do: "analyse", kind: arrows.getAttribute("aria-pressed") === "true" ? "none" : "sensitivity", feature: index });
+    });
+    const title = h("button.name", { title: `Colour by ${name}`, onclick: colour }, name);
+    return { index, slider, arrows, element: h("li", {}, title, slider.input, slider.output, arrows) };
+  }
+
+  function extend() {
+    const added = matches.slice(rows.length, rows.length + PAGE).map(row);
+    rows.push(...added);
+    list.append(...added.map(({ element }) => element));
+    const left = matches.length - rows.length;
+    write(end, left ? `${count(left)} more` : matches.length ? "" : "No feature has that in its name.");
+    sync(store.state);
+  }
+
+  function find(text) {
+    const query = text.trim().toLowerCase();
+    const found = (index) => lowered[index].includes(query);
+    [matches, rows] = [[...features.keys()].filter(found), []];
+    const label = `Weight of all ${count(matches.length)} matches`;
+    const read = ({ context }) => matches.reduce((sum, index) => sum + context.weights[index], 0) / matches.length;
+    all = query && matches.length > 1 && new Slider(store, { label, scale: WEIGHTS, read, command: (weight) => weigh(found, weight) });
+    fill(together, all && [h("b", {}, `All ${count(matches.length)}`), all.input, all.output]);
+    fill(list);
+    extend();
+  }
+
+  const even = h("button.link", { onclick: () => store.send(weigh(() => true, 1)) }, "Make equal");
+  function sync({ context, analysis }) {
+    even.hidden = context.weights.every((weight) => weight === 1);
+    if (all) all.sync();
+    for (const { index, slider, arrows, element } of rows) {
+      slider.sync();
+      element.classList.toggle("changed", context.weights[index] !== 1);
+      arrows.setAttribute("aria-pressed", analysis?.kind === "sensitivity" && analysis.feature === index);
+    }
+  }
+
+  find("");
+  store.on("context, analysis, task", sync);
+  new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && extend()).observe(end);
+  const prompt = `Search ${count(features.length, "feature")}`;
+  const search = h("input", { type: "search", placeholder: prompt, "aria-label": "Search features", oninput: () => find(search.value) });
+  return section("Feature weights", even, imageShape && brush(store, weigh), search, together, list, end);
+}
+
+/** For images: painting over the mean image takes those pixels out, or brings them back. */
+function brush(store, weigh) {
+  const { meanImage, imageShape } = store.state.about;
+  const [height, width, channels = 1] = imageShape;
+  const mask = h("canvas.mask", { width, height });
+  const pad = h(".pad", {}, picture(meanImage, imageShape, "The mean image, with its weights"), mask);
+  let stroke = null;
+
+  const pixelAt = ({ clientX, clientY }) => {
+    const box = mask.getBoundingClientRect();
+    const cell = (share, cells) => clamp(Math.floor(share * cells), 0, cells - 1);
+    return [cell((clientX - box.left) / box.width, width), cell((clientY - box.top) / box.height, height)];
+  };
+  function paint(event) {
+    const [x, y] = pixelAt(event);
+    for (let pixel = 0; pixel < width * height; pixel++) {
+      if (Math.hypot((pixel % width) - x, Math.floor(pixel / width) - y) <= BRUSH * width) stroke.pixels.add(pixel);
+    }
+    if (stroke.pixels.size === stroke.sent) return;
+    stroke.sent = stroke.pixels.size;
+    store.send({ ...weigh((index) => stroke.pixels.has(Math.floor(index / channels)), stroke.weight), gesture: stroke.gesture });
+    draw(store.state);
+  }
+  function draw({ context: { weights } }) {
+    const pen = mask.getContext("2d");
+    pen.reset();
+    for (let pixel = 0; pixel < width * height; pixel++) {
+      const weight = stroke?.pixels.has(pixel) ? stroke.weight : weights[channels * pixel];
+      pen.fillStyle = weight < 1 ? `rgb(225 70 70 / ${0.7 * (1 - weight)})` : `rgb(70 140 255 / ${0.7 * (1 - 1 / weight)})`;
+      pen.fillRect(pixel % width, Math.floor(pixel / width), 1, 1);
+    }
+  }
+  pad.addEventListener("pointerdown", (event) => {
+    const [x, y] = pixelAt(event);
+    const isOff = store.state.context.weights[channels * (y * width + x)] === 0;
+    stroke = { pixels: new Set(), weight: isOff ? 1 : 0, gesture: uniqueName() };
+    pad.setPointerCapture(event.pointerId);
+    paint(event);
+  });
+  pad.addEventListener("pointermove", (event) => stroke && paint(event));
+  pad.addEventListener("lostpointercapture", () => (stroke = null));
+  store.on("context, fault", draw);
+  return h(".brush", {}, pad, h("p.hint", {}, "Paint over pixels to leave them out, and again to bring them back."));
+}

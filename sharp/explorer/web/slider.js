@@ -1,0 +1,80 @@
+// A slider for a value that the session holds.
+
+import { h, number } from "./dom.js";
+import { uniqueName } from "./store.js";
+
+/** Inputs this close together are one gesture, during which the slider ignores the session. */
+const GESTURE_MS = 700;
+
+export const LINEAR = { steps: 100, toValue: (share) => share, toShare: (value) => value };
+
+/** Whole numbers, evenly spread. */
+export function counting(low, high) {
+  const steps = Math.max(high - low, 1);
+  return { steps, toValue: (share) => Math.round(low + share * steps), toShare: (value) => (value - low) / steps };
+}
+
+/** Just these values, in rising order. */
+export function among(values) {
+  const steps = values.length - 1;
+  const toShare = (value) => Math.max(values.findLastIndex((each) => each <= value), 0) / steps;
+  return { steps, toValue: (share) => values[Math.round(share * steps)], toShare };
+}
+
+export class Slider {
+  #touched = -Infinity;
+  #held = false;
+
+  /** `read` gives the session's value, and `command` what asks for another. */
+  constructor(store, { label, scale = LINEAR, format = number, read, command }) {
+    Object.assign(this, { store, scale, format, read, command });
+    this.output = h("span.value", { "aria-hidden": "true" });
+    this.input = h("input", {
+      type: "range",
+      max: scale.steps,
+      "aria-label": label,
+      oninput: () => this.ask(scale.toValue(this.input.value / scale.steps)),
+      onpointerdown: () => {
+        [this.#held, this.gesture] = [true, uniqueName()];
+        const release = () => ((this.#held = false), this.sync());
+        for (const ending of ["pointerup", "pointercancel"]) addEventListener(ending, release, { once: true });
+      },
+    });
+    this.sync();
+  }
+
+  ask(value) {
+    if (!this.#held && performance.now() - this.#touched > GESTURE_MS) this.gesture = uniqueName();
+    this.#touched = performance.now();
+    this.#show(value);
+    this.store.send({ ...this.command(value), gesture: this.gesture });
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.sync(), GESTURE_MS + 20);
+  }
+
+  sync() {
+    const { state } = this.store;
+    const busy = this.#held || performance.now() - this.#touched < GESTURE_MS || state.status?.task === "Updating";
+    if (!busy || this.shown === undefined) this.#show(this.read(state));
+  }
+
+  #show(value) {
+    if (value === this.shown) return;
+    this.shown = value;
+    const share = this.scale.toShare(value);
+    this.input.value = Math.round(share * this.scale.steps);
+    this.input.style.setProperty("--share", `${100 * share}%`);
+    this.input.setAttribute("aria-valuetext", (this.output.textContent = this.format(value)));
+  }
+}
+
+/** With its name and value above it. */
+export function labelledSlider(store, { hint, ...settings }) {
+  const slider = new Slider(store, settings);
+  store.on("context, task", () => slider.sync());
+  return h("label.field", { title: hint }, h("span", {}, settings.label), slider.output, slider.input);
+}
+
+export function percent(share) {
+  return `${Math.round(100 * share)}%`;
+}

@@ -1,0 +1,41 @@
+// The latest message on each topic, and the way back to whoever sends them.
+
+import { packed } from "./wire.js";
+
+export class Store {
+  state = {};
+  #listeners = [];
+
+  constructor(send) {
+    this.send = send;
+  }
+
+  /** Calls the listener with the whole state: now, if a topic has come, and whenever one does. */
+  on(topics, listener) {
+    const watched = topics.split(", ");
+    this.#listeners.push([watched, listener]);
+    if (watched.some((topic) => topic in this.state)) listener(this.state);
+  }
+
+  receive(messages) {
+    for (const message of messages) this.state[message.topic] = message;
+    for (const [watched, listener] of [...this.#listeners]) {
+      if (messages.some(({ topic }) => watched.includes(topic))) listener(this.state);
+    }
+  }
+
+  /** For what belongs to this page alone, such as its theme or its tool. */
+  set(topic, fields) {
+    this.receive([{ ...this.state[topic], ...fields, topic }]);
+  }
+
+  /** With `adding`, what is selected stays so. */
+  select(test, adding = false) {
+    const kept = adding ? this.state.selection?.items : null;
+    this.send({ do: "select", items: packed(this.state.about.count, (i) => kept?.[i] || test(i)) });
+  }
+}
+
+export function uniqueName() {
+  return crypto.getRandomValues(new Uint32Array(2)).join("-");
+}
