@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from sharp.describe import describe_clusters
     from sharp.errors import LabelWarning, ModelFileError, ShapeError
     from sharp.estimator import ShaRP, load
+    from sharp.explorer.widget import explore
+    from sharp.export import to_onnx
     from sharp.live import LiveProjection
     from sharp.plotting import plot, plot_decisions, plot_reconstructions
     from sharp.shapes.contract import Param, Params, Shape, regularizer
@@ -33,6 +35,7 @@ _HOMES = {
     "Shape": "shapes.contract",
     "ShapeError": "errors",
     "describe_clusters": "describe",
+    "explore": "explorer.widget",
     "hookimpl": "shapes.hooks",
     "load": "estimator",
     "metrics": "metrics",
@@ -45,6 +48,7 @@ _HOMES = {
     "rotate": "shapes.geometry",
     "scale_divergence": "shapes.geometry",
     "shape_names": "shapes.registry",
+    "to_onnx": "export",
     "unregister": "shapes.registry",
 }
 
@@ -61,6 +65,7 @@ __all__ = [
     "Shape",
     "ShapeError",
     "describe_clusters",
+    "explore",
     "hookimpl",
     "load",
     "metrics",
@@ -73,6 +78,7 @@ __all__ = [
     "rotate",
     "scale_divergence",
     "shape_names",
+    "to_onnx",
     "unregister",
 ]
 

@@ -1,13 +1,12 @@
 """Projecting an AnnData object in place, as scanpy's tools do."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from sharp.errors import unknown
 from sharp.estimator import ShaRP
-from sharp.inputs.annotated import COMPONENTS, annotate, in_memory
+from sharp.inputs.annotated import annotate, graph_keys, in_memory, neighbours
 
 
 def project_anndata(
@@ -43,20 +42,16 @@ def project_anndata(
         raise ValueError(f"adata must be an AnnData object, not {type(adata).__name__}.")
     if groupby is not None and groupby not in adata.obs:
         raise ValueError(unknown("groupby column", groupby, adata.obs.columns))
-    graphs = [key for key, entry in adata.uns.items() if _graph_key(key, entry) in adata.obsp]
-    if neighbors_key is not None and neighbors_key not in graphs:
-        raise ValueError(unknown("neighbors_key", neighbors_key, graphs))
+    if neighbors_key is not None and neighbors_key not in graph_keys(adata):
+        raise ValueError(unknown("neighbors_key", neighbors_key, graph_keys(adata)))
 
-    key = neighbors_key or "neighbors"
-    built = adata.uns[key].get("params", {}) if key in graphs else {}
-    usual = built.get("use_rep") or (COMPONENTS if COMPONENTS in adata.obsm else "X")
-    X, graph = _representation(adata, use_rep or usual), None
-    model = ShaRP(**{"random_state": 0} | options)
-    own_graph = model.method != "transport" or model.class_blend not in {"auto", 0}
-    if neighbors_key or (key in graphs and use_rep in {None, usual} and not own_graph):
-        graph = adata.obsp[_graph_key(key, adata.uns[key])]
-        if "metric" not in options and built.get("metric") == "cosine":
-            model.set_params(metric="cosine")
+    source, graph, metric = neighbours(adata, neighbors_key or "neighbors")
+    X, model = _representation(adata, use_rep or source), ShaRP(**{"random_state": 0} | options)
+    takes_graph = model.method == "transport" and model.class_blend in {"auto", 0}
+    if not (neighbors_key or (takes_graph and use_rep in {None, source})):
+        graph = None
+    if graph is not None:
+        model.set_params(metric=options.get("metric", metric))
 
     y = None if groupby is None else adata.obs[groupby]
     placed = model.fit(X, y, graph=graph, init=init).place(X)
@@ -66,13 +61,6 @@ def project_anndata(
     results = {"cluster": clusters, "confidence": placed.confidence, "novelty": placed.novelty}
     annotate(adata, placed.points, results, key_added)
     return model
-
-
-def _graph_key(key: str, entry: Any) -> str | None:
-    """Old files don't record where their one graph is."""
-    if not isinstance(entry, Mapping):
-        return None
-    return entry.get("connectivities_key", "connectivities" if key == "neighbors" else None)
 
 
 def _representation(adata: Any, key: str) -> Any:
