@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 from scipy import sparse
+from sklearn.neighbors import kneighbors_graph
 
 import sharp
 from sharp.cli import main
@@ -157,6 +158,23 @@ def test_an_h5ad_of_counts_is_written_back_to_a_copy(folder, frame):
     assert out.uns["kept"] == 1
     assert out.obs["sharp_cluster"].tolist() == obs["kind"].astype(str).tolist()
     np.testing.assert_allclose(out.obsm["X_sharp"], np.load("out.npy"), atol=1e-5)
+
+
+def test_an_h5ad_gives_what_the_python_call_does_with_its_graph(folder, blobs, capsys):
+    X = blobs[0][:150]
+    cells = anndata.AnnData(X, obsm={"X_pca": X[:, ::-1] ** 2, "X_mixed": X[:, :4]})
+    cells.obsp["connectivities"] = kneighbors_graph(X[:, 1:], 8)
+    cells.uns["neighbors"] = {"params": {"use_rep": "X_mixed", "metric": "cosine"}}
+    cells.write_h5ad("in.h5ad")
+    assert run("project in.h5ad -o out.npy") == 0
+    assert "own neighbour graph" in capsys.readouterr().out
+    sharp.project_anndata(cells)
+    np.testing.assert_allclose(np.load("out.npy"), cells.obsm["X_sharp"], atol=1e-5)
+
+
+def test_a_page(folder):
+    assert run("transform m in.csv --plot out.html --hover id") == 0
+    assert (folder / "out.html").read_text("utf-8").lower().startswith("<!doctype html")
 
 
 def test_a_config_noise_and_reading_flags_are_kept_for_the_same_file(folder, frame, capsys):

@@ -288,6 +288,8 @@ def test_arrays(tmp_path):
     data = prepare(read_table(tmp_path / "a.npz"), "y")
     np.testing.assert_array_equal(data.X, images.reshape(40, 20))
     assert (data.recipe.item_shape, data.y[:2].tolist()) == ((4, 5), [0, 1])
+    np.savez(tmp_path / "d.npz", X=NUMBERS, feature_names=["p", "q"])
+    assert prepare(read_table(tmp_path / "d.npz")).recipe.names == ["p", "q"]
     sparse.save_npz(tmp_path / "b.npz", sparse.csc_matrix(NUMBERS))
     np.testing.assert_array_equal(prepare(read_table(tmp_path / "b.npz")).X.toarray(), NUMBERS)
     np.save(tmp_path / "c.npy", NUMBERS.astype(">f8"))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sharp.cli.console import report
+from sharp.colour_by import MEASURES
 
 FILE = "CSV or TSV (compressed too), Excel, Parquet, .npy, .npz or .h5ad"
 RESULTS = ".csv, .tsv, .parquet, .npy, or .h5ad for a copy of the input"
@@ -142,11 +143,7 @@ def _add_result_flags(parser: argparse.ArgumentParser, default: str) -> None:
     flag(
         "--plot", "path", type=Path, metavar="PIC", help=".png, .svg, .pdf, or an interactive .html"
     )
-    flag(
-        "--color",
-        metavar="BY",
-        help="a column, or label, cluster, confidence, novelty, trustworthiness or density",
-    )
+    flag("--color", metavar="BY", help=f"a column, or one of: {', '.join(MEASURES)}")
     flag("--outlines", action="store_const", const=True, help="draw the shapes' edges")
     flag(
         "--hover", action="append", metavar="COLS", help="columns to put in an .html page; '*': all"

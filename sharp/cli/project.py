@@ -43,8 +43,13 @@ def project(
     table, label = open_table(file, label, reading)
     data = prepare(table, label, **columns)
     shown = results.shown_columns(request, table, data)
-    del table  # its text can be several times the size of the numbers
-    fitted = _fit(file, data, options)
+    own = table.matrices.get(data.recipe.matrix or "")
+    graph = None
+    if own and own.graph is not None and _leaves_neighbours_alone(options | columns):
+        graph, options = own.graph, options | {"metric": own.metric}
+        data.notes.append("Laid out the file's own neighbour graph.")
+    del table, own  # its text can be several times the size of the numbers
+    fitted = _fit(file, data, options, graph)
     fitted.recipe_ = replace(data.recipe, source=file.name, reading=reading).plain()
     placed = fitted.place(data.X)
     writers = {**results.writers(request, fitted, data, placed, shown)}
@@ -66,14 +71,19 @@ def configured(
     return options, own | columns
 
 
-def _fit(file: Path, data: Dataset, options: dict[str, Any]) -> "ShaRP":
+def _leaves_neighbours_alone(options: dict[str, Any]) -> bool:
+    others = {"n_neighbors", "metric", "scale", "feature_weights", "class_blend"}
+    return options.get("method") != "variational" and others.isdisjoint(options)
+
+
+def _fit(file: Path, data: Dataset, options: dict[str, Any], graph: Any) -> "ShaRP":
     from sharp.estimator import ShaRP
 
     if "noise_label" in options:
         options = options | {"noise_label": _as_label(str(options["noise_label"]), file, data)}
     model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
     with classes_required(file, data):
-        model.fit(data.X, data.y)
+        model.fit(data.X, data.y, graph=graph)
     return model
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sharp.cli.outputs import PICTURE_KINDS, Writers
+from sharp.colour_by import MEASURES
 from sharp.files import cells, writing
 from sharp.files.dataset import Dataset, expanded
 from sharp.files.features import counted
@@ -21,8 +22,6 @@ from sharp.methods.novelty import novelty_limit
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
     from sharp.methods.placement import Placement
-
-MEASURES = ("label", "cluster", "confidence", "novelty", "trustworthiness", "density")
 
 
 @dataclass(frozen=True)

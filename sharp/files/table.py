@@ -35,13 +35,15 @@ class Matrix:
     """Numbers that belong together, such as an embedding: a dense or CSR row for each table row.
 
     `kind` is what the file says of them: that they are an embedding, that they may be counts of
-    genes, or nothing.
+    genes, or nothing. `graph` joins the rows that are neighbours by `metric`, if the file says.
     """
 
     values: Any
     names: list[str] | None = None
     item_shape: tuple[int, ...] | None = None
     kind: Literal["embedding", "counts", "array"] = "embedding"
+    graph: Any = None
+    metric: str = "euclidean"
 
 
 @dataclass

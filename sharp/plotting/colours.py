@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sharp import metrics
+from sharp.colour_by import MEASURES
 from sharp.errors import unknown
 from sharp.inputs.labels import UNKNOWN, NotClassesError, encoded_labels, label_column
 from sharp.inputs.rows import untensored
@@ -29,7 +30,6 @@ PALETTE = to_rgba_array(
     ]
 )
 REUSED_COLOURS = 13
-MEASURES = ("label", "cluster", "confidence", "novelty", "trustworthiness", "density")
 FEW_VALUES = 12
 
 

@@ -90,7 +90,7 @@ def add_parts(ax: Axes, points: Points, parts: NDArray[np.integer], all_dots: Po
 
 def _enclose(ax: Axes, own: Points, all_dots: Points, spacing: float) -> None:
     """A dashed line around where most of the nearest dots are the part's own."""
-    margin = 1.6 * spacing + 0.008 * np.ptp(ax.get_xlim())
+    margin = 1.2 * spacing + 0.008 * np.ptp(ax.get_xlim())
     low, high = own.min(0) - 1.5 * margin, own.max(0) + 1.5 * margin
     grid = np.stack(np.meshgrid(*np.linspace(low, high, GRID).T), -1)
     ranks, tree = np.arange(1, min(3, len(own)) + 1), KDTree(own)

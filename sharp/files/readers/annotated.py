@@ -12,7 +12,7 @@ from sharp.files import limits
 from sharp.files.readers.arrays import matrix_of
 from sharp.files.readers.unpacking import opening
 from sharp.files.table import Reading, Table, distinct_names, find_name
-from sharp.inputs.annotated import COMPONENTS, in_memory
+from sharp.inputs.annotated import in_memory, neighbours
 
 KIND = "an .h5ad file"
 
@@ -23,7 +23,8 @@ def read_h5ad(path: Path, reading: Reading) -> Table:
         raise ValueError("Give --layer or --obsm, not both.")
     data = open_h5ad(path, backed=True)
     try:
-        name, values = _representation(path, data, reading)
+        source, graph, metric = neighbours(data)
+        name, values = _representation(path, data, reading, source)
         with opening(path, KIND):
             values = in_memory(values)
     finally:
@@ -31,6 +32,8 @@ def read_h5ad(path: Path, reading: Reading) -> Table:
     matrix = matrix_of(path, name, values)
     if not name.startswith("obsm/"):
         matrix = replace(matrix, names=distinct_names(data.var_names), kind="counts")
+    if graph is not None and name in (source, f"obsm/{source}"):
+        matrix = replace(matrix, graph=matrix_of(path, "its graph", graph).values, metric=metric)
     obs = [data.obs_names, *(column for _, column in data.obs.items())]
     names = distinct_names([str(data.obs_names.name or "obs_names"), *data.obs.columns])
     columns = [pa.chunked_array([pa.array(column, from_pandas=True)]) for column in obs]
@@ -51,14 +54,13 @@ def open_h5ad(path: Path, *, backed: bool) -> Any:
         return anndata.read_h5ad(path, backed="r" if backed else None)
 
 
-def _representation(path: Path, data: Any, reading: Reading) -> tuple[str, Any]:
-    """Like scanpy, prefers the principal components to X."""
+def _representation(path: Path, data: Any, reading: Reading, usual: str) -> tuple[str, Any]:
     if reading.layer not in (None, "X"):
         layer = find_name("layer", str(reading.layer), ["X", *filter(None, data.layers)], path)
         if layer != "X":
             return f"layers/{layer}", data.layers[layer]
-    if reading.obsm or (reading.layer is None and COMPONENTS in data.obsm):
-        key = find_name("obsm key", reading.obsm or COMPONENTS, list(data.obsm), path)
+    if reading.obsm or (reading.layer is None and usual in data.obsm):
+        key = find_name("obsm key", reading.obsm or usual, list(data.obsm), path)
         return f"obsm/{key}", data.obsm[key]
     if "X" not in data.file:
         raise ValueError(f"{path} has no X. Give --layer or --obsm.")

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from sharp.files import limits
 from sharp.files.readers.unpacking import check_archive, opening
-from sharp.files.table import Matrix, Reading, Table
+from sharp.files.table import Matrix, Reading, Table, distinct_names
 
 NPY = "a .npy file of numbers or text"
 NPZ = "a .npz file of numbers and text"
@@ -56,8 +56,17 @@ def _table(path: Path, arrays: dict[str, Any]) -> Table:
                 native = values.astype(values.dtype.newbyteorder("="), copy=False)
                 table.columns[name] = pa.chunked_array([native.ravel()])
         else:
-            table.matrices[name] = replace(matrix_of(path, name, array), kind="array")
+            matrix = matrix_of(path, name, array)
+            table.matrices[name] = replace(matrix, kind="array", names=_names(matrix, shaped))
     return table
+
+
+def _names(matrix: Matrix, arrays: dict[str, Any]) -> list[str] | None:
+    for key in ("feature_names", "features", "columns"):
+        names = arrays.get(key)
+        if names is not None and names.dtype.kind == "U" and names.shape == matrix.values.shape[1:]:
+            return distinct_names(names.tolist())
+    return None
 
 
 def matrix_of(path: Path, name: str, array: Any) -> Matrix:
