@@ -10,7 +10,7 @@ import pandas as pd
 
 from sharp.cli.console import report, working
 from sharp.cli.inputs import open_table
-from sharp.cli.project import _as_label, classes_required, configured
+from sharp.cli.project import classes_required, configured, with_noise_label
 from sharp.errors import listing, needs_extra
 from sharp.files.dataset import prepare
 from sharp.files.labels import as_text
@@ -89,8 +89,7 @@ def _session(
     key, time = (None if name is None else table.find(name) for name in (roles.id, roles.time))
     columns = columns | {"ignore": [*columns.get("ignore", ()), *filter(None, (key, time))]}
     data = prepare(table, label, **columns)
-    if "noise_label" in options:
-        options = options | {"noise_label": _as_label(str(options["noise_label"]), file, data)}
+    options = with_noise_label(options, file, data)
     timeline = None if key is None or time is None else _timeline(table, key, time)
     command = ["sharp", "project", str(file), *typed, *_flags(ignore=key)]
     if timeline is not None:

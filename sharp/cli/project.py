@@ -79,8 +79,7 @@ def _leaves_neighbours_alone(options: dict[str, Any]) -> bool:
 def _fit(file: Path, data: Dataset, options: dict[str, Any], graph: Any) -> "ShaRP":
     from sharp.estimator import ShaRP
 
-    if "noise_label" in options:
-        options = options | {"noise_label": _as_label(str(options["noise_label"]), file, data)}
+    options = with_noise_label(options, file, data)
     model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
     with classes_required(file, data):
         model.fit(data.X, data.y, graph=graph)
@@ -103,11 +102,15 @@ def classes_required(file: Path, data: Dataset) -> Iterator[None]:
         ) from None
 
 
-def _as_label(typed: str, file: Path, data: Dataset) -> Any:
+def with_noise_label(options: dict[str, Any], file: Path, data: Dataset) -> dict[str, Any]:
+    """A flag's value is text, and the labels may be numbers."""
+    if "noise_label" not in options:
+        return options
     if data.y is None:
         raise ValueError("--noise-label needs --label.")
     labels = {str(label): label for label in dict.fromkeys(data.y) if label is not None}
-    return labels[find_name("label", typed, labels, file)]
+    typed = find_name("label", str(options["noise_label"]), labels, file)
+    return options | {"noise_label": labels[typed]}
 
 
 def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:

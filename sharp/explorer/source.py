@@ -16,6 +16,7 @@ from sharp.estimator import ShaRP
 from sharp.explorer.columns import Column
 from sharp.explorer.timeline import Indices, Timeline
 from sharp.files import writing
+from sharp.inputs.images import image_shape_for
 from sharp.inputs.labels import encoded_labels, label_column
 from sharp.inputs.rows import Rows, checked_rows, untensored
 
@@ -81,7 +82,7 @@ class Source:
             column, classes = label_column(y, n_rows), labels.classes.tolist()
             name = getattr(y, "name", None)
             label = Column.of_codes(str(name or "label"), labels.codes.numpy(), classes)
-        shape = _checked_image(image_shape, width) if image_shape else _guessed_image(rows, names)
+        shape = image_shape_for(width, image_shape) if image_shape else _guessed_image(rows, names)
         return cls(title, rows, header, names, column, label, classes, timeline, shape, **others)
 
     @classmethod
@@ -193,17 +194,6 @@ def dense(rows: Rows) -> NDArray[np.float64]:
 
 def _sample(rows: Rows) -> NDArray[np.float64]:
     return dense(rows[:: -(-math.prod(rows.shape) // SAMPLED_CELLS)])
-
-
-def _checked_image(given: Sequence[int], width: int) -> tuple[int, ...]:
-    shape = tuple(map(int, given))
-    shape = shape[:2] if shape[2:] == (1,) else shape
-    if len(shape) < 2 or shape[2:] not in {(), (3,)} or min(shape) < 1 or math.prod(shape) != width:
-        raise ValueError(
-            f"{width} features aren't an image of shape {tuple(given)}. Expected (height, width) "
-            "or (height, width, 3)."
-        )
-    return shape
 
 
 def _guessed_image(rows: Rows, names: list[str]) -> tuple[int, ...] | None:

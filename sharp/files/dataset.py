@@ -237,6 +237,8 @@ def _same_features(
         return (matrix.values if matrix.names == recipe.names else matrix.values[:, places]), [], []
     by_place = recipe.names is not None or matrix.names is not None
     notes = [f"Matched the {width} features by their order, for want of names."] * by_place
+    if key is None and choice.key not in (None, "X"):
+        notes.append(f"Used {choice.key!r}, which the model wasn't fitted on, as the features.")
     return matrix.values, used or [], notes
 
 

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from sharp.files.recipe import Recipe
+from sharp.inputs.images import image_shape_for
 from sharp.inputs.rows import chunks
 from sharp.plotting.canvas import frame, new_axes
 from sharp.plotting.colours import Colouring, class_colours, colouring
@@ -123,7 +124,9 @@ def plot_reconstructions(
     `image_shape` is (height, width), or (height, width, 3) for colour. By default, it is that of
     the file that the model was fitted on, or else a square. `tiles` counts along the longer side.
     """
-    shape = checked_image_shape(model, image_shape)
+    width = model.n_features_in_
+    square = (math.isqrt(width),) * 2
+    shape = image_shape_for(width, image_shape or Recipe.of(model).item_shape or square)
     ax = _framed(model, ax, None)
     grid, extent = _grid(ax, tiles, math.isqrt(MAX_MOSAIC_PIXELS) // max(shape), "tiles")
     places = grid.reshape(-1, 2)
@@ -142,18 +145,6 @@ def plot_reconstructions(
     add_outlines(ax, model)
     add_caption(ax, ["The inverse projection at each place; faded outside the shapes."])
     return ax
-
-
-def checked_image_shape(model: "ShaRP", given: tuple[int, ...] | None) -> tuple[int, ...]:
-    width = model.n_features_in_
-    shape = tuple(given or Recipe.of(model).item_shape or (math.isqrt(width),) * 2)
-    shape = shape[:2] if shape[2:] == (1,) else shape
-    if len(shape) < 2 or shape[2:] not in {(), (3,)} or min(shape) < 1 or math.prod(shape) != width:
-        raise ValueError(
-            f"The model's {width} features aren't an image of shape {shape}. Give the image "
-            "shape: (height, width) or (height, width, 3)."
-        )
-    return shape
 
 
 def _framed(model: "ShaRP", ax: Axes | None, points: NDArray[Any] | None) -> Axes:

@@ -42,7 +42,7 @@ def head_of(lines: Iterable[Line], reading: Reading) -> list[Line]:
     """The first rows that hold anything, from the header that the user named."""
     trimmed = ((number, [cell.strip() for cell in row]) for number, row in lines)
     filled = (line for line in trimmed if any(line[1]) and line[0] >= (reading.header or 0))
-    head = list(islice(filled, HEAD_ROWS // 5))
+    head: list[Line] = list(islice(filled, HEAD_ROWS // 5))
     wide = bool(head) and len(head[-1][1]) > 10 * PROBE_COLUMNS
     return head if wide else head + list(islice(filled, HEAD_ROWS - len(head)))
 
