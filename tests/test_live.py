@@ -258,6 +258,15 @@ def test_to_model_gives_the_steered_view(live, blobs, tmp_path):
     assert np.allclose(model.transform(X.assign(c=99.0)), model.transform(X))
 
 
+def test_to_model_keeps_classes_that_are_points(digits):
+    X = digits[0][:600]
+    live = LiveProjection(
+        X, digits[1][:600], class_blend=1, weights=np.arange(64) < 24, random_state=0
+    )
+    model = live.to_model()
+    assert pd.DataFrame(model.transform(X)).groupby(model.labels_).std().max(axis=None) < 1e-3
+
+
 def test_to_model_keeps_the_clusters_that_were_found(blobs):
     live = LiveProjection(blobs[0], random_state=0)
     model = live.to_model()

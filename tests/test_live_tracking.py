@@ -39,7 +39,7 @@ def distances(before, after):
 
 def test_unchanged_data_in_any_order_moves_nothing(live, table):
     before, X = drawn(live), table[0][:COUNT].sample(frac=1, random_state=0)
-    live.update(X, ids=X.index).run()
+    assert live.update(X, ids=X.index).settle()
     assert (live.ids == X.index).all()
     assert distances(before, drawn(live)).mean() < 0.01
     assert live.movement.mean() < 0.01

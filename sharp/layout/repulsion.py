@@ -24,6 +24,7 @@ class ExactRepulsion:
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         n_rows = state.shape[1]
+        state = state - state.mean(1, keepdim=True)  # so that fewer digits cancel
         lengths, ones = state.square().sum(0, keepdim=True), state.new_ones(1, n_rows)
         spreads = torch.cat([-2 * state, lengths + 1, ones]).T @ torch.cat([state, ones, lengths])
         closeness = spreads.reciprocal_()

@@ -1,8 +1,7 @@
 """Reaching f = 0: by the flow under given gains, or by a quasi-Newton descent."""
 
-import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,41 +10,10 @@ from scipy.optimize import minimize
 from torch import Tensor
 
 from sharp.layout.flow import Flow
+from sharp.live.gains import Gains
 from sharp.live.system import UNIT, System, residual
 
-MAX_STEP_SIZE = 100.0
-MAX_MOMENTUM = 0.98
-HEADROOM = 1.3
-"""The stiffest mode is allowed to stiffen by this factor as the layout moves."""
 MEMORY = 6
-
-
-@dataclass(frozen=True)
-class Gains:
-    """A step is y ← y + step_size · v, where v ← momentum · v + f. Damping is 1 − momentum."""
-
-    step_size: float = 0.55
-    momentum: float = 0.9
-
-    def __post_init__(self) -> None:
-        if not (0 < self.step_size <= MAX_STEP_SIZE and 0 <= self.momentum < 1):
-            raise ValueError(
-                f"Invalid {self}: expected a step size in (0, {MAX_STEP_SIZE:g}] and a momentum "
-                "in [0, 1)."
-            )
-
-    @classmethod
-    def for_spectrum(cls, slowest: float, stiffest: float) -> Self:
-        """Polyak's gains, under which all modes between these two rates decay equally fast."""
-        low, high = math.sqrt(abs(slowest)), math.sqrt(HEADROOM * abs(stiffest))
-        root = min((high - low) / (high + low), math.sqrt(MAX_MOMENTUM))
-        return cls(min(((1 + root) / high) ** 2, MAX_STEP_SIZE), root**2)
-
-    def safe(self) -> Self:
-        """With a step size that is stable in any context, as the default one is."""
-        usual = Gains()
-        limit = usual.step_size * (1 + self.momentum) / (1 + usual.momentum)
-        return type(self)(min(self.step_size, limit), self.momentum)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import eigh_tridiagonal
 from scipy.sparse.linalg import LinearOperator, eigsh, minres
 from torch import Tensor
 
 from sharp.layout.attraction import Attraction
 from sharp.layout.neighbours import class_means
-from sharp.live.equilibrium import Gains
+from sharp.live.gains import Gains
 from sharp.live.moment import MERGING, Moment
 from sharp.live.nudges import edge_slopes
 from sharp.live.system import UNIT, residual
@@ -23,6 +24,8 @@ Array = NDArray[np.float64]
 PRECISION = 1e-6
 KRYLOV_VECTORS = 40
 MAX_MODES = 100
+LANCZOS_STEPS = 200
+USUAL_EXCESS = 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +57,6 @@ class Modes:
     def max_step(self) -> float:
         """The largest Δt at which y ← y + Δt·f is stable."""
         return 2 / abs(self.fastest)
-
-    @property
-    def gains(self) -> Gains:
-        """The step size and damping that bring this spectrum to rest soonest."""
-        return Gains.for_spectrum(float(self.eigenvalues[0]), self.fastest)
 
 
 class LinearModel:
@@ -118,6 +116,23 @@ class LinearModel:
             shift = minres(self._stiffness(self._turns, 1.0), push / size, rtol=1e-10)[0]
         return self._by_row(self._shaped(shift)) * size / UNIT
 
+    @one_thread()
+    def gains(self, tolerance: float) -> Gains:
+        """The step size and damping that bring the force within `tolerance` soonest.
+
+        Lanczos' iteration from the force tells how much of it lies at each rate of the spectrum,
+        so that a slow mode counts only if it is excited. At an equilibrium, all of them are.
+        """
+        force = self._system.force(self._state)
+        if residual(force) <= tolerance:
+            noise = np.random.default_rng(0).normal(size=force.shape)
+            force = USUAL_EXCESS * tolerance * self._system.free(self._shaped(noise), self._turns)
+        if not force.any():
+            return Gains()
+        rates, parts = _decomposed(self._stiffness(self._turns, 0.0), force.numpy().ravel())
+        peaks = np.array([residual(self._shaped(part)) for part in parts])
+        return Gains.for_spectrum(np.abs(rates), peaks / tolerance)
+
     def _forcing(self, weights: Any, blend: float, data: Any) -> Tensor:
         slopes = edge_slopes(self._moment, weights, blend, data)
         force = Attraction(self._moment.graph.edges[0], slopes).force(self._state)
@@ -158,3 +173,19 @@ class LinearModel:
 
     def _by_row(self, by_node: Tensor) -> Array:
         return by_node.T[self._copies].numpy()
+
+
+def _decomposed(operator: LinearOperator, vector: Array) -> tuple[Array, Array]:
+    """Ritz values, and the part of the vector that lies at each: (values, length)."""
+    length = np.linalg.norm(vector)
+    basis, diagonal, beside = [np.zeros_like(vector), vector / length], [], [0.0]
+    for _ in range(LANCZOS_STEPS):
+        following = operator @ basis[-1] - beside[-1] * basis[-2]
+        diagonal.append((following * basis[-1]).sum())
+        following -= diagonal[-1] * basis[-1]
+        beside.append(float(np.square(following).sum()) ** 0.5)
+        if beside[-1] < 1e-10:
+            break
+        basis.append(following / beside[-1])
+    rates, axes = eigh_tridiagonal(diagonal, beside[1:-1])
+    return rates, (length * axes[0] * axes).T @ np.stack(basis[1 : len(rates) + 1])

@@ -44,15 +44,18 @@ class Metric:
         now, then = (_proportions(each.features(probes)) for each in (self.preparation, earlier))
         return float((now - then).abs().sum()) > DRIFT
 
-    def change_since(self, reference: Frame) -> float:
-        """The rows' mean move, as a share of their spread. One that came or went counts as 1."""
-        frame = self.context.frame
-        sources = torch.from_numpy(reference.ids.get_indexer(frame.ids))
-        stayed, before = sources != NEW, self.preparation.features(reference.rows)
+    def moves_since(self, earlier: Frame) -> Tensor:
+        """How much each row has changed, as a share of the rows' spread: 1 at most, or if new."""
+        sources = torch.from_numpy(earlier.ids.get_indexer(self.context.frame.ids))
+        before = self.preparation.features(earlier.rows)
         spread = (before - before.mean(0)).norm(dim=1).median().clamp(min=1e-30)
-        moved = (self.features[stayed] - before[sources[stayed]]).norm(dim=1) / spread
-        turnover = len(frame.ids) + len(reference.ids) - 2 * len(moved)
-        return (float(moved.clamp(max=1).sum()) + turnover) / len(frame.ids)
+        moves = (self.features - before[sources]).norm(dim=1) / spread
+        return torch.where(sources == NEW, 1.0, moves.clamp(max=1))
+
+    def change_since(self, earlier: Frame) -> float:
+        """The mean of those moves, where each row that has left adds 1."""
+        ids = self.context.frame.ids
+        return float(self.moves_since(earlier).sum() + (~earlier.ids.isin(ids)).sum()) / len(ids)
 
 
 def _proportions(features: Tensor) -> Tensor:

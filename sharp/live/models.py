@@ -29,7 +29,7 @@ from sharp.methods.projection import Projection
 from sharp.networks.holdout import Holdout
 
 _COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
-_BORROWED = ("class_blend", "unlabeled", "noise_label")
+_BORROWED = ("class_blend", "unlabeled", "noise_label", "random_state")
 
 
 def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
@@ -72,7 +72,7 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
 def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
     """`shifts` say where each cluster's shape is drawn."""
     context, frame = moment.context, moment.context.frame
-    model = clone(context.model).set_params(class_blend="auto")
+    model = clone(context.model).set_params(class_blend="auto", random_state=context.seed)
     X = frame.rows
     if names := context.model._column_names:
         X = X if sparse.issparse(X) else pd.DataFrame(X, columns=names)
@@ -80,13 +80,18 @@ def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
         classes = moment.grouping.classes.tolist()
         spaces = zip(classes, context.spaces(classes), strict=True)
         model.set_params(shape={c: space.shape for c, space in spaces if c in shifts})
-    if frame.labels is not None:
-        model.fit(X, frame.y, layout=moment.layout)
-    else:
-        # The clusters on view stand in for labels, so that they aren't sought a second time.
-        with warnings.catch_warnings(action="ignore", category=LabelWarning):
+    y, layout = frame.y, moment.layout.numpy()
+    with warnings.catch_warnings():
+        if frame.labels is None:
+            # The clusters on view stand in for labels, so that they aren't sought a second time.
+            y = moment.grouping.labels
             model.set_params(unlabeled=None, noise_label=NOISE)
-            model.fit(X, moment.grouping.labels, layout=moment.layout)
+            warnings.simplefilter("ignore", LabelWarning)
+        model.fit(X, y, layout=layout)
+        if context.blend == 1:
+            # A row that the model puts in another class must be at that class's point.
+            model.fit(X, y, layout=pd.DataFrame(layout).groupby(model.labels_).transform("median"))
+    if frame.labels is None:
         model.holdout_accuracy_ = model.holdout_recall_ = None
     if not hasattr(context.model, "feature_names_in_"):
         vars(model).pop("feature_names_in_", None)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,7 +11,7 @@ from sharp.layout.flow import Flow, principal_start
 from sharp.layout.neighbours import class_means
 from sharp.layout.tethers import Tethers
 from sharp.live.context import Context
-from sharp.live.equilibrium import Gains
+from sharp.live.gains import Gains
 from sharp.live.graph import Graph
 from sharp.live.grouping import Grouping
 from sharp.live.metric import Metric
@@ -30,12 +29,6 @@ RESTING_SPEED = 2e-4
 """The mean move in a step, in the plot's units, under which the eye sees no motion."""
 STRAY_SPEED = 5e-3
 CALM_STEPS = 10
-COOLING = (100, 220)
-"""Between these steps after a change, the default step size falls to the share `COOL` of itself.
-
-A layout can creep on for thousands of steps, at no gain that a reader would see.
-"""
-COOL = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +39,7 @@ class Moment:
         origins: The rows' places at the last change of the data or the metric.
         gains: The user's, if any.
         age: The steps since the layout was last disturbed.
+        speed: The rows' mean move in the last step.
         calm: For how many of the last steps it has hardly moved.
         rests: How often it has come to rest.
         stale: While the grouping is out of date, the step at which it became so.
@@ -62,6 +56,7 @@ class Moment:
     gains: Gains | None = None
     steps: int = 0
     age: int = 0
+    speed: float = 0.0
     calm: int = 0
     rests: int = 0
     stale: int | None = None
@@ -94,24 +89,23 @@ class Moment:
 
     @property
     def present_gains(self) -> Gains:
-        share = float(np.interp(self.age, COOLING, (1, COOL)))
-        return self.gains or Gains(share * Gains.step_size)
+        return self.gains or Gains.scheduled(self.age, self.speed)
 
     def stepped(self, given: Gains | None = None) -> Self:
         gains = given or self.present_gains
         system = self.system  # this may search for neighbours, which more threads do speed up
         with one_thread():
-            flow = self.flow.stepped(system.force(self.flow.state), gains.step_size, gains.momentum)
-        pace = gains.step_size
-        if (
-            given or self.gains
-        ):  # judged as at the default gains, or short steps would pass for rest
+            force = system.force(self.flow.state, rough=not (given or self.gains))
+            flow = self.flow.stepped(force, gains.step_size, gains.momentum)
+        pace, merging = gains.step_size, MERGING * Gains.step_size
+        if given or self.gains:
+            # Judged as at the usual gains, or short steps would pass for rest.
             pace = Gains.step_size * (1 - gains.momentum) / (1 - Gains.momentum)
+            merging = min(MERGING * gains.step_size, 1)
         speeds = flow.velocity.square().sum(0).sqrt_() * (pace / UNIT)
-        slow = speeds.mean() < RESTING_SPEED and speeds.max() < STRAY_SPEED
-        offsets = self.offsets
-        if offsets is not None:
-            offsets = _unless_negligible(offsets * max(1 - MERGING * gains.step_size, 0))
+        speed = float(speeds.mean())
+        slow = speed < RESTING_SPEED and speeds.max() < STRAY_SPEED
+        offsets = None if self.offsets is None else _unless_negligible(self.offsets * (1 - merging))
         calm = self.calm + 1 if slow and offsets is None else 0
         return replace(
             self,
@@ -119,6 +113,7 @@ class Moment:
             offsets=offsets,
             steps=self.steps + 1,
             age=self.age + 1,
+            speed=speed,
             calm=calm,
             rests=self.rests + (calm == CALM_STEPS),
         )
@@ -139,8 +134,15 @@ class Moment:
     def under(self, graph: Graph) -> Self:
         """Going on from here, at the same speed, under another graph."""
         velocity = self.flow.velocity.T[self.graph.copies]
-        layout = self.layout if graph is self.graph else parted(self.layout, graph, self.context)
+        layout = self.layout if graph is self.graph else parted(self.layout, graph)
         return self.on(graph, layout, velocity)
+
+    def changed(self, origins: Tensor) -> Self:
+        """For another cost, which gains that were tuned to this one may be too bold for."""
+        return replace(self, origins=origins, gains=self.gains and self.gains.safe())
+
+    def outdated(self) -> Self:
+        return replace(self, stale=self.steps) if self.stale is None else self
 
     def shelved(self) -> Self:
         """Without the features and the edges, which are large and can be worked out again."""
@@ -175,14 +177,14 @@ def pinned_rows(context: Context, grouping: Grouping | None) -> list[tuple[Tenso
     return held
 
 
-def parted(layout: Tensor, graph: Graph, context: Context) -> Tensor:
+def parted(layout: Tensor, graph: Graph) -> Tensor:
     """Nodes that share a place are set a little apart, along the data's main axes."""
     nodes = class_means(layout, graph.copies)
     keys = (nodes / 1e-7).round() @ nodes.new_tensor([1, 2**0.5, 3**0.5])[: nodes.shape[1]]
     places = keys.unique(return_inverse=True)[1]
     if int(places.max()) + 1 == len(nodes):
         return layout
-    with seeded(context.seed):
+    with seeded(graph.metric.context.seed):
         spread = principal_start(graph.nodes, nodes.shape[1]) / 3
     return layout + PARTING * (spread - class_means(spread, places)[places])[graph.copies]
 

@@ -18,10 +18,11 @@ from sharp.live.metric import Metric
 from sharp.live.moment import Moment
 
 FIRST_NUDGE = 1e-2
+LARGEST_NUDGE = 0.2
 SMALL_CHANGE = 1e-7
 SMALL_CHANGE_UNDER_PCA = 1e-4
 """The components are found in float32, and the change must stand out from their rounding."""
-SHRINKINGS = 8
+TRIALS = 8
 
 
 def edge_slopes(moment: Moment, weights: Any, blend: float, data: Any) -> Tensor:
@@ -64,14 +65,15 @@ def _weight_slope(moment: Moment, rise: NDArray[np.float64]) -> Tensor | float:
 def _slope(
     graph: Graph, nudged: Callable[[float], tuple[Tensor, float]], scale: float, small: float
 ) -> Tensor:
-    """The nudge shrinks until its effect is `small`, whatever units it is in."""
+    """The nudge is resized until its effect is `small`, whatever units it is in."""
     weights, by = graph.edges[1], FIRST_NUDGE * scale
-    for _ in range(SHRINKINGS):
+    for _ in range(TRIALS):
         change = graph.weights_under(*nudged(by)) - weights
         slope, excess = change / by, float(change.norm() / weights.norm()) / small
-        if excess < 10:
+        better = min(by / max(excess, 1e-30), scale * LARGEST_NUDGE)
+        if 0.1 < better / by < 10:
             break
-        by /= excess
+        by = better
     return slope
 
 

@@ -17,11 +17,12 @@ from sharp.errors import LabelWarning, unknown
 from sharp.estimator import DEFAULT_SHAPE, ShaRP, _plain_torch
 from sharp.inputs.rows import untensored
 from sharp.layout.neighbours import nearest
-from sharp.live import models, steering
+from sharp.live import models, steering, tracking
 from sharp.live.context import Context
 from sharp.live.drawing import Drawing
-from sharp.live.equilibrium import Gains, Settling
+from sharp.live.equilibrium import Settling
 from sharp.live.frames import Frame
+from sharp.live.gains import Gains
 from sharp.live.history import Action, History
 from sharp.live.linear import LinearModel, Modes
 from sharp.live.moment import Moment
@@ -316,7 +317,8 @@ class LiveProjection:
     ) -> Self:
         """Replace the data. Rows are matched by id, or without `ids` by their order.
 
-        Arrivals start beside the rows most like them. Without `y`, rows keep their labels. From
+        Arrivals, and rows that have changed a great deal, start beside the rows most like them.
+        Without `y`, rows keep their labels. From
         here on, every array is in the order of this X. `inertia` scales the weak ties that hold
         rows near their present places; at 0 there are none.
         """
@@ -325,7 +327,7 @@ class LiveProjection:
         arguments = copy.deepcopy({"X": untensored(X), "y": untensored(y), "ids": untensored(ids)})
         arguments["inertia"] = inertia
         with _plain_torch():
-            moment = steering.with_data(self._now, **arguments)
+            moment = tracking.with_data(self._now, **arguments)
         return self._change(moment, "update", arguments, amend, moment.context.frame.rows.size)
 
     def pin(
@@ -423,9 +425,9 @@ class LiveProjection:
         self.settle()
         return self.linearize().response(weights=change)
 
-    def tune(self) -> Gains:
+    def tune(self, tolerance: float = TOLERANCE) -> Gains:
         """State feedback: set `gains` from the spectrum at the present state, and return them."""
-        self.set(gains=self.linearize().modes(1).gains, amend=True)
+        self.set(gains=self.linearize().gains(tolerance), amend=True)
         return self.gains
 
     def inverse_transform(self, Z: ArrayLike) -> Array:

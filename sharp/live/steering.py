@@ -1,35 +1,32 @@
-"""From one moment to the next: starting, stepping, and changing the options or the data."""
+"""From one moment to the next: starting, stepping, settling and changing the options."""
 
 from dataclasses import replace
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from sharp.layout.flow import Flow, lay_out, radius
-from sharp.layout.neighbours import nearest
 from sharp.live.context import SHAPE_OPTIONS, Context
-from sharp.live.equilibrium import Gains, Settling, by_descent, by_flow
-from sharp.live.frames import NEW, Frame
+from sharp.live.equilibrium import Settling, by_descent, by_flow
+from sharp.live.gains import COOLING, Gains
 from sharp.live.graph import Graph
 from sharp.live.grouping import Grouping, fit_grouping
 from sharp.live.memory import Memory
-from sharp.live.metric import DRIFT, Metric
-from sharp.live.moment import CALM_STEPS, COOLING, Moment, graph_of, parted, seated
-from sharp.live.pins import Pin, released
+from sharp.live.metric import Metric
+from sharp.live.moment import CALM_STEPS, Moment, graph_of, parted, seated
+from sharp.live.pins import Pin
 from sharp.live.shapes import Shapes
 from sharp.live.system import UNIT, residual
 from sharp.randomness import seeded
 from sharp.threads import one_thread
 
 OPENING_STEPS = 2000
-OPENING_WORK = 3 * 10**6
+OPENING_WORK = 10**6
 """In rows times steps: how long the opening goes on at full speed, before it cools."""
 QUIET_STEPS = 40
 """Clusters are learned again once the context has held still this long, or the layout has."""
 STALE_STEPS = 240
 """Or after this long in any case, for a context that never holds still."""
-GUIDES = 3
 BLEND_NUDGE = 0.005
 """More than a nudge of the metric asks for another view, so the tethers are cut."""
 
@@ -37,7 +34,7 @@ BLEND_NUDGE = 0.005
 def opened(context: Context) -> Moment:
     """Lay the rows out as a fit does, and let them come to rest."""
     plain = graph_of(context, Metric(context), None)
-    layout = _laid_out(plain, context)
+    layout = laid_out(plain)
     grouping = fit_grouping(plain.metric, layout)
     graph = graph_of(context, plain.metric, grouping) if context.blend else plain
     moment = started(context, graph, grouping, layout)
@@ -50,7 +47,7 @@ def opened(context: Context) -> Moment:
 
 def started(context: Context, graph: Graph, grouping: Grouping, layout: Tensor) -> Moment:
     context.choice.assign(grouping.classes.tolist())
-    layout = parted(layout, graph, context)
+    layout = parted(layout, graph)
     shapes = Shapes.about(context, grouping, layout)
     holds, flow, offsets = seated(context, graph, grouping, layout)
     return Moment(context, graph, holds, flow, offsets, grouping, shapes, layout)
@@ -109,12 +106,10 @@ def with_options(moment: Moment, options: dict[str, Any]) -> Moment:
     metric = Metric(context) if reweighted else moment.graph.metric
     drifted = reweighted and metric.weights_drifted(moment.grouping.preparation)
     if drifted:
-        moment = _outdated(moment)
+        moment = moment.outdated()
     if drifted or size != moment.graph.size or abs(context.blend - before.blend) > BLEND_NUDGE:
         context = replace(context, memory=Memory())
-    moment = replace(
-        moment, context=context, origins=moment.layout, gains=moment.gains and moment.gains.safe()
-    )
+    moment = replace(moment, context=context).changed(moment.layout)
     return moment.under(graph_of(context, metric, moment.grouping))
 
 
@@ -123,44 +118,8 @@ def with_pins(moment: Moment, pins: tuple[Pin, ...]) -> Moment:
     return replace(moment, context=context).under(moment.graph)
 
 
-def with_data(moment: Moment, X: Any, y: Any, ids: Any, inertia: float) -> Moment:
-    before = moment.context
-    frame, sources = before.frame.next(before.model, X, y, ids)
-    context = replace(before, frame=frame, pins=_followed_pins(before, frame))
-    metric = Metric(context, moment.graph.metric.preparation)
-    change = metric.change_since(before.frame)
-    if drifted := metric.change_since(before.reference) > DRIFT:
-        context = replace(context, reference=frame)
-        metric = Metric(context)
-    stayed = sources != NEW
-    layout = moment.layout[sources]
-    if not stayed.any():
-        layout = _laid_out(graph_of(context, metric, None), context)
-    elif not stayed.all():
-        guides = nearest(metric.features[~stayed], metric.features[stayed], GUIDES)
-        layout[~stayed] = layout[stayed][guides].median(1).values
-
-    memory = before.memory.after(change, sources, layout, inertia * bool(stayed.any()))
-    context = replace(context, memory=memory)
-    grouping = moment.grouping.applied_to(context, sources)
-    same = change < 1e-12
-    if _relabelled(before.frame, frame, sources):
-        same = same and not context.blend
-        grouping = fit_grouping(metric, layout, grouping)
-        moment = replace(moment, stale=None)
-    elif drifted:
-        moment = _outdated(moment)
-    shapes = moment.shapes.kept_for(context, grouping, layout)
-    moment = replace(moment, context=context, grouping=grouping, shapes=shapes, origins=layout)
-    graph = graph_of(context, metric, grouping)
-    moment = replace(moment, gains=moment.gains and moment.gains.safe())
-    following = moment.on(graph, parted(layout, graph, context))
-    # The same data again must not wake a layout that has cooled.
-    return replace(following, age=moment.age) if same else following
-
-
-def _laid_out(graph: Graph, context: Context) -> Tensor:
-    settings = context.settings
+def laid_out(graph: Graph) -> Tensor:
+    context, settings = graph.metric.context, graph.metric.context.settings
     neighbours = graph.edges[0][:, : settings.n_neighbors]
     with seeded(context.seed):
         nodes = lay_out(
@@ -168,21 +127,3 @@ def _laid_out(graph: Graph, context: Context) -> Tensor:
         )
     nodes -= nodes.mean(0)
     return nodes[graph.copies] / max(radius(nodes), UNIT)
-
-
-def _outdated(moment: Moment) -> Moment:
-    return replace(moment, stale=moment.steps) if moment.stale is None else moment
-
-
-def _followed_pins(context: Context, frame: Frame) -> tuple[Pin, ...]:
-    """A row that leaves takes its pin along."""
-    return released(context.pins, context.frame.ids[~context.frame.ids.isin(frame.ids)])
-
-
-def _relabelled(before: Frame, now: Frame, sources: Tensor) -> bool:
-    if before.labels is None or now.labels is None:
-        return before.labels is not now.labels
-    if before.labels.classes.tolist() != now.labels.classes.tolist():
-        return True
-    stayed = sources != NEW
-    return not torch.equal(before.labels.codes[sources[stayed]], now.labels.codes[stayed])

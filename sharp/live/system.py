@@ -24,8 +24,10 @@ class System:
         """Whether nothing ties the layout to the plot's axes."""
         return not len(self.holds) and self.cost.tethers is None
 
-    def force(self, state: Tensor) -> Tensor:
-        return self.free(self.cost.force(state), self.rotations(state))
+    def force(self, state: Tensor, *, rough: bool = False) -> Tensor:
+        """A `rough` force is summed in single precision, which is faster and enough for the eye."""
+        force = self.cost.force(state.float() if rough else state).double()
+        return self.free(force, self.rotations(state))
 
     def free(self, shift: Tensor, motions: Tensor) -> Tensor:
         """The part of a shift that the pins allow, and that has none of these rigid motions."""
