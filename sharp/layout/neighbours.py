@@ -49,7 +49,7 @@ def _least(values: Tensor, count: int) -> Tensor:
     the folds that have the least minima.
     """
     width = values.shape[1] // FOLDS
-    if width < 4 * count:
+    if width < 4 * count or torch.compiler.is_exporting():  # folds would fix the sizes
         return values.topk(count, largest=False).indices
     minima = values[:, : FOLDS * width].unflatten(1, (FOLDS, width)).amin(1)
     folds = minima.topk(count, largest=False, sorted=False).indices
