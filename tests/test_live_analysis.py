@@ -65,7 +65,7 @@ def test_a_matches_finite_differences(live):
 
 @pytest.mark.parametrize("part", ["weights", "class_blend", "data"])
 def test_b_matches_finite_differences(case, live, part):
-    X, B, h = case[0], live.linearize().B, 1e-5
+    X, B, h = case[0], live.linearize().B, 1e-7  # so small that no neighbour changes
     weights = normal(X.shape[1]) * (part == "weights")
     blend, data = float(part == "class_blend"), normal(X.shape) * X.std(0) * (part == "data")
     ahead, behind = (

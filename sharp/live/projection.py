@@ -222,7 +222,8 @@ class LiveProjection:
         plain = None if dt is None else Gains(dt, 0.0)
         for _ in range(count):
             if self.control is not None and (changes := self.control(self)):
-                self.set(**{"amend": self._controlled} | dict(changes))
+                arguments: dict[str, Any] = {"amend": self._controlled, **changes}
+                self.set(**arguments)
                 self._controlled = True
             with _plain_torch():
                 moment = steering.advanced(self._now, plain)
