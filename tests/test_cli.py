@@ -165,8 +165,10 @@ def test_an_h5ad_gives_what_the_python_call_does_with_its_graph(folder, blobs, c
     cells = anndata.AnnData(X, obsm={"X_pca": X[:, ::-1] ** 2, "X_mixed": X[:, :4]})
     cells.obsp["connectivities"] = kneighbors_graph(X[:, 1:], 8)
     cells.uns["neighbors"] = {"params": {"use_rep": "X_mixed", "metric": "cosine"}}
+    cells.var_names = [*"ABCDEF"]
     cells.write_h5ad("in.h5ad")
-    assert run("project in.h5ad -o out.npy") == 0
+    assert run("project in.h5ad -o out.npy --plot out.svg --color c") == 0
+    assert ">C<" in (folder / "out.svg").read_text()
     assert "own neighbour graph" in capsys.readouterr().out
     sharp.project_anndata(cells)
     np.testing.assert_allclose(np.load("out.npy"), cells.obsm["X_sharp"], atol=1e-5)

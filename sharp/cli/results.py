@@ -15,7 +15,8 @@ from sharp.files import cells, writing
 from sharp.files.dataset import Dataset, expanded
 from sharp.files.features import counted
 from sharp.files.labels import labels_of
-from sharp.files.table import Table, find_name
+from sharp.files.readers import read_table
+from sharp.files.table import Reading, Table, find_name, matched
 from sharp.files.writing import TABLE_KINDS, kind_of
 from sharp.methods.novelty import novelty_limit
 
@@ -71,10 +72,12 @@ def _color_values(color: str | None, table: Table, data: Dataset) -> Any:
     """What `plot` takes for --color. The file's own column wins over a measure of that name."""
     if color is None:
         return None
-    features = data.recipe.names or [] if data.recipe.matrix else []
-    name = find_name(
-        "--color", color, [*dict.fromkeys([*MEASURES, *table.columns, *features])], table.path
-    )
+    own = [*dict.fromkeys([*MEASURES, *table.columns])]
+    features, values = (data.recipe.names or [] if data.recipe.matrix else []), data.X
+    if (data.recipe.matrix or "").startswith("obsm/") and not matched([color], own)[0]:
+        genes = read_table(table.path, Reading(layer="X")).matrices["X"]
+        features, values = genes.names or [], genes.values
+    name = find_name("--color", color, [*dict.fromkeys([*own, *features])], table.path)
     if name == data.recipe.label or (name == "label" and name not in table.columns):
         if data.y is None:
             raise ValueError("There are no labels to colour by. Give --label.")
@@ -82,7 +85,7 @@ def _color_values(color: str | None, table: Table, data: Dataset) -> Any:
     if name in table.columns:
         return _column_values(table, name)
     if name in features:
-        column = data.X[:, [features.index(name)]]
+        column = values[:, [features.index(name)]]
         return pd.Series(
             (column.toarray() if hasattr(column, "nnz") else column).ravel(), name=name
         )

@@ -58,7 +58,7 @@ def add_legend(ax: Axes, entries: Mapping[Any, Any], title: str = "") -> None:
         [shortened(name) for name in entries],
         title=shortened(title) or None,
         loc="center left",
-        bbox_to_anchor=(1, 0.5),
+        bbox_to_anchor=(1.02, 0.5),
         frameon=False,
         fontsize=9,
         alignment="left",

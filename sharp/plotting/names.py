@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
 from sharp.plotting.canvas import points_per_unit
@@ -14,8 +16,6 @@ from sharp.plotting.lettering import plain_text
 from sharp.plotting.structure import Points
 
 LINE = 16
-LETTER = (0.6, 1.2)
-"""The room that a letter takes, across and down, in units of the font's size."""
 PROBES = 150
 DENSE_ROWS = 500
 """In a cluster this large, no single dot is missed under a name."""
@@ -34,8 +34,7 @@ def name_clusters(
     scale = points_per_unit(ax)
     view = scale * np.array([ax.get_xlim(), ax.get_ylim()]).T
     texts = [textwrap.fill(name, LINE, break_long_words=len(name) > 2 * LINE) for name in names]
-    rows = [text.split("\n") for text in texts]
-    letters = np.array([(max(map(len, each)), len(each)) for each in rows]) * LETTER + 0.3
+    letters = np.array([_extent(text) for text in texts]) + 0.3
     size = float(np.clip(0.27 * np.ptp(view, axis=0).max() / np.sqrt(letters.prod(1).sum()), 5, 10))
     style = plain_text(ha="center", va="center", fontsize=size, zorder=1000, in_layout=False)
     style["bbox"] = {"boxstyle": "round,pad=0.12", "fc": "white", "ec": "none", "alpha": 0.7}
@@ -56,6 +55,13 @@ def name_clusters(
     if room.leaders:
         ends = [each / scale for each in room.leaders]
         ax.add_collection(LineCollection(ends, colors="0.15", linewidths=0.5), autolim=False)
+
+
+def _extent(text: str) -> tuple[float, float]:
+    """Across and down, in units of the font's size."""
+    font, rows = FontProperties(plain_text()["family"], size=10), text.split("\n")
+    widths = [text_to_path.get_text_width_height_descent(row, font, False)[0] for row in rows]
+    return max(widths) / 10, 1.2 * len(rows)
 
 
 class _Room:
@@ -100,7 +106,7 @@ class _Room:
         best = costs.argmin()
         self.places = np.vstack([self.places, places[best]])
         self.boxes = np.vstack([self.boxes, box])
-        if best and (adrift[best] > 1 or confusing[best]):
+        if best and (adrift[best] > 0.9 or confusing[best]):
             dot = own[np.linalg.norm(own - places[best], axis=1).argmin()]
             edge = dot.clip(places[best] - box / 2, places[best] + box / 2)
             self.leaders.append(np.array([edge, dot]))
