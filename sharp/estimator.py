@@ -159,7 +159,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_components: int = 2,
         scale: Literal["minmax", "standard"] | None = None,
         effort: float = 1.0,
-        max_rows: int = 20_000,
+        max_rows: int = 12_000,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | Literal["auto"] = "auto",

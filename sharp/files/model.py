@@ -29,6 +29,7 @@ from sharp.methods.latent import LatentEncoder, UnitRange
 from sharp.methods.noise import NoiseMap
 from sharp.methods.projection import Projection
 from sharp.networks.autoencoder import Autoencoder
+from sharp.networks.locator import Locator
 from sharp.networks.perceptron import Perceptron
 from sharp.networks.radial import Bumps, RadialNetwork
 from sharp.shapes.contract import Shape
@@ -55,6 +56,7 @@ _RECORDS: dict[str, Any] = {
         Interior,
         LatentEncoder,
         LayoutEncoder,
+        Locator,
         NoiseMap,
         Parts,
         Perceptron,

@@ -11,21 +11,22 @@ from torch import Tensor
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows
 from sharp.methods.exceptions import Exceptions
+from sharp.networks.locator import Locator
 from sharp.networks.radial import RadialNetwork
 from sharp.shaping.sketch import members
 
 
 @dataclass(frozen=True)
 class LayoutEncoder:
-    """A classifier picks the cluster, and that cluster's own network gives the position.
+    """A classifier picks the cluster, and that cluster's own locator gives the position.
 
-    One network for all would put doubtful rows in the void between two clusters.
+    One locator for all would put doubtful rows in the void between two clusters.
     """
 
     preparation: Preparation
     classifier: RadialNetwork
     exceptions: Exceptions
-    locators: dict[int, RadialNetwork]
+    locators: dict[int, Locator]
     usual_distance: float
 
     def read(self, rows: Rows) -> "_Reading":

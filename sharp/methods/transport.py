@@ -20,14 +20,15 @@ from sharp.methods.exceptions import NO_EXCEPTIONS, Exceptions, differing
 from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
 from sharp.methods.task import Task
 from sharp.networks.classifier import fit_classifier, restricted
-from sharp.networks.radial import RadialNetwork, fit_regression
+from sharp.networks.locator import Locator, fit_locator
+from sharp.networks.radial import RadialNetwork
 from sharp.settings import Settings
 from sharp.shaping.inverse import fit_anchors
 from sharp.shaping.sketch import members, sketch_of
 
 COMPONENTS = 80
 START_COLUMNS = 16
-LOCATOR_BUMPS = 2500
+PROTOTYPES = 2500
 GIVEN_BLEND = 0.5
 FOUND_BLEND = 0.15
 """Clusters that were found in the layout already sit apart in it, and need less pull."""
@@ -103,10 +104,10 @@ def _exceptions(
 
 def _locators(
     features: Tensor, clusters: Tensor, layout: Tensor, settings: Settings
-) -> dict[int, RadialNetwork]:
-    bumps = math.ceil(LOCATOR_BUMPS * min(settings.effort, 4) ** 0.5)
+) -> dict[int, Locator]:
+    count = math.ceil(PROTOTYPES * min(settings.effort, 4) ** 0.5)
     return {
-        cluster: fit_regression(features[own], layout[own], bumps)
+        cluster: fit_locator(features[own], layout[own], count)
         for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
     }
 

@@ -22,7 +22,6 @@ from sharp.networks.ridge import RidgePath, Solution, gram_matrix
 BUMPS = 16
 """Times the square root of the row count."""
 MAX_BUMPS = 4096
-BREADTH = 3.0
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
 SLACK = 0.08
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
@@ -66,7 +65,7 @@ def fit_classifier(
     """
     count = min(math.ceil(BUMPS * math.sqrt(len(features) * effort)), MAX_BUMPS)
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
-    bumps = place_bumps(features, stratified_sample(strata, count), BREADTH, pointed=False)
+    bumps = place_bumps(features, stratified_sample(strata, count))
     if codes.max() == 0:
         constant = RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1))
         return constant, Holdout(1.0, features.new_ones(1, 1))

@@ -1,0 +1,63 @@
+"""Placing a row in the layout among the prototypes that are nearest to it.
+
+    z = Σ_j w_j p_j / Σ_j w_j,    w_j = (1 − d_j² / d_last²)³
+
+The weights fade to 0 at the last neighbour, so z is continuous. A layout has tears, and the mean of
+two sides would lie in neither, so prototypes far from z are then weighed down.
+"""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sharp.blocks import in_blocks
+from sharp.layout.neighbours import nearest
+from sharp.networks.radial import MIXED_ROWS, mixtures
+
+NEIGHBOURS = 12
+ROUNDS = 3
+PROBES = 200
+
+
+@dataclass(frozen=True)
+class Locator:
+    """`reach` is the squared distance in the layout at which a prototype counts half."""
+
+    origin: Tensor
+    centres: Tensor
+    positions: Tensor
+    reach: Tensor
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return in_blocks(self._locate, rows - self.origin, self.centres.shape[1] + 64)
+
+    def _locate(self, rows: Tensor) -> Tensor:
+        near = nearest(rows, self.centres, NEIGHBOURS)
+        squares = self.centres[near].sub_(rows[:, None]).square_().sum(2)
+        # Slightly past the last one, so that equally distant prototypes share the weight.
+        weights = (1 - squares / (squares.amax(1, keepdim=True) * 1.001 + 1e-30)) ** 3
+        positions = self.positions[near]
+        point = _mean(positions, weights)
+        for _ in range(ROUNDS):
+            strayed = (positions - point[:, None]).square().sum(2)
+            point = _mean(positions, weights / (self.reach + strayed))
+        return point
+
+
+def fit_locator(rows: Tensor, targets: Tensor, count: int) -> Locator:
+    """About `count` prototypes, each a mixture of a row and its neighbours, at the row's target."""
+    if len(rows) < MIXED_ROWS:  # too few to hide among each other, so the locator is a constant
+        rows = torch.zeros_like(rows)
+    origin, seeds = rows.mean(0), torch.randperm(len(rows))[:count]
+    seeds = seeds.repeat(math.ceil(NEIGHBOURS / len(seeds)))
+    rows, positions = rows - origin, targets[seeds]
+    centres = mixtures(rows, nearest(rows[seeds], rows, MIXED_ROWS))
+    around = positions[nearest(rows[seeds[:PROBES]], centres, NEIGHBOURS)]
+    usual = (around - positions[:PROBES, None]).square().sum(2).median()
+    return Locator(origin, centres, positions, usual + 1e-18)
+
+
+def _mean(positions: Tensor, weights: Tensor) -> Tensor:
+    return (weights[..., None] * positions).sum(1) / weights.sum(1, keepdim=True)
