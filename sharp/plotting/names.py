@@ -59,7 +59,7 @@ def name_clusters(
 
 def _extent(text: str) -> tuple[float, float]:
     """Across and down, in units of the font's size."""
-    font, rows = FontProperties(plain_text()["family"], size=10), text.split("\n")
+    font, rows = FontProperties(family=plain_text()["family"], size=10), text.split("\n")
     widths = [text_to_path.get_text_width_height_descent(row, font, False)[0] for row in rows]
     return max(widths) / 10, 1.2 * len(rows)
 
