@@ -10,6 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sharp.live import Gains, LiveProjection
 
+SMALL = 3e-4
+"""A change that is unlikely to tip any row into another basin, which no linear model foresees."""
+
 
 @pytest.fixture(scope="module", params=["exact", "mesh"])
 def case(request):
@@ -123,10 +126,11 @@ def test_a_saddle_is_reported_unstable():
 
 @pytest.mark.parametrize("feature", [0, 5])
 def test_sensitivity_predicts_a_real_change_of_weight(live, feature):
+    live.settle(1e-9)
     predicted, before = live.sensitivity(feature), live.state
-    assert live.set(weights={feature: 1.002}).settle()
+    assert live.set(weights={feature: 1 + SMALL}).settle(1e-9)
     assert cosine(predicted, live.state - before) > 0.95
-    assert error(0.002 * predicted, live.state - before) < 0.3
+    assert error(SMALL * predicted, live.state - before) < 0.15
 
 
 @pytest.mark.parametrize("kind", ["zero weight", "pins", "repeats", "cosine", "wide", "sparse"])
@@ -138,14 +142,16 @@ def test_sensitivity_holds_in_other_contexts(kind):
         live.set(weights={1: 0})
     if kind == "pins":
         live.pin([0, 1]).pin(range(10, 30), [0.2, 0.2])
+    live.settle(1e-9)
     predicted, before = live.sensitivity(1), live.state
-    assert live.set(weights={1: live.weights[1] + 0.003}).settle()
+    change = 10 * SMALL if kind in ("wide", "sparse") else SMALL  # above PCA's rounding
+    assert live.set(weights={1: live.weights[1] + change}).settle(1e-9)
     assert cosine(predicted, live.state - before) > 0.95
 
 
 def test_the_response_to_class_knowledge_and_to_data(case, live):
     X, before, model = case[0], live.state, live.linearize()
-    assert live.set(class_blend=0.501).settle()
+    assert live.set(class_blend=0.5 + SMALL).settle()
     assert cosine(model.response(class_blend=1), live.state - before) > 0.95
     change = normal(X.shape) * X.std(0)
     assert live.undo().update(X + 1e-4 * change).settle()
