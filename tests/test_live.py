@@ -107,6 +107,12 @@ def test_given_membership_draws_rows_in_their_own_class(blobs):
     assert (LiveProjection(X, y, random_state=0).labels == blobs[1]).all()
 
 
+def test_labels_may_be_of_mixed_types_and_partly_missing(blobs):
+    names = np.array([1, "a", 7, None], dtype=object)
+    live = LiveProjection(blobs[0], names[blobs[1]], random_state=0)
+    assert set(live.classes) == {1, "a", 7}
+
+
 def test_noise_stays_outside_the_shapes(blobs):
     X, y = blobs
     y = np.where(np.arange(400) < 30, -1, y)

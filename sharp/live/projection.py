@@ -152,7 +152,8 @@ class LiveProjection:
     @property
     def classes(self) -> NDArray[Any]:
         """The labels, or the numbers of the clusters found."""
-        return np.sort(self._now.grouping.classes)
+        grouping = self._now.grouping  # only found clusters can be out of order
+        return grouping.classes.copy() if grouping.holdout else np.sort(grouping.classes)
 
     @property
     def confidence(self) -> Array:
