@@ -19,8 +19,9 @@ from sharp.clusters.joins import LINKED
 from sharp.config import read_config
 from sharp.errors import LabelWarning
 from sharp.files.model import read_model, write_model
+from sharp.inputs.distributed import Distributed, computed, is_dask
 from sharp.inputs.labels import encoded_labels
-from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, untensored
+from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
 from sharp.inputs.structure import checked_graph, checked_layout
 from sharp.methods import transport, variational
 from sharp.methods.encoder import LayoutEncoder
@@ -30,6 +31,7 @@ from sharp.methods.projection import Fit, Projection, Reading, readings
 from sharp.methods.refit import Earlier
 from sharp.methods.task import Task
 from sharp.metrics.report import evaluate, known_labels
+from sharp.parallel import lazily
 from sharp.progress import Progress
 from sharp.randomness import seeded
 from sharp.settings import Settings, plain_weights
@@ -207,6 +209,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : array, DataFrame, tensor or sparse matrix
+            It may be memory-mapped, or held by Dask.
         y : array, optional
             A label for all rows, or for some.
         graph : sparse matrix or array, optional
@@ -231,20 +234,26 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     ) -> NDArray[np.floating]:
         """Learn the projection as `fit` does, and return what `transform(X)` gives."""
         rows, fit, progress = self._fit(X, y, graph, layout, init)
+        if is_dask(X):
+            return self.transform(X)
         with _plain_torch():
             points = fit.projection.drawn(fit.clusters, fit.positions, progress)
-        return points.numpy().astype(rows.dtype)
+        return points.numpy().astype(float_type(rows))
 
     def transform(self, X: Any) -> NDArray[np.floating]:
         """Each row's place in the plot, which doesn't depend on the other rows passed."""
+        if is_dask(X):
+            return self._lazily("transform", X, None, self._n_features_out)
         rows = self._checked(X)
         with _plain_torch():
             points = self._projection.project(rows, Progress(self.verbose))
-        return points.numpy().astype(rows.dtype)
+        return points.numpy().astype(float_type(rows))
 
     def inverse_transform(self, Z: ArrayLike) -> NDArray[np.floating]:
         """A typical row for each point of the plot, in the columns and units of X."""
         check_is_fitted(self)
+        if is_dask(Z):
+            return self._lazily("inverse_transform", Z, None, self.n_features_in_)
         points = check_array(untensored(Z), dtype=[np.float64, np.float32], input_name="Z")
         if points.shape[1] != self._n_features_out:
             raise ValueError(
@@ -259,15 +268,21 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes_`."""
+        if is_dask(X):
+            return self._lazily("predict", X, self.classes_.dtype)
         clusters = self._each_row(X, lambda reading: reading.clusters)
         return self.classes_[clusters]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each of `classes_`."""
+        if is_dask(X):
+            return self._lazily("predict_proba", X, np.float64, len(self.classes_))
         return self._each_row(X, lambda reading: reading.logits.softmax(1))
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Low for rows unlike the training data: about 99% of those score above −1."""
+        if is_dask(X):
+            return self._lazily("score_samples", X, np.float64)
         return self._each_row(X, lambda reading: -reading.novelty)
 
     def place(self, X: Any) -> Placement:
@@ -361,6 +376,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @property
     def _n_features_out(self) -> int:
+        check_is_fitted(self)
         return self._projection.anchors.places.shape[1]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -380,8 +396,14 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         choice = self._shape_choice(settings)
         # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
         model = copy.copy(self)
-        rows = checked_rows(model, X, reset=True)
-        labels = encoded_labels(y, rows.shape[0], self.unlabeled)
+        rows: Rows
+        if is_dask(X):
+            rows = Distributed(X)
+            X = rows.head
+            checked_rows(model, X, reset=True)
+        else:
+            rows = checked_rows(model, X, reset=True)
+        labels = encoded_labels(computed(y), rows.shape[0], self.unlabeled)
         if self.noise_label is not None and self.noise_label == self.unlabeled:
             raise ValueError("noise_label and unlabeled must differ: a label can't mean both.")
         labels = labels and labels.with_noise(self.noise_label)
@@ -443,6 +465,13 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _checked(self, X: Any) -> Rows:
         check_is_fitted(self)
         return checked_rows(self, X, reset=False)
+
+    def _lazily(self, method: str, X: Any, dtype: Any, *width: int) -> Any:
+        check_is_fitted(self)
+        wanted = self._n_features_out if method == "inverse_transform" else self.n_features_in_
+        if X.ndim != 2 or X.shape[1] != wanted:
+            raise ValueError(f"{method} takes {wanted} columns, but got the shape {X.shape}.")
+        return lazily(self, method, X, dtype, *width)
 
     def _each_row(self, X: Any, answer: Callable[[Reading], Tensor]) -> NDArray[Any]:
         rows = self._checked(X)

@@ -140,7 +140,10 @@ def _candidates(islands: Tensor, clusters: Tensor, layout: Tensor) -> Iterator[t
             cores = [rows[islands[rows] == name] for name in names]
             cores = [core[:: len(core) // PART_POINTS + 1] for core in cores]
             numbers = [torch.full_like(core, number) for number, core in enumerate(cores)]
-            yield cluster, Parts(layout[torch.cat(cores)], torch.cat(numbers))
+            parts = Parts(layout[torch.cat(cores)], torch.cat(numbers))
+            # Islands that lie on one spot, as at class_blend=1, can't be told apart.
+            if len(parts(layout[rows]).unique()) == len(cores):
+                yield cluster, parts
 
 
 def _islands(neighbours: Tensor, clusters: Tensor, layout: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from sharp.errors import listing, unknown
 
 Rows = Any
-"""A validated table: a 2-D float array or a CSR matrix. It may be read-only."""
+"""A validated table: a 2-D array of numbers or a CSR matrix. It may be read-only."""
 
 LARGEST = 1e100
 CHUNK_CELLS = 2**21
@@ -28,15 +28,23 @@ def checked_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
         untensored(X),
         reset=reset,
         accept_sparse="csr",
-        dtype=[np.float64, np.float32],
+        # A mapped file may not fit in memory, so its numbers are converted a chunk at a time.
+        dtype=None
+        if isinstance(X, np.memmap) and X.dtype.kind in "iuf"
+        else [np.float64, np.float32],
         ensure_all_finite=False,
     )
     _check_column_names(estimator, X, reset)
     if sparse.issparse(rows) and not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
-    _refuse_non_finite(rows, getattr(X, "columns", range(rows.shape[1])))
+    refuse_non_finite(rows, getattr(X, "columns", range(rows.shape[1])))
     return rows
+
+
+def float_type(rows: Rows) -> type[np.floating]:
+    """Results are in single precision if the rows are."""
+    return np.float32 if rows.dtype == np.float32 else np.float64
 
 
 def column_weights(
@@ -101,7 +109,9 @@ def _refuse_text_columns(frame: pd.DataFrame) -> None:
         )
 
 
-def _refuse_non_finite(rows: Rows, names: Any) -> None:
+def refuse_non_finite(rows: Rows, names: Any) -> None:
+    if rows.dtype.kind != "f":
+        return
     limit = min(float(np.finfo(rows.dtype).max), LARGEST)
     if sparse.issparse(rows):
         faulty = np.unique(rows.indices[~(np.abs(rows.data) <= limit)])

@@ -5,6 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from sharp.inputs.distributed import Distributed
 from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.inputs.rows import Rows
 
@@ -19,7 +20,11 @@ def fitting_sample(
     Labelled rows get half of the places, if they need it.
     """
     if rows.shape[0] <= size:
-        return rows, labels, torch.arange(rows.shape[0])
+        return (
+            rows[:] if isinstance(rows, Distributed) else rows,
+            labels,
+            torch.arange(rows.shape[0]),
+        )
     codes = torch.full((rows.shape[0],), UNKNOWN) if labels is None else labels.codes
     known, unknown = (codes != UNKNOWN).nonzero()[:, 0], (codes == UNKNOWN).nonzero()[:, 0]
     places = max(size // 2, size * len(known) // len(codes), 2 * int(codes.max() + 1))

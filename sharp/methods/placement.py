@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from sharp.inputs.rows import Rows
+from sharp.inputs.rows import Rows, float_type
 from sharp.methods.projection import Projection, readings
 from sharp.progress import Progress
 
@@ -45,4 +45,4 @@ def placement(
         for each in readings(projection.encoder, rows, progress)
     ]
     points, clusters, *others = (torch.cat(each).numpy() for each in zip(*pieces, strict=True))
-    return Placement(points.astype(rows.dtype), classes[clusters], *others)
+    return Placement(points.astype(float_type(rows)), classes[clusters], *others)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from sharp.clusters.joins import Parts
 from sharp.errors import ShapeError
+from sharp.inputs.distributed import Distributed
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
 from sharp.methods.noise import fit_noise_map
@@ -129,7 +131,10 @@ def readings(encoder: Encoder, rows: Rows, progress: Progress) -> Iterator[Readi
 
 
 def encode_all(encoder: Encoder, rows: Rows, progress: Progress) -> tuple[Tensor, Tensor]:
-    parts = [(each.clusters, each.positions) for each in readings(encoder, rows, progress)]
+    if isinstance(rows, Distributed):
+        parts = rows.map(partial(encode_all, encoder, progress=Progress()))
+    else:
+        parts = [(each.clusters, each.positions) for each in readings(encoder, rows, progress)]
     return torch.cat([clusters for clusters, _ in parts]), torch.cat([at for _, at in parts])
 
 

@@ -1,0 +1,70 @@
+"""Applying a fitted model to many blocks of rows, lazily or on a Dask cluster."""
+
+import copy
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sharp.errors import needs_extra
+from sharp.inputs.distributed import whole_rows
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
+    from sharp.methods.placement import Placement
+
+BATCHES_PER_THREAD = 2
+
+
+def lazily(model: "ShaRP", method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
+    """A Dask array of what the method gives for each block. `dtype` None follows the input's."""
+    import dask
+
+    shared = dask.delayed(_quiet_copy(model), traverse=False)
+    framed = hasattr(X, "map_partitions")
+    single = all(each == np.float32 for each in (X.dtypes if framed else [X.dtype]))
+    empty = np.empty((0, *width), dtype or (np.float32 if single else np.float64))
+    if framed:
+        return X.map_partitions(_answer, shared, method, empty, meta=empty)
+    X = whole_rows(X)
+    layout = {"chunks": (X.chunks[0], width)} if width else {"drop_axis": 1}
+    return X.map_blocks(_answer, shared, method, empty=empty, meta=empty, **layout)
+
+
+def placements(
+    model: "ShaRP", batches: Iterable[Any], scheduler: str | None = None
+) -> Iterator["Placement"]:
+    """`model.place` of each batch, in order: here, or on the cluster at this address.
+
+    Only a few batches are held at a time.
+    """
+    model = _quiet_copy(model)
+    if scheduler is None:
+        yield from map(model.place, batches)
+        return
+    with needs_extra("dask"):
+        import dask
+        from distributed import Client
+
+    with Client(scheduler, set_as_default=False) as client:
+        # A task rather than scattered data, so that it is made again if its worker dies.
+        shared = client.compute(dask.delayed(model, traverse=False))
+        room = BATCHES_PER_THREAD * max(sum(client.nthreads().values()), 1)
+        waiting: deque[Any] = deque()
+        for batch in batches:
+            waiting.append(client.submit(type(model).place, shared, batch, pure=False))
+            if len(waiting) > room:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+def _quiet_copy(model: "ShaRP") -> "ShaRP":
+    """A copy, so that a later fit doesn't change work that is still to be done."""
+    return copy.copy(model).set_params(verbose=False)
+
+
+def _answer(block: Any, model: "ShaRP", method: str, empty: Any) -> Any:
+    return np.asarray(getattr(model, method)(block), empty.dtype) if block.shape[0] else empty
