@@ -26,9 +26,11 @@ def shapes() -> int:
     provided, broken = survey()
     for name, each in provided.items():
         try:
-            print(_description(each), end="\n\n")
+            description = _description(each)
         except Exception as error:  # the plugin's own code has run
             broken.append(Broken(name, each.package, f"{type(error).__name__}: {error}"))
+        else:
+            print(description, end="\n\n")
     if broken:
         print("Broken plugins:")
     for fault in broken:

@@ -85,8 +85,8 @@ def fit_shaping(
     maps: dict[int, Callable[[Tensor], Tensor]] = {}
     interiors, frames, shapes = {}, {}, {}
     for index, cluster in enumerate(progress.track(sketch.clusters, "Filling shapes")):
-        sites = FEW_SITES if sketch.counts[index] <= MANY_ROWS else 2 * FEW_SITES
-        shapes[cluster], draws = placements[index].described(DRAWS_PER_SITE * sites)
+        sites, count = _resolution(own[index], int(sketch.counts[index]))
+        shapes[cluster], draws = placements[index].described(count)
         if on_sphere:
             frames[cluster] = frame_of(draws)
             draws = flattened(draws @ frames[cluster].T)
@@ -99,6 +99,15 @@ def fit_shaping(
         solidity = solidity_of(shapes[cluster], draws) if interior and not on_sphere else 1.0
         maps[cluster] = fit_transport(points, draws, sites, solidity)
     return Shaping(maps, interiors, strength, frames), shapes
+
+
+def _resolution(space: ParameterSpace, rows: int) -> tuple[int, int]:
+    """How many sites stand for a shape, and from how many draws they are made."""
+    if space.dims == 3 and not space.shape.on_sphere:
+        # A solid needs more, or its rows keep well short of its faces.
+        return 4 * FEW_SITES, 2 * DRAWS_PER_SITE * FEW_SITES
+    sites = FEW_SITES if rows <= MANY_ROWS else 2 * FEW_SITES
+    return sites, DRAWS_PER_SITE * sites
 
 
 def solidity_of(shape: ClusterShape, draws: Tensor) -> float:

@@ -15,7 +15,10 @@ REACH = 7.0
 
 
 class Ellipse(Located):
-    """ε ~ Normal(0, I). With `rotate=False` the ellipses' axes are the plot's."""
+    """An ellipse with a dense middle and a soft edge.
+
+    ε ~ Normal(0, I). With `rotate=False` the ellipses' axes are the plot's.
+    """
 
     name = "ellipse"
     dimensions: ClassVar[tuple[int, ...]] = (1, 2, 3)
@@ -46,7 +49,7 @@ class Ellipse(Located):
 
 
 class Ellipsoid(Ellipse):
-    """The ellipse in three dimensions: ε ~ Normal(0, I)."""
+    """The ellipse in three dimensions."""
 
     name = "ellipsoid"
     dimensions = (3,)

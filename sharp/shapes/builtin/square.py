@@ -17,7 +17,10 @@ REACH = 23.0
 
 
 class Square(Located):
-    """Each ε has density ∝ exp(−|ε|^ω): round at ω = 2, and sharper as ω grows."""
+    """A rectangle, which is round at omega = 2 and gets sharper corners as omega grows.
+
+    Each ε has density ∝ exp(−|ε|^ω).
+    """
 
     name = "square"
     dimensions: ClassVar[tuple[int, ...]] = (1, 2, 3)
@@ -62,7 +65,7 @@ class Square(Located):
 
 
 class Cube(Square):
-    """The square in three dimensions: a ball at ω = 2, and sharper as ω grows."""
+    """The square in three dimensions."""
 
     name = "cube"
     dimensions = (3,)

@@ -73,7 +73,10 @@ class Tailed(Located):
 
 
 class Laplace(Tailed):
-    """Diamonds with a sharp peak: each ε has density ∝ exp(−|ε|)."""
+    """A diamond with a sharp peak.
+
+    Each ε has density ∝ exp(−|ε|).
+    """
 
     name = "laplace"
 
@@ -82,7 +85,7 @@ class Laplace(Tailed):
 
 
 class StudentT(Tailed):
-    """Four-pointed stars from Student's t, which round off as the degrees of freedom `df` grow."""
+    """A four-pointed star from Student's t, which rounds off as `df` grows."""
 
     name = "student-t"
 
@@ -99,7 +102,10 @@ class StudentT(Tailed):
 
 
 class Gumbel(Tailed):
-    """Lopsided drops, with tails up and to the right: each ε has density exp(−ε − exp(−ε))."""
+    """A lopsided drop, with tails up and to the right.
+
+    Each ε has density exp(−ε − exp(−ε)).
+    """
 
     name = "gumbel"
 

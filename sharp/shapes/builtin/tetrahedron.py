@@ -16,7 +16,10 @@ VERTICES = (
 
 
 class Tetrahedron(Located):
-    """ε is a mean of a regular tetrahedron's corners, with weights ~ Dirichlet(concentration)."""
+    """A pyramid with four triangular faces.
+
+    ε is a mean of a regular tetrahedron's corners, with weights ~ Dirichlet(concentration).
+    """
 
     name = "tetrahedron"
     dimensions = (3,)

@@ -14,8 +14,9 @@ VERTICES = ((0.0, 0.0), (0.5, HEIGHT), (1.0, 0.0))
 
 
 class Triangle(Shape):
-    """z = translation + R(angle) · (scale ∘ Tw), with w ~ Dirichlet(concentration).
+    """A triangle, whose rows may crowd toward its middle, edges or corners.
 
+    z = translation + R(angle) · (scale ∘ Tw), with w ~ Dirichlet(concentration).
     T is the equilateral triangle with a vertex at the origin, so `translate=False` gives a fan.
     """
 
