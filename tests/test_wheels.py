@@ -35,11 +35,13 @@ class Environment:
         paths = sysconfig.get_paths("venv", {"base": home / "env", "platbase": home / "env"})
         self.python = Path(paths["scripts"], Path(sys.executable).name)
         sites = [Path(path) for path in sys.path if Path(path).name == "site-packages"]
-        (home / "borrowed").mkdir()
+        # Under any other name, hypothesis would parse all of torch as the user's own code.
+        borrowed = home / "site-packages"
+        borrowed.mkdir()
         for name, entry in {it.name: it for site in sites[::-1] for it in site.iterdir()}.items():
             if not name.startswith("sharp"):
-                (home / "borrowed" / name).symlink_to(entry)
-        Path(paths["purelib"], "borrowed.pth").write_text(str(home / "borrowed"))
+                (borrowed / name).symlink_to(entry)
+        Path(paths["purelib"], "borrowed.pth").write_text(str(borrowed))
 
     def run(self, *arguments, cwd=None):
         done = subprocess.run(
