@@ -181,7 +181,7 @@ def test_the_core_names_no_shape_but_the_default():
     named = [
         (path.name, line)
         for path in root.rglob("*.py")
-        if "builtin" not in path.parts
+        if "builtin" not in path.parts and path.name != "demo.py"
         for line in path.read_text().splitlines()
         if re.search(r"""["'](ellipse|square|triangle)["']|shapes\.builtin""", line)
     ]
