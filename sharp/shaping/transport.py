@@ -3,8 +3,8 @@
     z = Σ_j softmax_j((g_j − |u − s_j|²) / ε) · s_j
 
 The s_j are sites spread over the shape, and the potentials g come from Sinkhorn's iteration.
-The map is applied several times with a shrinking ε. A single sharp one would leave clumps intact,
-and would snap sparse stretches onto the sites.
+The map is applied several times, first with a wider ε. A single sharp one would leave clumps
+intact, and would snap sparse stretches onto the sites.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from sharp.layout.neighbours import class_means
 from sharp.layout.strays import tamed
 from sharp.shapes.draws import hull, whitening
 
-BLURS = (0.3, 0.08, 0.035)
+BLURS = (0.08, 0.035, 0.035, 0.035)
 """ε for each pass, where the draws have unit covariance and so an area of about 12."""
 LEAST_BLUR = 0.8
 """In squared spacings of the sites: any sharper, and points snap onto them."""
