@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sharp.files.recipe import Recipe
 from sharp.methods.encoder import LayoutEncoder
-from sharp.networks.radial import RadialNetwork
+from sharp.networks.locator import Locator
 from sharp.shaping.shaping import Shaping
 
 
@@ -49,11 +49,11 @@ class ClusterMap:
     """One cluster's way from features to the plot. In `shaping` it has the number 0."""
 
     number: Tensor
-    locator: RadialNetwork
+    locator: Locator
     shaping: Shaping
 
     @classmethod
-    def of(cls, cluster: int, locator: RadialNetwork, shaping: Shaping) -> "ClusterMap":
+    def of(cls, cluster: int, locator: Locator, shaping: Shaping) -> "ClusterMap":
         tables = {f.name: getattr(shaping, f.name) for f in fields(shaping)}
         own: dict[str, Any] = {
             name: {0: table[cluster]} if cluster in table else {}
