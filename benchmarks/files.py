@@ -1,8 +1,11 @@
 """Times reading, drawing and the whole command, each beside what a user would otherwise run.
 
-python benchmarks/files.py [read] [draw] [command]
+python benchmarks/files.py [read] [draw] [command] [large]
+
+`large` runs only when it is named. It needs Linux, and 3 GB of disk.
 """
 
+import re
 import subprocess
 import sys
 import time
@@ -17,6 +20,7 @@ from pyarrow import csv
 from sklearn.datasets import make_blobs
 
 import sharp
+from sharp.files import writing
 from sharp.files.dataset import prepare
 from sharp.files.readers import read_table
 from sharp.plotting import canvas
@@ -96,7 +100,37 @@ def command(folder):
         print(f"{rows:,} x {columns}: sharp project {own:.1f} s, a UMAP script {peer:.1f} s")
 
 
+def large(folder, rows=10_000_000, columns=64, cap=2 * 10**9):
+    """Ten classes and one of 200 rows, through the command, under a cap on its memory."""
+    import resource
+
+    random = np.random.default_rng(0)
+    centres, y = random.normal(size=(11, columns)).astype("f4"), random.integers(0, 10, rows)
+    y[random.choice(rows, 200, replace=False)] = 10
+    parts = (
+        centres[own] + random.standard_normal((len(own), columns), "f4")
+        for own in np.array_split(y, 100)
+    )
+    writing.write_array(folder / "X.npy", parts, rows)
+    np.save(folder / "y.npy", y)
+    line = "project X.npy --label y.npy -o out.parquet --plot out.png"
+    start, peak = time.perf_counter(), 0
+    process = subprocess.Popen(
+        [Path(sys.executable).with_name("sharp"), *line.split()],
+        cwd=folder,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap)),
+    )
+    while process.poll() is None:
+        own = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+        peak = max(peak, int(own[1]) if own else 0)
+        time.sleep(0.1)
+    wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    right = pd.read_parquet(folder / "out.parquet", columns=["cluster"])["cluster"] == y
+    print(f"{wall:.0f} s, {used.ru_utime + used.ru_stime:.0f} s of CPU, peak {peak / 1000:.0f} MB")
+    print(f"In their own class: {right.mean():.2%}, of the rare class {right[y == 10].mean():.0%}")
+
+
 if __name__ == "__main__":
     for name in sys.argv[1:] or ["read", "draw", "command"]:
         with TemporaryDirectory() as folder:
-            {"read": read, "draw": draw, "command": command}[name](Path(folder))
+            {"read": read, "draw": draw, "command": command, "large": large}[name](Path(folder))

@@ -139,6 +139,7 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
 def _add_result_flags(parser: argparse.ArgumentParser, default: str) -> None:
     _output(parser, f"{RESULTS}; {default}")
     parser.add_argument("--describe", type=Path, metavar="OUT", help="each cluster's features")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="place the rows on a Dask cluster")
     flag = _group(parser, "figure", "the figure")
     flag(
         "--plot", "path", type=Path, metavar="PIC", help=".png, .svg, .pdf, or an interactive .html"

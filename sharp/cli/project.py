@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sharp.cli import results
 from sharp.cli.inputs import label_file, open_table
 from sharp.cli.outputs import check_outputs, write_all, wrote
+from sharp.cli.streaming import Stream, open_large, placed_whole, sampled
 from sharp.files.dataset import Dataset, prepare
 from sharp.files.features import counted
 from sharp.files.readers import beside
@@ -27,6 +28,7 @@ def project(
     output: Path | None,
     describe: Path | None,
     model: Path | None,
+    scheduler: str | None,
     *,
     columns: dict[str, Any],
     options: dict[str, Any],
@@ -40,7 +42,14 @@ def project(
     if config is not None:
         options, columns = configured(config, options, columns)
 
-    table, label = open_table(file, label, reading)
+    # Only rows that the fit has seen can be held to their given class.
+    needs_all = options.get("membership") == "given" or "noise_label" in options
+    batches = None if needs_all else open_large(file, label, reading)
+    if batches is None:
+        table, label = open_table(file, label, reading)
+    else:
+        least, seed = options.get("max_rows", 0), options.get("random_state", 0)
+        table, label = sampled(batches, label, reading, least, seed)
     data = prepare(table, label, **columns)
     shown = results.shown_columns(request, table, data)
     own = table.matrices.get(data.recipe.matrix or "")
@@ -51,12 +60,13 @@ def project(
     del table, own  # its text can be several times the size of the numbers
     fitted = _fit(file, data, options, graph)
     fitted.recipe_ = replace(data.recipe, source=file.name, reading=reading).plain()
-    placed = fitted.place(data.X)
-    writers = {**results.writers(request, fitted, data, placed, shown)}
+    stream = None if batches is None else Stream(batches, fitted, data, reading, scheduler)
+    placed = placed_whole(fitted, data.X, None if stream else scheduler)
+    writers = {**results.writers(request, fitted, data, placed, shown, stream)}
     if model is not None:
         writers[model] = fitted.save
     write_all(writers)
-    notes = [*data.notes, *fit_notes(fitted, data.y), *results.novelty_notes(placed)]
+    notes = results.summary([*data.notes, *fit_notes(fitted, data.y)], placed, stream)
     print(*notes, wrote(writers), sep="\n")
 
 

@@ -1,24 +1,26 @@
 """What `project` and `transform` make of placed rows: a table, a figure and a description."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sharp.cli.outputs import PICTURE_KINDS, Writers
+from sharp.cli.streaming import Part, Stream
 from sharp.colour_by import MEASURES
 from sharp.files import cells, writing
 from sharp.files.dataset import Dataset, expanded
-from sharp.files.features import counted
 from sharp.files.labels import labels_of
 from sharp.files.readers import read_table
 from sharp.files.table import Reading, Table, find_name, matched
 from sharp.files.writing import TABLE_KINDS, kind_of
-from sharp.methods.novelty import novelty_limit
+from sharp.methods.novelty import NoveltyTally
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -103,35 +105,57 @@ def _column_values(table: Table, name: str) -> pd.Series:
 
 
 def writers(
-    request: Request, model: "ShaRP", data: Dataset, placed: "Placement", shown: Shown
+    request: Request,
+    model: "ShaRP",
+    data: Dataset,
+    placed: "Placement",
+    shown: Shown,
+    stream: Stream | None,
 ) -> Writers:
-    found = {request.output: partial(_write_results, request.source, data, placed)}
+    """With a `stream`, the table gets all its rows, and `data` is only a sample of them."""
+    parts = stream or [(placed, data.carried)]
+    total = stream.batches.n_rows if stream else len(placed.points)
+    # The table comes last, so that a fault in the figure doesn't waste a long run.
+    found = {}
     if request.path:
-        found[request.path] = partial(_write_figure, request, model, data, placed, shown)
+        found[request.path] = partial(_write_figure, request, model, data, placed, shown, total)
     if request.describe:
         found[request.describe] = partial(_write_description, model, data)
-    return found
+    return found | {request.output: partial(_write_results, request.source, parts, total)}
 
 
-def _write_results(source: Path, data: Dataset, placed: "Placement", path: Path) -> None:
+def _write_results(source: Path, parts: Iterable[Part], total: int, path: Path) -> None:
+    if path.suffix.lower() == ".npy":
+        writing.write_array(path, (_results(placed)[0] for placed, _ in parts), total)
+    elif path.suffix.lower() == ".h5ad":
+        ((placed, _),) = parts
+        writing.write_h5ad(path, source, *_results(placed))
+    else:
+        writing.write_tables(path, starmap(_result_table, parts))
+
+
+def _results(placed: "Placement") -> tuple[NDArray[np.float32], dict[str, Any]]:
     # Seven digits are all that the same row keeps from one batch to the next.
-    points = placed.points.astype(np.float32)
-    results = {
+    return placed.points.astype(np.float32), {
         "cluster": placed.labels,
         "confidence": placed.confidence.round(4),
         "novelty": placed.novelty.round(4),
     }
-    if path.suffix.lower() == ".npy":
-        writing.write_array(path, points)
-    elif path.suffix.lower() == ".h5ad":
-        writing.write_h5ad(path, source, points, results)
-    else:
-        axes = dict(zip("xyz", points.T, strict=False))
-        writing.write_table(path, writing.joined(axes | results, data.carried))
+
+
+def _result_table(placed: "Placement", carried: dict[str, Any]) -> Any:
+    points, others = _results(placed)
+    return writing.joined(dict(zip("xyz", points.T, strict=False)) | others, carried)
 
 
 def _write_figure(
-    request: Request, model: "ShaRP", data: Dataset, placed: "Placement", shown: Shown, path: Path
+    request: Request,
+    model: "ShaRP",
+    data: Dataset,
+    placed: "Placement",
+    shown: Shown,
+    total: int,
+    path: Path,
 ) -> None:
     from matplotlib.figure import Figure
 
@@ -142,8 +166,9 @@ def _write_figure(
     if path.suffix.lower() == ".html":
         from sharp.explorer.page import write_page
 
-        about = {
-            "title": request.title or request.source.name,
+        some = f" ({len(placed.points):,} of {total:,} rows)" * (len(placed.points) < total)
+        about: dict[str, Any] = {
+            "title": (request.title or request.source.name) + some,
             "outlines": request.outlines,
             "color": shown.color,
         }
@@ -153,7 +178,7 @@ def _write_figure(
         return
     page = Figure()
     ax = canvas.new_axes(placed.points.shape[1], len(model.shapes_), page)
-    figure.draw(ax, model, placed, colouring, outlines=request.outlines)
+    figure.draw(ax, model, placed, colouring, outlines=request.outlines, total=total)
     if request.title:
         ax.set_title(request.title, **lettering.plain_text())
     canvas.save(page, path)
@@ -166,13 +191,8 @@ def _write_description(model: "ShaRP", data: Dataset, path: Path) -> None:
     writing.write_table(path, writing.joined(dict(found.items()), {}))
 
 
-def novelty_notes(placed: "Placement") -> Iterator[str]:
-    limit = novelty_limit(placed.novelty)
-    if count := int((placed.novelty > limit).sum()):
-        yield (
-            f"Unlike the training data: {counted(count, 'row')} with novelty above {limit:g}; "
-            f"the most unusual is row {placed.novelty.argmax() + 1}."
-        )
+def summary(notes: list[str], placed: "Placement", stream: Stream | None) -> list[str]:
+    return stream.notes(notes) if stream else [*notes, *NoveltyTally().add(placed.novelty).notes()]
 
 
 def chance(y: Any) -> float:

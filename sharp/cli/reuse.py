@@ -15,6 +15,7 @@ from sharp.cli import results
 from sharp.cli.console import working
 from sharp.cli.inputs import label_file, open_table
 from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
+from sharp.cli.streaming import Stream, first_batch, open_large, placed_whole, present, sampled
 from sharp.estimator import ShaRP, load
 from sharp.files import limits, writing
 from sharp.files.dataset import RESULT_NAMES, Dataset, prepare_like
@@ -31,30 +32,39 @@ def transform(
     label: str | None,
     output: Path | None,
     describe: Path | None,
+    scheduler: str | None,
     figure: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     request = results.Request(file, output or beside(file, ".sharp.csv"), describe, **figure)
     check_outputs(request.paths, [model, file, label_file(label)])
     fitted = load(model)
-    table, data = _prepared(fitted, file, label, reading)
+    reading, drawn = _as_at_fit(fitted, file, reading), bool(request.path or describe)
+    if (batches := open_large(file, label, reading)) is None:
+        table, label = open_table(file, label, reading)
+    elif drawn:
+        table, label = sampled(batches, label or present(batches, Recipe.of(fitted).label), reading)
+    else:  # it shows which columns are carried
+        table, label = first_batch(batches, reading), "label" if label_file(label) else label
+    data = _prepared(fitted, table, label)
     shown = results.shown_columns(request, table, data)
-    placed = fitted.place(data.X)
-    writers = results.writers(request, fitted, data, placed, shown)
+    stream = None if batches is None else Stream(batches, fitted, data, reading, scheduler, drawn)
+    placed = placed_whole(fitted, data.X, None if stream else scheduler)
+    writers = results.writers(request, fitted, data, placed, shown, stream)
     write_all(writers)
-    notes = [f"Placed {counted(table.n_rows, 'row')}.", *data.notes]
-    print(*notes, *results.novelty_notes(placed), wrote(writers), sep="\n")
+    notes = data.notes if stream else [f"Placed {counted(table.n_rows, 'row')}.", *data.notes]
+    print(*results.summary(notes, placed, stream), wrote(writers), sep="\n")
 
 
 def evaluate(
     model: Path, file: Path, label: str | None, as_json: bool, reading: dict[str, Any]
 ) -> None:
     fitted = load(model)
-    data = _prepared(fitted, file, label, reading)[1]
+    data = _prepared(fitted, *open_table(file, label, _as_at_fit(fitted, file, reading)))
     with working("Measuring"):
         quality = evaluate_model(fitted, data.X, data.y)
         placed = fitted.place(data.X)
-    notes = [*data.notes, *results.novelty_notes(placed), *filter(None, [quality.note])]
+    notes = [*results.summary(data.notes, placed, None), *filter(None, [quality.note])]
     if data.y is not None and fitted.holdout_accuracy_ is not None:
         known = pd.notna(data.y)
         quality["accuracy"] = float(np.mean(placed.labels.astype(object)[known] == data.y[known]))
@@ -80,9 +90,8 @@ def export(model: Path, output: Path | None, dtype: str) -> None:
     print(f"Wrote {output}, and checked it with onnxruntime.")
 
 
-def _prepared(
-    model: ShaRP, file: Path, label: str | None, reading: dict[str, Any]
-) -> tuple[Table, Dataset]:
+def _as_at_fit(model: ShaRP, file: Path, reading: dict[str, Any]) -> dict[str, Any]:
+    """The reading flags, with those that the model implies."""
     recipe = Recipe.of(model)
     if file.name == recipe.source and not {"layer", "obsm"} & reading.keys():
         reading = recipe.reading | reading
@@ -90,15 +99,18 @@ def _prepared(
         group, _, key = (recipe.matrix or "").partition("/")
         parts = {"X": {"layer": "X"}, "layers": {"layer": key}, "obsm": {"obsm": key}}
         reading = reading | parts.get(group, {"layer": "X"} if recipe.names else {})
-    table, label = open_table(file, label, reading)
-    data = prepare_like(table, recipe, model.n_features_in_, label)
+    return reading
+
+
+def _prepared(model: ShaRP, table: Table, label: str | None) -> Dataset:
+    data = prepare_like(table, Recipe.of(model), model.n_features_in_, label)
     if data.y is None:
-        return table, data
+        return data
     # "7" is text among other text, and a number in a file that has only numbers.
     codes, found = pd.factorize(data.y)
     classes = {str(each): each for each in model.classes_.tolist()}
     own = np.array([*(classes.get(str(each), each) for each in found), None], dtype=object)
-    return table, replace(data, y=own[codes])
+    return replace(data, y=own[codes])
 
 
 def inverse(
@@ -152,7 +164,7 @@ def _write_rows(model: ShaRP, table: Table, path: Path) -> None:
     limits.check_shape(path, len(points), width)
     rows = recipe.undo(model.inverse_transform(points))
     if path.suffix.lower() == ".npy":
-        writing.write_array(path, rows.reshape(len(rows), *recipe.item_shape or [width]))
+        writing.write_array(path, [rows.reshape(-1, *recipe.item_shape or [width])], len(rows))
         return
     if recipe.names is None and recipe.matrix and path.suffix.lower() == ".parquet":
         columns = {recipe.matrix: writing.list_column(rows)}

@@ -68,9 +68,8 @@ class ClusterMap:
         return found
 
     def kind(self) -> str:
-        """Maps of one kind run the same operations. Searching an interior depends on its size."""
-        sizes = [len(interior.centres) for interior in self.shaping.interiors.values()]
-        return repr((_mapped(self, Tensor.dim), sizes))
+        """Maps of one kind run the same operations, on tensors that differ at most in size."""
+        return repr(_mapped(self, Tensor.dim))
 
 
 class Placing(nn.Module):

@@ -15,6 +15,7 @@ from scipy import sparse
 from sharp.errors import listing
 from sharp.files import roles
 from sharp.files.features import (
+    Gaps,
     as_floats,
     column_numbers,
     counted,
@@ -42,6 +43,7 @@ class Dataset:
     carried: dict[str, pa.ChunkedArray]
     recipe: Recipe
     notes: list[str]
+    gaps: Gaps
 
 
 def prepare(
@@ -67,7 +69,7 @@ def prepare(
     matrix = choice.matrix
     values = as_floats(matrix.values)
     fill = medians(values)
-    values, fill_notes = filled(table, values, matrix.names, fill)
+    values, gaps = filled(table, values, matrix.names, fill)
     if scale == "auto":
         counts = matrix.kind == "counts" and _are_counts(values)
         scale = "counts" if counts else "none" if choice.one_unit else "standard"
@@ -75,10 +77,10 @@ def prepare(
     recipe = Recipe(
         matrix.names, choice.key, fill, depth, matrix.item_shape, [*table.missing], label, unlabeled
     )
-    notes = [*table.notes, _used(table, recipe, values.shape[1], scale), *fill_notes]
+    notes = [*table.notes, _used(table, recipe, values.shape[1], scale), *gaps.notes()]
     notes += [*_unused(choice.unused), *label_notes]
     scaling: Any = scale if scale in ("minmax", "standard") else None
-    return Dataset(recipe.apply(values), y, scaling, _carried(table, recipe), recipe, notes)
+    return Dataset(recipe.apply(values), y, scaling, _carried(table, recipe), recipe, notes, gaps)
 
 
 def prepare_like(table: Table, recipe: Recipe, width: int, label: str | None = None) -> Dataset:
@@ -94,13 +96,15 @@ def prepare_like(table: Table, recipe: Recipe, width: int, label: str | None = N
         raise ValueError(
             f"{table.path} has {counted(values.shape[1], 'feature')}, but the model takes {width}."
         )
-    values, fill_notes = filled(table, as_floats(values), recipe.names, recipe.fill)
+    values, gaps = filled(table, as_floats(values), recipe.names, recipe.fill)
     if recipe.depth is not None:
         _depth(table, values)
     carried = _carried(table, Recipe(used, label=label))
-    notes = [*table.notes, *notes, *fill_notes, *label_notes]
+    notes = [*table.notes, *notes, *gaps.notes(), *label_notes]
     y = None if y is None or pd.isna(y).all() else y
-    return Dataset(recipe.apply(values), y, None, carried, replace(recipe, label=label), notes)
+    return Dataset(
+        recipe.apply(values), y, None, carried, replace(recipe, label=label), notes, gaps
+    )
 
 
 @dataclass(frozen=True)
@@ -184,7 +188,9 @@ def _measured(table: Table, name: str, codes: Any) -> NDArray[np.float64] | str:
         return "text"
     if roles.zero_padded(column, values):
         return "identifier"
-    if reason := roles.why_not_measured(name, values, name == next(iter(table.columns))):
+    # Rising numbers are row numbers in the first column, or in a sample of a large file.
+    may_count = table.rows is not None or name == next(iter(table.columns))
+    if reason := roles.why_not_measured(name, values, may_count):
         return reason
     repeats = codes is not None and roles.repeats_labels(values, codes)
     return "repeats the label" if repeats else values

@@ -1,10 +1,10 @@
 """Taking finite numbers out of a table's columns and matrices."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -12,7 +12,34 @@ from sharp.errors import listing
 from sharp.files import cells
 from sharp.files.table import Table
 
+NAMED = 6
 MEDIAN_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """The cells that were filled in. `hollow` counts rows that lack most of their values."""
+
+    cells: int = 0
+    columns: tuple[str, ...] = ()
+    hollow: int = 0
+    first_hollow: tuple[int, ...] = ()
+
+    def __add__(self, other: "Gaps") -> "Gaps":
+        columns = tuple(dict.fromkeys(self.columns + other.columns))
+        first = (self.first_hollow + other.first_hollow)[:NAMED]
+        return Gaps(self.cells + other.cells, columns, self.hollow + other.hollow, first)
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.cells:
+            count, where = counted(self.cells, "missing cell"), listing(self.columns, NAMED)
+            notes.append(f"Filled {count} with the training median, in {where}.")
+        if self.hollow:
+            rows = listing(self.first_hollow) + " and more" * (self.hollow > NAMED)
+            count = counted(self.hollow, "row")
+            notes.append(f"Most values are missing in {count}, whose place says little: {rows}.")
+        return notes
 
 
 def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
@@ -23,7 +50,7 @@ def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
     except cells.CellError as error:
         cell = column[error.row].as_py()[:60]
         raise ValueError(
-            f"{table.path}: in column {name!r}, row {error.row + 1}, {cell!r} "
+            f"{table.path}: in column {name!r}, row {table.row_number(error.row)}, {cell!r} "
             f"{str(error).format(cell=repr(cell))}."
         ) from None
 
@@ -59,11 +86,11 @@ def medians(values: Any) -> NDArray[np.float64]:
 
 def filled(
     table: Table, values: Any, names: Sequence[str] | None, fill: NDArray[np.float64] | None
-) -> tuple[Any, list[str]]:
-    """The values with `fill` in place of NaN, and notes that say so."""
+) -> tuple[Any, Gaps]:
+    """The values with `fill` in place of NaN, and where that was."""
     stored = values.data if sparse.issparse(values) else values
     if not stored.size or np.isfinite([stored.min(), stored.max()]).all():
-        return values, []
+        return values, Gaps()
     where = np.nonzero(~np.isfinite(stored))
     if sparse.issparse(values):
         rows, columns = np.searchsorted(values.indptr, where[0], "right") - 1, values.indices[where]
@@ -75,19 +102,14 @@ def filled(
         first = infinite.argmax()
         fault = "is infinite" if infinite.any() else "is missing, and this model can't fill it in"
         raise ValueError(
-            f"{table.path}: in column {names[columns[first]]!r}, row {rows[first] + 1}, "
-            f"the value {fault}."
+            f"{table.path}: in column {names[columns[first]]!r}, "
+            f"row {table.row_number(rows[first])}, the value {fault}."
         )
     values = values.copy()
     (values.data if sparse.issparse(values) else values)[where] = fill[columns]
-    gappy = listing((names[column] for column in pd.unique(np.sort(columns))), 6)
-    notes = [f"Filled {counted(len(rows), 'missing cell')} with the training median, in {gappy}."]
-    if len(hollow := np.flatnonzero(2 * np.bincount(rows) > values.shape[1])):
-        notes.append(
-            f"Most values are missing in {counted(len(hollow), 'row')}, whose place says little: "
-            f"{listing((hollow + 1).tolist(), 6)}."
-        )
-    return values, notes
+    hollow = np.flatnonzero(2 * np.bincount(rows) > values.shape[1])
+    gappy = tuple(names[column] for column in np.unique(columns))
+    return values, Gaps(len(rows), gappy, len(hollow), tuple(map(table.row_number, hollow[:NAMED])))
 
 
 def counted(count: int, thing: str) -> str:

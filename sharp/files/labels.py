@@ -21,15 +21,19 @@ def labels_of(
     table: Table, name: str, unlabeled: str | None = None
 ) -> tuple[NDArray[np.object_], list[str]]:
     """Each row's label, None for none, and notes. Whole numbers are ints; the rest is as typed."""
-    if name in table.matrices or pa.types.is_nested(table.columns[name].type):
-        raise ValueError(f"{table.path}: {name!r} has several values a row, so it can't be labels.")
-    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(as_text(table.columns[name]), "\0"))
-    text = pc.utf8_normalize(text, "NFC")
-    blanks = [*NO_LABEL, *([] if unlabeled is None else [unlabeled, f"{unlabeled}.0"])]
-    codes, spellings = pd.factorize(cells.without(text, blanks).to_numpy())
+    codes, spellings = pd.factorize(spellings_of(table, name, unlabeled).to_numpy())
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
     classes, notes = _typed(pd.Series(spellings, dtype=object), counts)
     return np.array([*classes, None], dtype=object)[codes], notes
+
+
+def spellings_of(table: Table, name: str, unlabeled: str | None = None) -> pa.ChunkedArray:
+    """The labels as text, null where there is none."""
+    if name in table.matrices or pa.types.is_nested(table.columns[name].type):
+        raise ValueError(f"{table.path}: {name!r} has several values a row, so it can't be labels.")
+    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(as_text(table.columns[name]), "\0"))
+    blanks = [*NO_LABEL, *([] if unlabeled is None else [unlabeled, f"{unlabeled}.0"])]
+    return cells.without(pc.utf8_normalize(text, "NFC"), blanks)
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -57,7 +57,7 @@ def _any_cell(column: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(column[: cells.SAMPLE], pattern)).as_py())
 
 
-def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str | None:
+def why_not_measured(name: str, values: NDArray[np.float64], may_count: bool) -> str | None:
     """What a column of numbers is, if it isn't a measurement."""
     if np.isnan(values[0]) and np.isnan(values).all():
         return "empty"
@@ -72,7 +72,7 @@ def why_not_measured(name: str, values: NDArray[np.float64], first: bool) -> str
         return "years"
     if high - low < len(values) - 1 or len(pd.unique(values)) < len(values):
         return None
-    numbered = high - low == len(values) - 1 or (first and (np.diff(values) > 0).all())
+    numbered = high - low == len(values) - 1 or (may_count and (np.diff(values) > 0).all())
     serial = low >= 1e14 or (low >= 1e5 and high < 1.5 * low)
     named_so = MAYBE_IDENTIFIER.fullmatch(words)
     return "identifier" if named_so or (len(values) >= FEW_ROWS and (numbered or serial)) else None

@@ -50,7 +50,8 @@ class Matrix:
 class Table:
     """A text file's `columns` hold text as typed. `notes` tell the user what the reader did.
 
-    `decimal` is the decimal mark of numbers written as text, or None if nothing shows it.
+    `decimal` is the decimal mark of numbers written as text, or None if nothing shows it. If
+    the table is a part of its file, `rows` holds its rows' places there.
     """
 
     path: Path
@@ -60,6 +61,11 @@ class Table:
     decimal: str | None = "."
     missing: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
+    rows: Any = None
+
+    def row_number(self, index: int) -> int:
+        """As messages count them: from 1, in the whole file."""
+        return 1 + int(index if self.rows is None else self.rows[index])
 
     def find(self, name: str) -> str:
         """The name of a column or matrix as this file spells it."""

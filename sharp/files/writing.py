@@ -3,7 +3,8 @@
 import csv
 import gzip
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -56,26 +57,38 @@ def list_column(rows: NDArray[Any]) -> pa.Array:
 
 
 def write_table(path: Path, table: pa.Table) -> None:
-    kind = kind_of(path, TABLE_KINDS)
+    write_tables(path, [table])
+
+
+def write_tables(path: Path, parts: Iterable[pa.Table]) -> None:
+    """The parts have the same columns, and only one is held at a time."""
+    kind, parts = kind_of(path, TABLE_KINDS), iter(parts)
+    first = next(parts)
     if kind == ".parquet":
-        parquet.write_table(table, path)
+        with parquet.ParquetWriter(path, first.schema) as writer:
+            for part in chain([first], parts):
+                writer.write_table(part)
         return
+    names, header = _inert(pa.array(first.column_names)).to_pylist(), io.StringIO()
+    quoting: Any = csv.QUOTE_ALL if {";", "\t"} & set("".join(names)) else csv.QUOTE_MINIMAL
     delimiter = TEXT_KINDS[kind]
+    csv.writer(header, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerow(names)
+    with gzip.open(path, "wb", 3) if kind.endswith(".gz") else path.open("wb") as file:
+        file.write(header.getvalue().encode())
+        for part in chain([first], parts):
+            _write_rows(file, part, delimiter)
+
+
+def _write_rows(file: Any, table: pa.Table, delimiter: str) -> None:
     numeric = [pa.types.is_integer(t) or pa.types.is_floating(t) for t in table.schema.types]
     columns = [c if n else _inert(as_text(c)) for c, n in zip(table.columns, numeric, strict=True)]
     # Arrow quotes all text or none. A spreadsheet may split at a semicolon or tab as well.
     text = (column for column, number in zip(columns, numeric, strict=True) if not number)
     quoted = any(pc.any(pc.match_substring_regex(c, '[,;"\t\r\n]')).as_py() for c in text)
-    names = _inert(pa.array(table.column_names)).to_pylist()
-    header = io.StringIO()
-    quoting: Any = csv.QUOTE_ALL if {";", "\t"} & set("".join(names)) else csv.QUOTE_MINIMAL
-    csv.writer(header, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerow(names)
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"
     )
-    with gzip.open(path, "wb", 3) if kind.endswith(".gz") else path.open("wb") as file:
-        file.write(header.getvalue().encode())
-        arrow_csv.write_csv(pa.table(columns, names=table.column_names), file, options)
+    arrow_csv.write_csv(pa.table(columns, names=table.column_names), file, options)
 
 
 def _inert(text: Any) -> Any:
@@ -86,9 +99,15 @@ def _inert(text: Any) -> Any:
     return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
 
 
-def write_array(path: Path, array: NDArray[Any]) -> None:
+def write_array(path: Path, parts: Iterable[NDArray[Any]], n_rows: int) -> None:
+    """A .npy file of the parts, one below the other."""
     with path.open("wb") as file:
-        np.save(file, array)
+        for index, part in enumerate(map(np.ascontiguousarray, parts)):
+            if index == 0:
+                header = np.lib.format.header_data_from_array_1_0(part)
+                header["shape"] = (n_rows, *part.shape[1:])
+                np.lib.format.write_array_header_1_0(file, header)
+            part.tofile(file)
 
 
 def write_h5ad(path: Path, source: Path, points: NDArray[Any], results: Mapping[str, Any]) -> None:

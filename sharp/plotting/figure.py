@@ -76,7 +76,9 @@ def draw(
     outlines: bool = False,
     names: bool = True,
     legend: bool = True,
+    total: int | None = None,
 ) -> None:
+    """`total` is the number of rows that the placed ones are a sample of, if they are."""
     if (ax.name == "3d") != (placed.points.shape[1] == 3):
         raise ValueError("`ax` must have projection='3d' exactly when n_components is 3.")
     points = _padded(placed.points)
@@ -107,7 +109,9 @@ def draw(
     if legend:
         add_key(ax, dots, colours)
     marks = _mark_notes(ax, len(bridges), len(links), parts)
-    add_caption(ax, [*_membership_notes(model), *marks, *_row_notes(novel, len(shown))])
+    add_caption(
+        ax, [*_membership_notes(model), *marks, *_row_notes(novel[shown], total or len(novel))]
+    )
     if names and clusters:
         settle(ax)
         # A found cluster's bare number would pass for one of the labels in the legend.
@@ -189,8 +193,8 @@ def _mark_notes(ax: Axes, bridges: int, links: int, parts: int) -> Iterator[str]
         yield f"{'Crossed' if ax.name == '3d' else 'Dashed'}: a well-separated part of a cluster."
 
 
-def _row_notes(novel: NDArray[np.bool_], shown: int) -> Iterator[str]:
+def _row_notes(novel: NDArray[np.bool_], total: int) -> Iterator[str]:
     if count := int(novel.sum()):
         yield f"Ringed: {count:,} row{'s' * (count > 1)} unlike the training data."
-    if shown < len(novel):
-        yield f"Showing {shown:,} of {len(novel):,} rows."
+    if len(novel) < total:
+        yield f"Showing {len(novel):,} of {total:,} rows."

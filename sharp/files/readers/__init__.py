@@ -13,11 +13,12 @@ from sharp.files.readers.unpacking import UNPACKERS
 from sharp.files.readers.workbook import read_workbook
 from sharp.files.table import Reading, Table
 
+PARQUET_KINDS = (".parquet", ".pq")
 # Each kind's reader, and the options that only it has.
 _KINDS = {
     (".csv", ".tsv", ".tab", ".txt", ".data", *UNPACKERS): (read_delimited, "header encoding"),
     (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"): (read_workbook, "header sheet"),
-    (".parquet", ".pq"): (read_parquet, ""),
+    PARQUET_KINDS: (read_parquet, ""),
     (".npy",): (read_npy, ""),
     (".npz",): (read_npz, ""),
     (".h5ad",): (read_h5ad, "layer obsm"),
@@ -37,9 +38,13 @@ def read_table(path: str | os.PathLike[str], reading: Reading | None = None) -> 
     for option in {"header", "encoding", "sheet", "layer", "obsm"} - set(own.split()):
         if getattr(reading, option) is not None:
             raise ValueError(f"--{option} doesn't apply to a {path.suffix} file such as {path}.")
-    table = reader(path, reading)
+    return finished(reader(path, reading), reading)
+
+
+def finished(table: Table, reading: Reading) -> Table:
+    """What is the same for every kind of file."""
     if not table.n_rows:
-        raise ValueError(f"{path} has no rows of data.")
+        raise ValueError(f"{table.path} has no rows of data.")
     decimal = reading.decimal or table.decimal
     return with_embeddings(replace(table, decimal=decimal, missing=reading.missing))
 

@@ -19,12 +19,16 @@ NPZ = "a .npz file of numbers and text"
 SPARSE_PARTS = {"format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets"}
 
 
-def read_npy(path: Path, reading: Reading) -> Table:
+def mapped(path: Path) -> Any:
     with opening(path, NPY):
-        array = np.lib.format.open_memmap(path, mode="r")
+        return np.lib.format.open_memmap(path, mode="r")
+
+
+def read_npy(path: Path, reading: Reading) -> Table:
+    array = mapped(path)
     if array.dtype.names and array.ndim == 1:
-        return _table(path, {name: array[name] for name in array.dtype.names})
-    return _table(path, {"X" if array.ndim > 1 else path.stem: array})
+        return table_of(path, {name: array[name] for name in array.dtype.names})
+    return table_of(path, {"X" if array.ndim > 1 else path.stem: array})
 
 
 def read_npz(path: Path, reading: Reading) -> Table:
@@ -35,10 +39,10 @@ def read_npz(path: Path, reading: Reading) -> Table:
         arrays = {name: np.asarray(archive[name]) for name in wanted}
         if is_sparse:
             arrays = {"X": sparse.load_npz(path)} | arrays
-    return _table(path, arrays)
+    return table_of(path, arrays)
 
 
-def _table(path: Path, arrays: dict[str, Any]) -> Table:
+def table_of(path: Path, arrays: dict[str, Any]) -> Table:
     """Arrays with one value for each row are columns; those of another length are left out."""
     shaped = {name: array for name, array in arrays.items() if array.ndim}
     if not shaped:

@@ -18,15 +18,24 @@ WRITTEN_LIST = re.compile(r"\[\s*-?[\d.][\d.eE+-]*([,\s]+-?[\d.][\d.eE+-]*){3,}[
 
 
 def read_parquet(path: Path, reading: Reading) -> Table:
+    limits.check_shape(path, *checked_size(path))
+    with opening(path, KIND), parquet.ParquetFile(path) as file:
+        data = file.read()
+    return table_of(path, data)
+
+
+def checked_size(path: Path) -> tuple[int, int, int]:
+    """The numbers of rows, columns and stored values."""
     with opening(path, KIND):
         metadata = parquet.read_metadata(path)
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
         stored = sum(g.column(c).num_values for g in groups for c in range(g.num_columns))
     limits.check_count(path, metadata.num_columns, limits.MAX_TABLE_COLUMNS, "columns")
-    limits.check_shape(path, metadata.num_rows, metadata.num_columns, stored)
     limits.check_unpacking(path, max(8 * stored, sum(group.total_byte_size for group in groups)))
-    with opening(path, KIND), parquet.ParquetFile(path) as file:
-        data = file.read()
+    return metadata.num_rows, metadata.num_columns, stored
+
+
+def table_of(path: Path, data: pa.Table) -> Table:
     columns = dict(zip(distinct_names(data.column_names), data.columns, strict=True))
     return Table(path, data.num_rows, columns)
 
@@ -74,7 +83,7 @@ def _stacked(table: Table, name: str, lists: pa.ChunkedArray) -> Matrix | None:
             return None  # tokens or tags, not an embedding
         raise ValueError(
             f"{table.path}: column {name!r} holds lists of {width} numbers, but row "
-            f"{odd[0] + 1} has {lengths[odd[0]]}."
+            f"{table.row_number(odd[0])} has {lengths[odd[0]]}."
         )
     limits.check_shape(table.path, len(lists), width)
     values = pc.list_flatten(lists).to_numpy().reshape(-1, width)
