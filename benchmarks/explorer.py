@@ -22,6 +22,7 @@ from sklearn.datasets import make_blobs
 from benchmarks.explorer_browser import APP, Tab, chromium
 from benchmarks.live import COLUMNS, load
 
+PAUSE_MS = 1000
 SLIDERS = [
     ("Weight of 0", 15),
     ("Weight of 1", 0),
@@ -45,7 +46,7 @@ TRIAL = f"""async ([input, value, seconds]) => {{
   while (!store.state.status.settled && !late()) await drawn();
   const span = (arrivals.at(-1) - arrivals[0]) / 1000;
   const gap = Math.max(0, ...arrivals.slice(1).map((time, index) => time - arrivals[index]));
-  return {{ shows, span, gap, frames: arrivals.length - 1, draws: plot.frames - draws }};
+  return {{ arrives: arrivals[0] - start, shows, span, gap, frames: arrivals.length - 1, draws: plot.frames - draws }};
 }}"""
 
 
@@ -82,7 +83,8 @@ def steer(tab, sliders, seconds):
                 f"; for {trial['span']:.1f} s, {received:.0f} frames a second received and "
                 f"{drawn:.0f} drawn, longest gap {trial['gap']:.0f} ms"
             )
-        print(f"{name:24} shows in {trial['shows']:.0f} ms{pace}", flush=True)
+        print(f"{name:24} arrives in {trial['arrives']:.0f} ms, shows in {trial['shows']:.0f} ms{pace}", flush=True)
+        tab.page.wait_for_timeout(PAUSE_MS)
     print(f"{'all sliders':24} {frames / span:.1f} frames a second received")
 
 
@@ -118,6 +120,6 @@ if __name__ == "__main__":
         with explorer(X, y) as address:
             tab = Tab(browser, address).until("plot.frames")
             print(f"{'from command to picture':24} {time.perf_counter() - start:7.2f} s")
-            tab.page.wait_for_timeout(1000)
+            tab.page.wait_for_timeout(PAUSE_MS)
             steer(tab, SLIDERS[: arguments.sliders], arguments.seconds)
             look(tab)
