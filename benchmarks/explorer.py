@@ -34,16 +34,17 @@ SLIDERS = [
 TRIAL = f"""async ([input, value, seconds]) => {{
   const {{ store, plot }} = {APP};
   const drawn = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  const {{ context, frame }} = store.state;
+  const {{ context }} = store.state;
   const arrivals = [];
+  const once = (test) => new Promise((done) => store.on("frame, status", () => test() && done()));
   store.on("frame", (state) => state.context !== context && arrivals.push(performance.now()));
   const start = performance.now();
   input.value = value;
   input.dispatchEvent(new Event("input"));
-  while (store.state.context === context || store.state.frame === frame) await drawn();
+  await once(() => arrivals.length).then(drawn);
   const [shows, draws] = [performance.now() - start, plot.frames];
   const late = () => performance.now() - arrivals[0] > 1000 * seconds;
-  while (!store.state.status.settled && !late()) await drawn();
+  await once(() => store.state.status.settled || late());
   const span = (arrivals.at(-1) - arrivals[0]) / 1000;
   const gap = Math.max(0, ...arrivals.slice(1).map((time, index) => time - arrivals[index]));
   return {{ arrives: arrivals[0] - start, shows, span, gap, frames: arrivals.length - 1, draws: plot.frames - draws }};

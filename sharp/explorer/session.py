@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -29,7 +29,7 @@ class Session:
         self._motion = Motion(self.steering, self.display, self.hub)
         self._motion.publish()
         self._worker = Worker(self._tick)
-        self._worker.submit()
+        self._worker.submit(self._rehearse)
 
     def receive(self, viewer: Viewer, text: object) -> None:
         """Act on a page's message. Whatever is wrong with it is told to that page."""
@@ -91,6 +91,10 @@ class Session:
             else:
                 self._motion.announce("Updating")
                 self._motion.obey(command)
+
+    def _rehearse(self) -> None:
+        with suppress(Exception):  # a real change will report it
+            self.steering.rehearse()
 
     def _tick(self) -> float | None:
         try:

@@ -1,5 +1,6 @@
 """A live projection with a timeline, driven by a page's commands. One thread uses it at a time."""
 
+import copy
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,8 @@ from sharp.explorer.timeline import Indices
 from sharp.live import LiveProjection
 from sharp.live.history import UNDO_DEPTH
 from sharp.live.projection import FURTHEST
+
+REHEARSED_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +108,11 @@ class Steering:
         self._eras += 1
         self._arrive(0, self._eras)
         self._gesture = None
+
+    def rehearse(self) -> None:
+        """A change of a copy, so that the thread has its memory ready for the first real one."""
+        if len(self.rows) <= REHEARSED_ROWS:
+            _ = copy.copy(self.live).reset().set(weights={0: 2}).step().positions
 
     def view(self, plain: bool = False) -> View:
         """With `plain`, of the layout before it is shaped."""

@@ -1,4 +1,4 @@
-"""The one thread that works on a projection. It exists only while there is something to do."""
+"""The one thread that works on a projection. It ends when it has long been idle."""
 
 import atexit
 from collections.abc import Callable, Hashable
@@ -6,7 +6,8 @@ from threading import Condition, RLock, Thread
 from weakref import WeakSet
 
 MAX_WAITING = 256
-LINGER_SECONDS = 5.0
+LINGER_SECONDS = 600.0
+"""The thread sleeps this long before it ends, because a new one is slow at first."""
 YIELD_SECONDS = 0.001
 """Locks aren't fair, so without a gap another thread might never get its turn."""
 

@@ -21,6 +21,7 @@ void main() {
 
 export class Dots {
   #sent = {};
+  #emulated = false;
 
   constructor(canvas, redraw) {
     this.gl = canvas.getContext("webgl2", { antialias: false, depth: false });
@@ -32,6 +33,11 @@ export class Dots {
 
   get works() {
     return Boolean(this.gl) && !this.gl.isContextLost();
+  }
+
+  /** Whether drawing takes the processor, which the projection needs too. */
+  get inSoftware() {
+    return !this.works || this.#emulated;
   }
 
   /** `order` holds the items to draw, and `size` is their diameter in CSS pixels. */
@@ -58,6 +64,8 @@ export class Dots {
 
   #prepare() {
     const { gl } = this;
+    const renderer = gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER;
+    this.#emulated = /swiftshader|llvmpipe|basic render|software/i.test(gl.getParameter(renderer));
     const program = (this.program = gl.createProgram());
     for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX], [gl.FRAGMENT_SHADER, FRAGMENT]]) {
       const shader = gl.createShader(kind);

@@ -2,6 +2,7 @@
 
 import { count, h, icon, iconButton, relabel, svg, write } from "./dom.js";
 
+const LONG_UPDATE_MS = 300;
 const EXPORTS = [
   ["coordinates", "Coordinates", "CSV"],
   ["png", "Figure", "PNG"],
@@ -53,11 +54,18 @@ function transport(store) {
   const pause = iconButton("pause", "Pause", () => press(store.state.status.paused ? "resume" : "pause")(), "Space");
   const undo = iconButton("undo", "Undo", () => store.state.context.canUndo && press("undo")(), "Z");
   store.on("context", ({ context }) => undo.setAttribute("aria-disabled", !context.canUndo));
-  store.on("status, link", ({ status: { paused, settled, task }, link }) => {
+  const show = ({ status: { paused, settled, task }, link }) => {
     relabel(pause, ...(paused ? ["play", "Resume"] : ["pause", "Pause"]));
     const word = link?.lost ? "Disconnected" : (task ?? (paused ? "Paused" : settled ? "Settled" : "Moving"));
-    state.dataset.state = word;
+    if (state.dataset.state !== word) state.dataset.state = word;
     write(state, word);
+  };
+  let timer = 0;
+  store.on("status, link", ({ status }) => {
+    clearTimeout(timer);
+    // Most updates are over at once, and naming them would only flicker.
+    if (status.task === "Updating") timer = setTimeout(show, LONG_UPDATE_MS, store.state);
+    else show(store.state);
   });
   return h(".group.transport", {}, state, pause, iconButton("step", "Step", press("step"), "."), undo, iconButton("reset", "Reset", press("reset")));
 }

@@ -12,6 +12,8 @@ const INK = 0.12;
 const REACH = 5;
 const DIAMETERS = [1.3, 9];
 const CAMERA_MS = 160;
+/** Without a GPU, more dots than this are drawn once for each frame, with no glide between. */
+const SOFTWARE_GLIDES = 20_000;
 /** In the plot's units: the length of an arrow that is longer than nine in ten. */
 const LONG_ARROW = 0.075;
 
@@ -138,7 +140,8 @@ export class Plot {
     if (camera.width === 1) return;
     const now = performance.now();
     const elapsed = this.#drawn ? now - this.#drawn : 16;
-    const abrupt = matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const costly = this.dots.inSoftware && scene.present > SOFTWARE_GLIDES;
+    const abrupt = costly || matchMedia("(prefers-reduced-motion: reduce)").matches;
     const share = (milliseconds) => (abrupt ? 1 : 1 - Math.exp(-elapsed / milliseconds));
     const gliding = scene.advance(share(scene.glide));
     const following = !this.grabbed && camera.follow(scene.bounds, share(CAMERA_MS));
