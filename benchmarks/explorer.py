@@ -84,7 +84,10 @@ def steer(tab, sliders, seconds):
                 f"; for {trial['span']:.1f} s, {received:.0f} frames a second received and "
                 f"{drawn:.0f} drawn, longest gap {trial['gap']:.0f} ms"
             )
-        print(f"{name:24} arrives in {trial['arrives']:.0f} ms, shows in {trial['shows']:.0f} ms{pace}", flush=True)
+        print(
+            f"{name:24} arrives in {trial['arrives']:.0f} ms, shows in {trial['shows']:.0f} ms{pace}",
+            flush=True,
+        )
         tab.page.wait_for_timeout(PAUSE_MS)
     print(f"{'all sliders':24} {frames / span:.1f} frames a second received")
 

@@ -57,7 +57,7 @@ def tab(browser, server):
         yield tab
         tab.button("Reset").press("Escape")
         tab.button("Reset").click()
-        tab.until("!state.context.canUndo && !state.selection.items")
+        tab.until("!state.status.steps && !state.context.pins.length && !state.selection.items")
 
 
 def around(tab, cluster):
@@ -156,7 +156,10 @@ def test_the_keyboard_steers_and_a_reload_keeps_the_state(tab):
     page.keyboard.press("Enter")
     tab.until("state.frame.outlines[0][1] === 3")
 
+    tab.button("Zoom in").press("Enter")
+    scale = tab.read("plot.camera.scale")
     page.reload()
+    assert tab.still().read("plot.camera.scale") == scale
     expect(page.get_by_label("sides")).to_have_value("3")
     expect(page.get_by_label("Weight of leaf")).to_have_attribute("aria-valuetext", "0")
     page.get_by_label("Colour by", exact=True).select_option("label 0")

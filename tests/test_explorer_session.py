@@ -56,8 +56,16 @@ def test_a_change_moves_the_picture_until_it_settles_and_undo_takes_it_back(page
     assert page.answer("colour", "colour", by="movement")["values"].max() > 0.02
     page.do("undo")
     assert page.state["context"]["weights"].tolist() == [1, 1, 1]
-    assert not page.state["context"]["canUndo"]
     assert np.abs(page.positions - before).mean() < 0.01
+
+
+def test_a_reset_can_be_undone(page):
+    page.do("set", n_neighbors=4).do("set", class_blend=0.1).do("reset")
+    assert page.state["context"]["n_neighbors"] == 10
+    assert page.do("undo").state["context"]["class_blend"] == 0.1
+    assert page.do("undo").state["context"]["n_neighbors"] == 4
+    assert not page.do("undo").state["context"]["canUndo"]
+    assert "no change to undo" in page.answer("fault", "undo")["message"]
 
 
 def test_paused_it_moves_only_by_single_steps(page):
@@ -119,7 +127,6 @@ def test_of_a_drag_that_has_to_wait_only_the_end_is_done(page, session):
         ({"do": "pin", "cluster": 3, "at": [0, 0]}, "no cluster"),
         ({"do": "pin", "at": [0, 0]}, "no row to pin"),
         ({"do": "seek", "time": 1}, "no time"),
-        ({"do": "undo"}, "no change to undo"),
         ({"do": "find", "text": "oak"}, "No row has 'oak'"),
         ({"do": "export", "kind": "selection"}, "is selected"),
         ({"do": "thumbnails", "items": [0]}, "aren't images"),
@@ -130,7 +137,8 @@ def test_a_bad_message_is_explained_and_changes_nothing(page, session, message, 
     before = page.positions
     session.receive(page.viewer, json.dumps(message) if isinstance(message, dict) else message)
     assert cause in page.until(lambda state: "fault" in state).state["fault"]["message"]
-    assert not page.rest().state["context"]["canUndo"]
+    assert page.do("resume").state["context"]["weights"].tolist() == [1, 1, 1]
+    assert session.steering.live.history == ()
     np.testing.assert_array_equal(page.positions, before)
 
 

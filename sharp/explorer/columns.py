@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sharp.files import cells
 from sharp.files.labels import as_text
+from sharp.files.roles import named_identifier
 from sharp.plotting.colours import FEW_VALUES, PALETTE
 
 NONE = -1
@@ -46,9 +47,9 @@ class Column:
 
     @classmethod
     def of_cells(cls, name: str, column: pa.ChunkedArray, decimal: str | None = ".") -> Self:
-        """Numbers, unless they are a few whole ones, which tend to be codes."""
+        """Numbers, unless they are identifiers, or a few whole ones, which tend to be codes."""
         try:
-            numbers = cells.numbers(column, decimal)
+            numbers = None if named_identifier(name, column) else cells.numbers(column, decimal)
         except cells.CellError:
             numbers = None
         if numbers is None:

@@ -117,7 +117,7 @@ class Display:
             "features": source.features,
             "label": source.label and source.label.name,
             "columns": source.others,
-            "searchable": bool(source.carried),
+            "searchable": bool(source.others),
             "times": source.timeline.names,
             "imageShape": source.image_shape,
             "meanImage": source.picture(source.usual[0]),

@@ -116,7 +116,8 @@ class Exports:
         colouring = colours.colouring(model, None, labels, placed, color)
         if path.suffix == ".html":
             shown: dict[str, Any] = {"labels": labels, "color": color, "colouring": colouring}
-            write_page(path, model, placed, title=source.title, **shown)
+            edges = {view.classes[code]: edge for code, edge in view.outlines.items()}
+            write_page(path, model, placed, title=source.title, edges=edges, **shown)
             return
         page = Figure()
         figure.draw(canvas.new_axes(2, len(model.shapes_), page), model, placed, colouring)

@@ -33,8 +33,9 @@ def row_card(source: Source, view: View, place: int) -> dict[str, Any]:
         facts.insert(0, (source.label.name, shortened(source.classes[code])))
     card = values_card(source, source.row(row), row)
 
-    number = f"Row {row + source.first_row:,}"
-    title = number if source.key is None else _cell(source, source.key, row)
+    title = (
+        f"Row {row + source.first_row:,}" if source.key is None else _name(source, source.key, row)
+    )
     return card | {"title": title, "facts": facts, "more": card["more"] + left_out}
 
 
@@ -43,7 +44,7 @@ def values_card(source: Source, values: NDArray[Any], row: int | None = None) ->
     if (image := source.picture(values)) is not None:
         return {"image": image, "features": [], "more": 0}
     mean, deviation = source.usual
-    scores = (values - mean) / np.where(deviation > 0, deviation, np.inf)
+    scores = (values - mean) / deviation
     shown = np.arange(len(values))
     if len(values) > SHOWN_FEATURES:
         shown = np.argsort(-np.abs(scores), kind="stable")[:SHOWN_FEATURES]
@@ -87,7 +88,7 @@ def names(source: Source, rows: Indices) -> list[tuple[int, str]]:
     """The item and the name of each row, if the rows are few enough to be named on the plot."""
     if source.key is None or len(rows) > NAMED_ROWS:
         return []
-    return [(source.timeline.items[row], _cell(source, source.key, row)) for row in rows.tolist()]
+    return [(source.timeline.items[row], _name(source, source.key, row)) for row in rows.tolist()]
 
 
 def matching(source: Source, text: str) -> NDArray[np.bool_]:
@@ -106,6 +107,11 @@ def _counts(values: NDArray[Any], chosen: NDArray[np.bool_]) -> list[list[int]]:
     ends = np.array([np.quantile(side, [0.01, 0.99]) for side in sides])
     bins = [(BINS * (side - ends.min()) / (np.ptp(ends) or 1)).clip(0, BINS - 1) for side in sides]
     return [np.bincount(each.astype(int), minlength=BINS).tolist() for each in bins]
+
+
+def _name(source: Source, key: str, row: int) -> str:
+    text = _cell(source, key, row)
+    return f"{key} {text}" if text.isdigit() else text
 
 
 def _cell(source: Source, name: str, row: int) -> str:

@@ -13,6 +13,7 @@ from sharp.explorer.catalogue import plain_shape
 from sharp.explorer.display import Display
 from sharp.explorer.hub import Hub
 from sharp.explorer.steering import Steering
+from sharp.live import LiveProjection
 
 FRAME_SECONDS = 1 / 50
 STEPS_PER_FRAME = 4
@@ -31,7 +32,6 @@ COST_SHARE = 0.08
 class Motion:
     def __init__(self, steering: Steering, display: Display, hub: Hub) -> None:
         self._steering, self._display, self._hub = steering, display, hub
-        self._live = steering.live
         self._paused = self._playing = False
         self._analysis: Analysis | None = None
         self._changed, self._context_is_old = True, True
@@ -59,7 +59,7 @@ class Motion:
                 self._paused, self._playing = True, False
                 self._live.step()
             case commands.Press(do="undo" | "reset"):
-                steering.undo() if command.do == "undo" else steering.reset()
+                (steering.undo if command.do == "undo" else steering.reset)()
                 self._playing = False
                 self._costs.clear()
             case commands.Press(do="play"):
@@ -123,6 +123,10 @@ class Motion:
         # Arrows are shifts of the layout, and would mislead if drawn on its shaped picture.
         self._display.show(self._steering.view(plain=self._analysis is not None), **topics)
         self._sample_cost()
+
+    @property
+    def _live(self) -> LiveProjection:
+        return self._steering.live
 
     @property
     def _is_moving(self) -> bool:
@@ -191,6 +195,6 @@ class Motion:
             "shape": shape,
             "shape_params": options,
             "pins": pins,
-            "canUndo": self._live.can_undo,
+            "canUndo": steering.can_undo,
             "time": steering.time,
         }

@@ -37,15 +37,17 @@ def write_page(
     title: str,
     columns: Mapping[str, pa.ChunkedArray] | None = None,
     outlines: bool = False,
+    edges: Mapping[Any, NDArray[Any]] | None = None,
 ) -> None:
     """`colouring` is what `sharp.plot` makes of `color`. `columns` can be coloured by as well, and
-    are shown for the row under the pointer.
+    are shown for the row under the pointer. `edges` replace the outlines of the model's shapes.
     """
-    classes, count = model.classes_.tolist(), len(placed.points)
+    classes = list(dict.fromkeys([*model.classes_.tolist(), *pd.unique(placed.labels).tolist()]))
+    count = len(placed.points)
     clusters = Column.of_codes("cluster", pd.Index(classes).get_indexer(placed.labels), classes)
     shown = [
         clusters,
-        *(Column.of_numbers(n, getattr(placed, n)) for n in ("confidence", "novelty")),
+        *(Column.of_numbers(n, getattr(placed, n).round(4)) for n in ("confidence", "novelty")),
     ]
     if (label := _label(labels, count, model)) is not None:
         shown.insert(0, label)
@@ -57,7 +59,10 @@ def write_page(
     novel = placed.novelty > novelty_limit(placed.novelty)
     rows = np.sort(shown_rows(clusters.values.astype(np.intp), novel))
     points = placed.points[rows].astype(np.float32)
-    edges = {classes.index(key): shape.outline for key, shape in model.shapes_.items()}
+    if edges is None:
+        edges = {key: shape.outline for key, shape in model.shapes_.items()}
+    is_flat = points.shape[1] == 2 and model.shape_strength > 0
+    corners = {classes.index(key): edge for key, edge in edges.items() if is_flat}
     about = colours() | {
         "live": False,
         "title": title,
@@ -79,7 +84,7 @@ def write_page(
     }
     messages = [
         encode("about", **about),
-        encode("frame", positions=points, **outline_fields(edges if points.shape[1] == 2 else {})),
+        encode("frame", positions=points, **outline_fields(corners)),
         encode("clusters", **clusters.taken(rows).fields(), **membership),
         encode(
             "table",

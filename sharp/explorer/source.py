@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
 from sharp.estimator import ShaRP
 from sharp.explorer.columns import Column
@@ -22,6 +23,7 @@ from sharp.inputs.rows import Rows, checked_rows, untensored
 
 MAX_ROWS = 1_000_000
 MAX_ROWS_AT_ONCE = 250_000
+SAMPLED_ROWS = 5000
 SAMPLED_CELLS = 2**21
 SMALLEST_IMAGE = 8
 PIXEL_LIKENESS = 0.1
@@ -152,8 +154,9 @@ class Source:
     @cached_property
     def usual(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each feature's mean and standard deviation."""
-        sample = _sample(self.rows)
-        return sample.mean(0), sample.std(0)
+        sample = self.rows[:: -(-self.rows.shape[0] // SAMPLED_ROWS)]
+        scaler = StandardScaler(with_mean=False).fit(sample)
+        return scaler.mean_, scaler.scale_
 
     def picture(self, values: NDArray[Any]) -> NDArray[np.uint8] | None:
         """A row's pixels, if rows are images."""
@@ -173,7 +176,8 @@ def _named(role: str, values: Any, n_rows: int) -> pd.Series:
         raise ValueError(f"Expected one {role} for each of the {n_rows} rows, not {len(values)}.")
     categories = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
     column = pd.Series(pd.Categorical(values)) if categories else label_column(values, n_rows)
-    return column.rename(getattr(values, "name", None) or role).copy()
+    name = values.name if isinstance(values, pd.Series | pd.Index) else None
+    return column.rename(name or role).copy()
 
 
 def _check_size(n_rows: int, at_once: int) -> None:

@@ -59,7 +59,9 @@ class Steering:
         # A class keeps its number, and so its colour, while it is away.
         self.classes = list(source.classes)
         self._gesture: str | None = None
-        self._earlier: deque[tuple[int, int]] = deque(maxlen=UNDO_DEPTH)
+        self._earlier: deque[tuple[int, int]] = deque(maxlen=UNDO_DEPTH + 1)
+        """The time and the era that each undo returns to."""
+        self._before_reset: tuple[LiveProjection, deque[tuple[int, int]]] | None = None
         self._eras = 0
 
     @property
@@ -98,13 +100,24 @@ class Steering:
         self._change(gesture, self.live.update, X=X, y=y, ids=timeline.items[rows])
         self._arrive(time, era)
 
+    @property
+    def can_undo(self) -> bool:
+        return self.live.can_undo or self._before_reset is not None
+
     def undo(self) -> None:
-        self.live.undo()
+        if self._before_reset is None or self.live.can_undo:
+            self.live.undo()
+        else:
+            (self.live, self._earlier), self._before_reset = self._before_reset, None
         self._arrive(*self._earlier.pop())
         self._gesture = None
 
     def reset(self) -> None:
-        self.live.reset()
+        """It can be undone, or one slip of the hand would lose all the steering."""
+        if self.live.can_undo:
+            self._earlier.append((self.time, self.era))
+            self._before_reset = self.live, self._earlier.copy()
+        self.live = copy.copy(self.live).reset()
         self._eras += 1
         self._arrive(0, self._eras)
         self._gesture = None

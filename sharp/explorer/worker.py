@@ -2,7 +2,7 @@
 
 import atexit
 from collections.abc import Callable, Hashable
-from threading import Condition, RLock, Thread
+from threading import Condition, RLock, Thread, current_thread
 from weakref import WeakSet
 
 MAX_WAITING = 256
@@ -43,7 +43,7 @@ class Worker:
         with self._changed:
             self._closed, thread = True, self._thread
             self._changed.notify()
-        if thread is not None:
+        if thread is not None and thread is not current_thread():
             thread.join()
 
     def _run(self) -> None:

@@ -23,7 +23,7 @@ export class App {
     const [sheet, shadow] = [new CSSStyleSheet(), host.attachShadow({ mode: "open" })];
     sheet.replaceSync(css);
     shadow.adoptedStyleSheets = [sheet];
-    this.root = shadow.appendChild(h(".app", { tabindex: -1 }, h("p.waiting", {}, "Connecting…")));
+    this.root = shadow.appendChild(h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, h("p.waiting", {}, "Connecting…")));
     this.store = new Store(send);
     this.embedded = embedded;
     this.#followTheme();

@@ -1,47 +1,23 @@
-// What is drawn over the dots: outlines, names, trails, arrows, and the pointer's marks.
+// What is drawn over the dots: outlines, trails, arrows, and the pointer's marks.
 
 import { rgb } from "./colours.js";
+import { ring, stroke, trace } from "./pen.js";
+import { drawTags } from "./tags.js";
 
-const FONT = "600 12px Inter, system-ui, sans-serif";
-const NAME_LETTERS = 22;
-const MAX_NAMES = 150;
 const ARROW_CELL = 17;
 const LONGEST_ARROW = 60;
 
 export function drawOverlay(pen, plot, state) {
-  const { about, look, selection, trails } = state;
-  Object.assign(pen, { font: FONT, textAlign: "center", textBaseline: "middle", lineJoin: "round", lineCap: "round" });
+  const { about, look, trails } = state;
+  Object.assign(pen, { lineJoin: "round", lineCap: "round" });
   if (look.outlines && !plot.isTiled) drawOutlines(pen, plot, state);
-  for (const link of about.links ?? []) drawBridge(pen, plot, link);
+  if (about.links?.length) drawBridges(pen, plot, about.links);
   if (about.novel) drawRings(pen, plot, about.novel);
   if (trails?.items.length) drawTrails(pen, plot, state);
   if (plot.field) drawArrows(pen, plot);
-  const taken = [];
-  for (const [item, name] of selection?.names ?? []) {
-    const [left, top] = plot.onScreen(item);
-    if (plot.scene.has(item)) drawTag(pen, plot, name, [left, top - plot.size / 2 - 15], taken);
-  }
-  if (look.names && !plot.field && !plot.isTiled) drawNames(pen, plot, state, taken);
+  drawTags(pen, plot, state);
   for (const pin of state.context?.pins ?? []) drawPin(pen, plot, pin);
   drawPointer(pen, plot);
-}
-
-function trace(pen, camera, corners, [right, up] = [0, 0]) {
-  pen.beginPath();
-  for (let index = 0; index < corners.length; index += 2) {
-    pen.lineTo(...camera.toScreen(corners[index] + right, corners[index + 1] + up));
-  }
-}
-
-function stroke(pen, colour, width, dashes = []) {
-  Object.assign(pen, { strokeStyle: colour, lineWidth: width });
-  pen.setLineDash(dashes);
-  pen.stroke();
-}
-
-function ring(pen, [left, top], radius) {
-  pen.beginPath();
-  pen.arc(left, top, radius, 0, 2 * Math.PI);
 }
 
 function drawOutlines(pen, { camera, scene, outlines, colours, ink }, { context }) {
@@ -60,18 +36,19 @@ function drawOutlines(pen, { camera, scene, outlines, colours, ink }, { context 
   }
 }
 
-/** From centre to centre, but only between the two shapes. */
-function drawBridge(pen, { camera, scene, outlines, ink }, [one, other, strength]) {
-  if (!scene.groups[one] || !scene.groups[other]) return;
+/** From centre to centre, but over no shape. */
+function drawBridges(pen, { camera, scene, outlines, ink }, links) {
   pen.save();
-  for (const corners of [outlines.get(one), outlines.get(other)].filter(Boolean)) {
+  for (const corners of outlines.values()) {
     trace(pen, camera, corners);
     pen.closePath();
     pen.rect(0, 0, camera.width, camera.height);
     pen.clip("evenodd");
   }
-  trace(pen, camera, [...scene.groups[one].centre, ...scene.groups[other].centre]);
-  stroke(pen, rgb(ink.text, 0.2), 3 + 9 * strength);
+  for (const [one, other, strength] of links) {
+    trace(pen, camera, [one, other].flatMap((code) => scene.groups[code]?.centre ?? []));
+    stroke(pen, rgb(ink.text, 0.17), 3 + 8 * strength);
+  }
   pen.restore();
 }
 
@@ -80,32 +57,6 @@ function drawRings(pen, plot, items) {
     ring(pen, plot.onScreen(item), 0.65 * plot.size + 1.5);
     stroke(pen, rgb(plot.ink.text, 0.8), 0.8);
   }
-}
-
-function drawNames(pen, plot, { clusters }, taken) {
-  const groups = plot.scene.groups.filter((group) => group && group.code !== clusters.noise).sort((a, b) => b.size - a.size);
-  for (const { code, centre } of groups.slice(0, MAX_NAMES)) {
-    // A found cluster's bare number would pass for a label.
-    const name = (clusters.accuracy === null ? "cluster " : "") + clusters.classes[code];
-    drawTag(pen, plot, name, plot.camera.toScreen(...centre), taken);
-  }
-}
-
-/** Unless it would cover one of the boxes that are `taken`. */
-function drawTag(pen, { ink }, name, [left, top], taken) {
-  const letters = [...name];
-  const half = NAME_LETTERS / 2;
-  const text = letters.length > NAME_LETTERS ? [...letters.slice(0, half), "…", ...letters.slice(1 - half)].join("") : name;
-  const [width, height] = [Math.max(pen.measureText(text).width + 13, 20), 20];
-  if (taken.some(([x, y, w]) => 2 * Math.abs(x - left) < w + width && Math.abs(y - top) < height)) return;
-  taken.push([left, top, width]);
-  pen.beginPath();
-  pen.roundRect(left - width / 2, top - height / 2, width, height, height / 2);
-  pen.fillStyle = rgb(ink.paper, 0.84);
-  pen.fill();
-  stroke(pen, rgb(ink.text, 0.16), 1);
-  pen.fillStyle = rgb(ink.text);
-  pen.fillText(text, left, top + 0.5);
 }
 
 /** Each item's earlier places come in order of time, and fade with age. */

@@ -6,7 +6,7 @@ import { clamp, h } from "./dom.js";
 import { Dots, paintDots } from "./dots.js";
 import { Mosaic } from "./mosaic.js";
 import { drawOverlay } from "./overlay.js";
-import { Scene } from "./scene.js";
+import { SHAPED, Scene } from "./scene.js";
 
 const INK = 0.12;
 const REACH = 5;
@@ -40,7 +40,7 @@ export class Plot {
     this.resizing.observe(this.element);
 
     store.on("frame, clusters", ({ frame, clusters, context }) => {
-      this.scene.aim(frame.positions, clusters, context?.shape_strength < 1 ? [] : frame.corners);
+      this.scene.aim(frame.positions, clusters, context?.shape_strength < SHAPED ? [] : frame.corners);
       let start = 0;
       const cut = (corners) => frame.corners.subarray(start, (start += 2 * corners));
       this.outlines = new Map(frame.outlines.map(([code, corners]) => [code, cut(corners)]));

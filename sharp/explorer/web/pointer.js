@@ -1,6 +1,6 @@
 // What the mouse, a finger and the keyboard do on the plot.
 
-import { encloses } from "./scene.js";
+import { SHAPED, encloses } from "./scene.js";
 import { uniqueName } from "./store.js";
 
 const DRAG_PIXELS = 4;
@@ -24,7 +24,7 @@ export function handlePointer(store, plot, card, { embedded }) {
     const { selection, clusters, context, look } = store.state;
     if (!live || look.tool !== "move") return null;
     if (selection.items?.[item]) return selectionHandle();
-    const within = ([, corners]) => context.shape_strength > 0.8 && encloses(corners, ...camera.toPlot(...at));
+    const within = ([, corners]) => context.shape_strength >= SHAPED && encloses(corners, ...camera.toPlot(...at));
     const cluster = item >= 0 ? clusters.values[item] : [...plot.outlines].find(within)?.[0];
     return scene.goalGroups[cluster] ? { cluster, centre: scene.goalGroups[cluster].centre } : null;
   }

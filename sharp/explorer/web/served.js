@@ -13,6 +13,21 @@ const app = new App(document.getElementById("sharp"), (command) => {
   else if (socket.readyState === WebSocket.OPEN) socket.send(text);
 });
 
+// The session keeps the projection over a reload. How this tab looks at it is the tab's own.
+const kept = JSON.parse(sessionStorage.getItem(location.search));
+let restored = !kept;
+app.store.on("frame", () => {
+  if (restored) return;
+  restored = true;
+  app.store.set("look", kept.look);
+  if (!kept.camera.following) Object.assign(app.plot.camera, kept.camera);
+});
+addEventListener("pagehide", () => {
+  if (!app.plot) return;
+  const { x, y, scale, following } = app.plot.camera;
+  sessionStorage.setItem(location.search, JSON.stringify({ look: app.store.state.look, camera: { x, y, scale, following } }));
+});
+
 function connect(failures) {
   socket = new WebSocket(`ws://${location.host}/socket${location.search}`);
   socket.binaryType = "arraybuffer";

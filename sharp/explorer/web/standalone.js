@@ -21,7 +21,7 @@ const answers = {
     return { topic: "selection", items: mask.includes(1) ? mask : null };
   },
   row({ item }) {
-    const cell = ({ classes, values }) => (classes ? classes[values[item]] : Number.isNaN(values[item]) ? "" : values[item]);
+    const cell = ({ classes, values }) => (classes ? classes[values[item]] : Number.isNaN(values[item]) ? "" : String(Number(values[item].toPrecision(12))));
     const facts = table.columns.slice(0, CARD_LINES).map((column) => [column.name, cell(column)]);
     return { topic: "row", item, card: { title: `Row ${count(table.rows[item])}`, facts, more: table.columns.length - facts.length } };
   },
