@@ -1,6 +1,6 @@
 """Time the explorer from inside its page, in Chromium, with `sharp explore` as its own process.
 
-    python -m benchmarks.explorer [FILE.npz] [--rows 5000]
+    python -m benchmarks.explorer [FILE.npz] [--rows 5000] [--sliders 6] [--seconds 8]
 
 A file holds `X` and `y`, and is reduced to 64 columns by PCA. Without one, there are ten Gaussian
 classes in 64 columns. Each trial moves a slider and waits for rest. "Shows" runs from the input
@@ -47,7 +47,8 @@ TRIAL = f"""async ([input, value, seconds]) => {{
   await once(() => store.state.status.settled || late());
   const span = (arrivals.at(-1) - arrivals[0]) / 1000;
   const gap = Math.max(0, ...arrivals.slice(1).map((time, index) => time - arrivals[index]));
-  return {{ arrives: arrivals[0] - start, shows, span, gap, frames: arrivals.length - 1, draws: plot.frames - draws }};
+  const [arrives, frames] = [arrivals[0] - start, arrivals.length - 1];
+  return {{ arrives, shows, span, gap, frames, draws: plot.frames - draws }};
 }}"""
 
 
@@ -84,12 +85,10 @@ def steer(tab, sliders, seconds):
                 f"; for {trial['span']:.1f} s, {received:.0f} frames a second received and "
                 f"{drawn:.0f} drawn, longest gap {trial['gap']:.0f} ms"
             )
-        print(
-            f"{name:24} arrives in {trial['arrives']:.0f} ms, shows in {trial['shows']:.0f} ms{pace}",
-            flush=True,
-        )
+        delays = f"arrives in {trial['arrives']:.0f} ms, shows in {trial['shows']:.0f} ms"
+        print(f"{name:24} {delays}{pace}", flush=True)
         tab.page.wait_for_timeout(PAUSE_MS)
-    print(f"{'all sliders':24} {frames / span:.1f} frames a second received")
+    print(f"{'all sliders':24} {frames / (span or 1):.1f} frames a second received")
 
 
 def look(tab):

@@ -15,7 +15,7 @@ with served(session) as server, chromium() as browser:
     settings = {"color_scheme": "dark", "reduced_motion": "reduce", "device_scale_factor": 1.5}
     tab = Tab(browser, server.address, 1320, 830, **settings).still()
     corner = np.array([tab.page.locator(".pad").bounding_box()[axis] for axis in "xy"])
-    tab.drag(*(corner + [across, 97] for across in range(32, 80, 13)))
+    tab.drag(*(np.add(corner, [across, 97]) for across in range(32, 80, 13)))
     tab.until("state.context.canUndo").still()
     tab.page.mouse.move(*tab.spot("plot.scene.place(4)"))
     tab.until("state.row").still()

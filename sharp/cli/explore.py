@@ -12,6 +12,7 @@ from sharp.cli.console import report, working
 from sharp.cli.inputs import open_table
 from sharp.cli.project import classes_required, configured, with_noise_label
 from sharp.errors import listing, needs_extra
+from sharp.files.cells import missing_words
 from sharp.files.dataset import prepare
 from sharp.files.labels import as_text
 from sharp.files.table import Table
@@ -130,8 +131,9 @@ def _timeline(table: Table, key: str, time: str) -> "Timeline":
     from sharp.explorer.timeline import Timeline
 
     found = {name: as_text(table.columns[name]).to_pandas().str.strip() for name in (key, time)}
-    for name, text in found.items():
-        if len(blank := np.flatnonzero(text.isna() | (text == "")) + 1):
+    # As an id, NA is Namibia.
+    for name, blanks in ((key, {""}), (time, missing_words(table.missing))):
+        if len(blank := np.flatnonzero(found[name].isna() | found[name].isin(blanks)) + 1):
             raise ValueError(
                 f"{table.path}: {name!r} is blank in row {listing(blank.tolist(), 5)}."
             )

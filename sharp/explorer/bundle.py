@@ -1,7 +1,7 @@
 """The front end's modules as one, since a widget and a standalone page can't fetch files.
 
 Modules in `web/` may use only `import { a, b } from "./name.js";`, and `export` before a
-declaration. A style sheet is imported as the text `css`.
+declaration. The style sheet `name.css` is imported as the text `nameCss`.
 """
 
 import base64
@@ -32,7 +32,7 @@ def script(entry: str) -> str:
             return
         text = (files("sharp.explorer") / "web" / name).read_text("utf-8")
         if name.endswith(".css"):
-            text = f"export const css = {json.dumps(text)};"
+            text = f"export const {name.removesuffix('.css')}Css = {json.dumps(text)};"
         for _, needed in _IMPORT.findall(text):
             add(needed)
         body = _IMPORT.sub(r'const \1 = modules["\2"];', _EXPORT.sub("", text))

@@ -10,8 +10,13 @@ import { selectionPanel } from "./selection.js";
 import { shapePanel } from "./shapes.js";
 import { stage } from "./stage.js";
 import { Store } from "./store.js";
-import { css } from "./style.css";
 import { decode } from "./wire.js";
+
+import { controlsCss } from "./controls.css";
+import { layoutCss } from "./layout.css";
+import { panelsCss } from "./panels.css";
+import { stageCss } from "./stage.css";
+import { themeCss } from "./theme.css";
 
 const KEY_NAMES = { " ": "Space", "=": "+" };
 
@@ -21,9 +26,12 @@ export class App {
   /** `send` takes a command. `embedded` is for a notebook, whose keys and theme come first. */
   constructor(host, send, { embedded = false } = {}) {
     const [sheet, shadow] = [new CSSStyleSheet(), host.attachShadow({ mode: "open" })];
-    sheet.replaceSync(css);
+    // The layout is last, so that its rules for narrow windows win.
+    sheet.replaceSync(themeCss + controlsCss + stageCss + panelsCss + layoutCss);
     shadow.adoptedStyleSheets = [sheet];
-    this.root = shadow.appendChild(h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, h("p.waiting", {}, "Connecting…")));
+    this.root = shadow.appendChild(
+      h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, h("p.waiting", {}, "Connecting…")),
+    );
     this.store = new Store(send);
     this.embedded = embedded;
     this.#followTheme();
@@ -49,23 +57,42 @@ export class App {
     const { live, dims, outlines = true } = store.state.about;
     store.set("look", { tool: live || dims === 3 ? "move" : "pan", names: true, outlines });
     // The status changes with every frame, and few controls care for more than its task.
-    store.on("status", ({ status, task }) => status.task !== task?.name && store.set("task", { name: status.task }));
+    store.on(
+      "status",
+      ({ status, task }) => status.task !== task?.name && store.set("task", { name: status.task }),
+    );
     this.plot = new Plot(store);
-    const steering = live && h("aside.steering", {}, shapePanel(store), layoutPanel(store), featurePanel(store));
-    const reading = h("aside.reading", {}, legendPanel(store), selectionPanel(store), live && dynamicsPanel(store));
+    const steering =
+      live && h("aside.steering", {}, shapePanel(store), layoutPanel(store), featurePanel(store));
+    const reading = h(
+      "aside.reading",
+      {},
+      legendPanel(store),
+      selectionPanel(store),
+      live && dynamicsPanel(store),
+    );
     const panels = h(".panels", {}, steering, reading);
-    fill(this.root, h(live ? ".frame" : ".frame.fixed", {}, header(store), stage(store, this.plot, this), panels));
+    fill(
+      this.root,
+      h(live ? ".frame" : ".frame.fixed", {}, header(store), stage(store, this.plot, this), panels),
+    );
   }
 
   #followTheme() {
     const system = matchMedia("(prefers-color-scheme: dark)");
     const follow = () => {
       const { jpThemeLight, vscodeThemeKind } = document.body.dataset;
-      const dark = vscodeThemeKind ? !vscodeThemeKind.includes("light") : jpThemeLight ? jpThemeLight === "false" : system.matches;
+      const dark = vscodeThemeKind
+        ? !vscodeThemeKind.includes("light")
+        : jpThemeLight
+          ? jpThemeLight === "false"
+          : system.matches;
       this.store.set("look", { dark });
     };
     const watcher = new MutationObserver(follow);
-    watcher.observe(document.body, { attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"] });
+    watcher.observe(document.body, {
+      attributeFilter: ["data-jp-theme-light", "data-vscode-theme-kind"],
+    });
     system.addEventListener("change", follow, { signal: this.#ending.signal });
     this.#ending.signal.addEventListener("abort", () => watcher.disconnect());
     follow();
@@ -81,7 +108,9 @@ export class App {
     if ((event.ctrlKey || event.metaKey) && (key !== "Z" || event.shiftKey)) return;
     if (key === "Space" && target.matches?.("button, [type=checkbox]")) return;
     if (key === "ESCAPE") return this.store.select(() => false);
-    const button = [...this.root.querySelectorAll("[aria-keyshortcuts]")].find((each) => each.getAttribute("aria-keyshortcuts") === key);
+    const button = [...this.root.querySelectorAll("[aria-keyshortcuts]")].find(
+      (each) => each.getAttribute("aria-keyshortcuts") === key,
+    );
     if (!button) return;
     event.preventDefault();
     button.click();

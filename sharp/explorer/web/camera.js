@@ -21,11 +21,17 @@ export class Camera {
   }
 
   toScreen(x, y) {
-    return [this.width / 2 + (x - this.x) * this.scale, this.height / 2 - (y - this.y) * this.scale];
+    return [
+      this.width / 2 + (x - this.x) * this.scale,
+      this.height / 2 - (y - this.y) * this.scale,
+    ];
   }
 
   toPlot(left, top) {
-    return [this.x + (left - this.width / 2) / this.scale, this.y - (top - this.height / 2) / this.scale];
+    return [
+      this.x + (left - this.width / 2) / this.scale,
+      this.y - (top - this.height / 2) / this.scale,
+    ];
   }
 
   pan(right, down) {
@@ -43,11 +49,21 @@ export class Camera {
 
   /** Goes this share of the way to fitting the bounds. Returns whether there is more to go. */
   follow([left, bottom, right, top], share) {
-    const room = [this.width, this.height - TOOLBAR].map((side) => Math.max(side * (1 - 2 * MARGIN), 1));
-    this.fitting = Math.min(room[0] / Math.max(right - left, 0.1), room[1] / Math.max(top - bottom, 0.1));
+    const room = [this.width, this.height - TOOLBAR].map((side) =>
+      Math.max(side * (1 - 2 * MARGIN), 1),
+    );
+    this.fitting = Math.min(
+      room[0] / Math.max(right - left, 0.1),
+      room[1] / Math.max(top - bottom, 0.1),
+    );
     if (!this.following) return false;
-    const goal = { x: (left + right) / 2, y: (bottom + top) / 2 + TOOLBAR / 2 / this.fitting, scale: this.fitting };
-    const pixels = Math.hypot(goal.x - this.x, goal.y - this.y) * goal.scale + Math.abs(goal.scale - this.scale);
+    const goal = {
+      x: (left + right) / 2,
+      y: (bottom + top) / 2 + TOOLBAR / 2 / this.fitting,
+      scale: this.fitting,
+    };
+    const pixels =
+      Math.hypot(goal.x - this.x, goal.y - this.y) * goal.scale + Math.abs(goal.scale - this.scale);
     const arriving = pixels < 0.5 || !this.scale;
     for (const name in goal) this[name] += (goal[name] - this[name]) * (arriving ? 1 : share);
     return !arriving;

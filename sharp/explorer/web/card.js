@@ -13,7 +13,8 @@ export class Card {
     Object.assign(this, { store, plot });
     store.on("row", ({ row }) => row.item === plot.marks.item && this.#show(row.card));
     store.on("inverse", ({ inverse }) => {
-      if (plot.marks.probe) this.#show({ ...inverse.card, title: "A typical row here", guess: true });
+      if (plot.marks.probe)
+        this.#show({ ...inverse.card, title: "A typical row here", guess: true });
     });
   }
 
@@ -50,7 +51,10 @@ export class Card {
     this.element.hidden = !card;
     if (!card) return;
     const shown = (value) => (typeof value === "number" ? number(value, 4) : value || "missing");
-    const line = ([name, value, score]) => [h("dt", {}, name), h("dd", {}, shown(value), score !== undefined && bar(score))];
+    const line = ([name, value, score]) => [
+      h("dt", {}, name),
+      h("dd", {}, shown(value), score !== undefined && bar(score)),
+    ];
     const list = (lines) => lines?.length > 0 && h("dl", {}, lines.map(line));
     this.element.classList.toggle("guess", Boolean(card.guess));
     fill(
@@ -75,5 +79,7 @@ export class Card {
 /** How far the value is from the feature's mean, up to three standard deviations. */
 function bar(score) {
   const share = clamp(score / 3, -1, 1) * 50;
-  return h("i.deviation", { style: { "--from": `${50 + Math.min(share, 0)}%`, "--to": `${50 + Math.max(share, 0)}%` } });
+  return h("i.deviation", {
+    style: { "--from": `${50 + Math.min(share, 0)}%`, "--to": `${50 + Math.max(share, 0)}%` },
+  });
 }

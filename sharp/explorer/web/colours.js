@@ -52,7 +52,11 @@ function parsed(hex) {
 /** Scaled up first, which keeps the hue vivid, and mixed with white only if that falls short. */
 function brightened(colour) {
   const brightness = ([red, green, blue]) => 0.299 * red + 0.587 * green + 0.114 * blue;
-  const factor = clamp(LEAST_BRIGHTNESS / brightness(colour), 1, Math.max(235 / Math.max(...colour), 1));
+  const factor = clamp(
+    LEAST_BRIGHTNESS / brightness(colour),
+    1,
+    Math.max(235 / Math.max(...colour), 1),
+  );
   const scaled = colour.map((part) => part * factor);
   const white = Math.max((LEAST_BRIGHTNESS - brightness(scaled)) / (255 - brightness(scaled)), 0);
   return scaled.map((part) => Math.round(part + white * (255 - part)));

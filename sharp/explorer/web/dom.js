@@ -7,8 +7,10 @@ export function h(selector, attributes = {}, ...children) {
   element.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((each) => element.style.setProperty(...each));
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (name === "style")
+      Object.entries(value).forEach((each) => element.style.setProperty(...each));
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, ...children);
 }
@@ -34,7 +36,8 @@ const ICONS = {
   theme: "M20 14.5A8.5 8.5 0 1 1 9.5 4a7 7 0 0 0 10.5 10.5z",
   move: "M5 3.5l14 7-6 2-2.5 6.5z",
   pan: "M12 3v18M3 12h18M9.5 5.5 12 3l2.5 2.5M9.5 18.5 12 21l2.5-2.5M5.5 9.5 3 12l2.5 2.5M18.5 9.5 21 12l-2.5 2.5",
-  lasso: "M6.5 15C4.4 13.9 3 12.1 3 10c0-3.6 4-6.5 9-6.5s9 2.9 9 6.5-4 6.5-9 6.5H10M10 16.5a2 2 0 1 1-4 0 2 2 0 0 1 4 0zM7.5 18.5c0 1.5-1 2.5-2.5 2.5",
+  lasso:
+    "M6.5 15C4.4 13.9 3 12.1 3 10c0-3.6 4-6.5 9-6.5s9 2.9 9 6.5-4 6.5-9 6.5H10M10 16.5a2 2 0 1 1-4 0 2 2 0 0 1 4 0zM7.5 18.5c0 1.5-1 2.5-2.5 2.5",
   fit: "M4 9V4h5M20 9V4h-5M4 15v5h5M20 15v5h-5",
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
@@ -45,7 +48,11 @@ const ICONS = {
 };
 
 export function icon(name) {
-  return svg("svg", { viewBox: "0 0 24 24", class: "icon", "aria-hidden": true }, svg("path", { d: ICONS[name] }));
+  return svg(
+    "svg",
+    { viewBox: "0 0 24 24", class: "icon", "aria-hidden": true },
+    svg("path", { d: ICONS[name] }),
+  );
 }
 
 export function iconButton(name, label, onclick, key) {
@@ -61,7 +68,12 @@ export function relabel(button, name, label) {
 }
 
 export function section(title, aside, ...children) {
-  return h("section", { "aria-label": title }, h("header", {}, h("h2", {}, title), aside), ...children);
+  return h(
+    "section",
+    { "aria-label": title },
+    h("header", {}, h("h2", {}, title), aside),
+    ...children,
+  );
 }
 
 /** Leaves an unchanged text alone, or a screen reader would announce it again. */
@@ -76,8 +88,12 @@ export function count(value, thing) {
 
 export function number(value, digits = 3) {
   const size = Math.abs(value);
-  if (size && (size < 1e-3 || size >= 1e12)) return value.toExponential(digits - 1).replaceAll("-", "−");
-  const precision = size >= 10 ** (digits - 1) ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  if (size && (size < 1e-3 || size >= 1e12))
+    return value.toExponential(digits - 1).replaceAll("-", "−");
+  const precision =
+    size >= 10 ** (digits - 1)
+      ? { maximumFractionDigits: 0 }
+      : { maximumSignificantDigits: digits };
   return value.toLocaleString("en", { ...precision, useGrouping: size >= 1e4 }).replace("-", "−");
 }
 
@@ -89,7 +105,8 @@ export function clamp(value, low, high) {
 export function picture(pixels, [height, width, channels = 1], label) {
   const image = new ImageData(width, height);
   for (let index = 0; index < width * height; index++) {
-    for (let part = 0; part < 3; part++) image.data[4 * index + part] = pixels[channels * index + (part % channels)];
+    for (let part = 0; part < 3; part++)
+      image.data[4 * index + part] = pixels[channels * index + (part % channels)];
     image.data[4 * index + 3] = 255;
   }
   const canvas = h("canvas.picture", { width, height, role: "img", "aria-label": label });

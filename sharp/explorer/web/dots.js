@@ -53,7 +53,11 @@ export class Dots {
     }
     const uniform = (name) => gl.getUniformLocation(program, name);
     gl.uniform2f(uniform("centre"), camera.x, camera.y);
-    gl.uniform2f(uniform("stretch"), (2 * camera.scale) / camera.width, (2 * camera.scale) / camera.height);
+    gl.uniform2f(
+      uniform("stretch"),
+      (2 * camera.scale) / camera.width,
+      (2 * camera.scale) / camera.height,
+    );
     gl.uniform1f(uniform("size"), (size * gl.drawingBufferWidth) / camera.width);
     gl.drawElements(gl.POINTS, order.length, gl.UNSIGNED_INT, 0);
   }
@@ -64,10 +68,14 @@ export class Dots {
 
   #prepare() {
     const { gl } = this;
-    const renderer = gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER;
+    const renderer =
+      gl.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER;
     this.#emulated = /swiftshader|llvmpipe|basic render|software/i.test(gl.getParameter(renderer));
     const program = (this.program = gl.createProgram());
-    for (const [kind, source] of [[gl.VERTEX_SHADER, VERTEX], [gl.FRAGMENT_SHADER, FRAGMENT]]) {
+    for (const [kind, source] of [
+      [gl.VERTEX_SHADER, VERTEX],
+      [gl.FRAGMENT_SHADER, FRAGMENT],
+    ]) {
       const shader = gl.createShader(kind);
       gl.shaderSource(shader, source);
       gl.compileShader(shader);
@@ -76,8 +84,15 @@ export class Dots {
     gl.linkProgram(program);
     gl.useProgram(program);
     this.#sent = {};
-    this.buffers = { place: gl.createBuffer(), colour: gl.createBuffer(), order: gl.createBuffer() };
-    for (const [name, ...layout] of [["place", 2, gl.FLOAT, false], ["colour", 4, gl.UNSIGNED_BYTE, true]]) {
+    this.buffers = {
+      place: gl.createBuffer(),
+      colour: gl.createBuffer(),
+      order: gl.createBuffer(),
+    };
+    for (const [name, ...layout] of [
+      ["place", 2, gl.FLOAT, false],
+      ["colour", 4, gl.UNSIGNED_BYTE, true],
+    ]) {
       const location = gl.getAttribLocation(program, name);
       gl.bindBuffer(gl.ARRAY_BUFFER, this.buffers[name]);
       gl.enableVertexAttribArray(location);

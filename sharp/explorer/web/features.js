@@ -5,14 +5,19 @@ import { Slider, among, labelledSlider } from "./slider.js";
 import { uniqueName } from "./store.js";
 import { packed } from "./wire.js";
 
-const WEIGHTS = among([0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 20, 35, 60]);
+const WEIGHTS = among([
+  0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 20, 35, 60,
+]);
 const NEIGHBOURS = among([2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 40, 50, 70, 100]);
 /** The list grows by this many rows whenever its end comes into view. */
 const PAGE = 30;
 const BRUSH = 0.09;
 
 export function layoutPanel(store) {
-  const option = (name) => ({ read: ({ context }) => context[name], command: (value) => ({ do: "set", [name]: value }) });
+  const option = (name) => ({
+    read: ({ context }) => context[name],
+    command: (value) => ({ do: "set", [name]: value }),
+  });
   const groups = store.state.about.label ? "labels" : "clusters found";
   return section(
     "Layout",
@@ -35,7 +40,11 @@ export function layoutPanel(store) {
 export function featurePanel(store) {
   const { features, imageShape } = store.state.about;
   const lowered = features.map((name) => name.toLowerCase());
-  const weigh = (test, weight) => ({ do: "weigh", features: packed(features.length, test), weight });
+  const weigh = (test, weight) => ({
+    do: "weigh",
+    features: packed(features.length, test),
+    weight,
+  });
   const [list, end, together] = [h("ul.features"), h("p.hint"), h(".together")];
   let [matches, rows, all] = [[], [], null];
 
@@ -50,10 +59,19 @@ export function featurePanel(store) {
     slider.input.addEventListener("dblclick", () => slider.ask(1));
     const colour = () => store.send({ do: "colour", by: "feature", index });
     const arrows = iconButton("arrows", `Sensitivity to ${name}`, () => {
-      store.send({ do: "analyse", kind: arrows.getAttribute("aria-pressed") === "true" ? "none" : "sensitivity", feature: index });
+      store.send({
+        do: "analyse",
+        kind: arrows.getAttribute("aria-pressed") === "true" ? "none" : "sensitivity",
+        feature: index,
+      });
     });
     const title = h("button.name", { title: `Colour by ${name}`, onclick: colour }, name);
-    return { index, slider, arrows, element: h("li", {}, title, slider.input, slider.output, arrows) };
+    return {
+      index,
+      slider,
+      arrows,
+      element: h("li", {}, title, slider.input, slider.output, arrows),
+    };
   }
 
   function extend() {
@@ -61,7 +79,10 @@ export function featurePanel(store) {
     rows.push(...added);
     list.append(...added.map(({ element }) => element));
     const left = matches.length - rows.length;
-    write(end, left ? `${count(left)} more` : matches.length ? "" : "No feature has that in its name.");
+    write(
+      end,
+      left ? `${count(left)} more` : matches.length ? "" : "No feature has that in its name.",
+    );
     sync(store.state);
   }
 
@@ -70,8 +91,12 @@ export function featurePanel(store) {
     const found = (index) => lowered[index].includes(query);
     [matches, rows] = [[...features.keys()].filter(found), []];
     const label = `Weight of all ${count(matches.length)} matches`;
-    const read = ({ context }) => matches.reduce((sum, index) => sum + context.weights[index], 0) / matches.length;
-    all = query && matches.length > 1 && new Slider(store, { label, scale: WEIGHTS, read, command: (weight) => weigh(found, weight) });
+    const read = ({ context }) =>
+      matches.reduce((sum, index) => sum + context.weights[index], 0) / matches.length;
+    all =
+      query &&
+      matches.length > 1 &&
+      new Slider(store, { label, scale: WEIGHTS, read, command: (weight) => weigh(found, weight) });
     fill(together, all && [h("b", {}, `All ${count(matches.length)}`), all.input, all.output]);
     fill(list);
     extend();
@@ -84,7 +109,10 @@ export function featurePanel(store) {
     for (const { index, slider, arrows, element } of rows) {
       slider.sync();
       element.classList.toggle("changed", context.weights[index] !== 1);
-      arrows.setAttribute("aria-pressed", analysis?.kind === "sensitivity" && analysis.feature === index);
+      arrows.setAttribute(
+        "aria-pressed",
+        analysis?.kind === "sensitivity" && analysis.feature === index,
+      );
     }
   }
 
@@ -92,8 +120,21 @@ export function featurePanel(store) {
   store.on("context, analysis, task", sync);
   new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && extend()).observe(end);
   const prompt = `Search ${count(features.length, "feature")}`;
-  const search = h("input", { type: "search", placeholder: prompt, "aria-label": "Search features", oninput: () => find(search.value) });
-  return section("Feature weights", even, imageShape && brush(store, weigh), search, together, list, end);
+  const search = h("input", {
+    type: "search",
+    placeholder: prompt,
+    "aria-label": "Search features",
+    oninput: () => find(search.value),
+  });
+  return section(
+    "Feature weights",
+    even,
+    imageShape && brush(store, weigh),
+    search,
+    together,
+    list,
+    end,
+  );
 }
 
 /** For images: painting over the mean image takes those pixels out, or brings them back. */
@@ -101,22 +142,34 @@ function brush(store, weigh) {
   const { meanImage, imageShape } = store.state.about;
   const [height, width, channels = 1] = imageShape;
   const mask = h("canvas.mask", { width, height });
-  const pad = h(".pad", {}, picture(meanImage, imageShape, "The mean image, with its weights"), mask);
+  const pad = h(
+    ".pad",
+    {},
+    picture(meanImage, imageShape, "The mean image, with its weights"),
+    mask,
+  );
   let stroke = null;
 
   const pixelAt = ({ clientX, clientY }) => {
     const box = mask.getBoundingClientRect();
     const cell = (share, cells) => clamp(Math.floor(share * cells), 0, cells - 1);
-    return [cell((clientX - box.left) / box.width, width), cell((clientY - box.top) / box.height, height)];
+    return [
+      cell((clientX - box.left) / box.width, width),
+      cell((clientY - box.top) / box.height, height),
+    ];
   };
   function paint(event) {
     const [x, y] = pixelAt(event);
     for (let pixel = 0; pixel < width * height; pixel++) {
-      if (Math.hypot((pixel % width) - x, Math.floor(pixel / width) - y) <= BRUSH * width) stroke.pixels.add(pixel);
+      if (Math.hypot((pixel % width) - x, Math.floor(pixel / width) - y) <= BRUSH * width)
+        stroke.pixels.add(pixel);
     }
     if (stroke.pixels.size === stroke.sent) return;
     stroke.sent = stroke.pixels.size;
-    store.send({ ...weigh((index) => stroke.pixels.has(Math.floor(index / channels)), stroke.weight), gesture: stroke.gesture });
+    store.send({
+      ...weigh((index) => stroke.pixels.has(Math.floor(index / channels)), stroke.weight),
+      gesture: stroke.gesture,
+    });
     draw(store.state);
   }
   function draw({ context: { weights } }) {
@@ -124,7 +177,10 @@ function brush(store, weigh) {
     pen.reset();
     for (let pixel = 0; pixel < width * height; pixel++) {
       const weight = stroke?.pixels.has(pixel) ? stroke.weight : weights[channels * pixel];
-      pen.fillStyle = weight < 1 ? `rgb(225 70 70 / ${0.7 * (1 - weight)})` : `rgb(70 140 255 / ${0.7 * (1 - 1 / weight)})`;
+      pen.fillStyle =
+        weight < 1
+          ? `rgb(225 70 70 / ${0.7 * (1 - weight)})`
+          : `rgb(70 140 255 / ${0.7 * (1 - 1 / weight)})`;
       pen.fillRect(pixel % width, Math.floor(pixel / width), 1, 1);
     }
   }
@@ -138,5 +194,10 @@ function brush(store, weigh) {
   pad.addEventListener("pointermove", (event) => stroke && paint(event));
   pad.addEventListener("lostpointercapture", () => (stroke = null));
   store.on("context, fault", draw);
-  return h(".brush", {}, pad, h("p.hint", {}, "Paint over pixels to leave them out, and again to bring them back."));
+  return h(
+    ".brush",
+    {},
+    pad,
+    h("p.hint", {}, "Paint over pixels to leave them out, and again to bring them back."),
+  );
 }

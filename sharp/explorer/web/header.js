@@ -30,10 +30,13 @@ export function header(store) {
   const size = h("span.hint");
   store.on("clusters", ({ clusters }) => {
     const rows = clusters.values.reduce((sum, code) => sum + (code >= 0), 0);
-    const sample = about.total > rows ? `${count(rows)} of ${count(about.total, "row")}` : count(rows, "row");
+    const sample =
+      about.total > rows ? `${count(rows)} of ${count(about.total, "row")}` : count(rows, "row");
     write(size, about.live ? `${sample} · ${count(about.features.length, "feature")}` : sample);
   });
-  const theme = iconButton("theme", "Switch between light and dark", () => store.set("look", { dark: !store.state.look.dark }));
+  const theme = iconButton("theme", "Switch between light and dark", () =>
+    store.set("look", { dark: !store.state.look.dark }),
+  );
   const title = h(".title", {}, logo(), h("h1", { title: about.title }, about.title), size);
   const extras = h(".group", {}, about.live && exportMenu(store), help(about), theme);
   return h("header.top", {}, title, about.live && transport(store), extras);
@@ -45,18 +48,34 @@ function logo() {
     svg("path", { d: "m12 1 6 10H6z", fill: "#ffa90e" }),
     svg("circle", { cx: 17.5, cy: 17.5, r: 5, fill: "#d8432a" }),
   ];
-  return svg("svg", { viewBox: "0 0 24 24", class: "logo", role: "img", "aria-label": "ShaRP" }, parts);
+  return svg(
+    "svg",
+    { viewBox: "0 0 24 24", class: "logo", role: "img", "aria-label": "ShaRP" },
+    parts,
+  );
 }
 
 function transport(store) {
   const press = (action) => () => store.send({ do: action });
   const state = h("span.state", { role: "status" });
-  const pause = iconButton("pause", "Pause", () => press(store.state.status.paused ? "resume" : "pause")(), "Space");
-  const undo = iconButton("undo", "Undo", () => store.state.context.canUndo && press("undo")(), "Z");
+  const pause = iconButton(
+    "pause",
+    "Pause",
+    () => press(store.state.status.paused ? "resume" : "pause")(),
+    "Space",
+  );
+  const undo = iconButton(
+    "undo",
+    "Undo",
+    () => store.state.context.canUndo && press("undo")(),
+    "Z",
+  );
   store.on("context", ({ context }) => undo.setAttribute("aria-disabled", !context.canUndo));
   const show = ({ status: { paused, settled, task }, link }) => {
     relabel(pause, ...(paused ? ["play", "Resume"] : ["pause", "Pause"]));
-    const word = link?.lost ? "Disconnected" : (task ?? (paused ? "Paused" : settled ? "Settled" : "Moving"));
+    const word = link?.lost
+      ? "Disconnected"
+      : (task ?? (paused ? "Paused" : settled ? "Settled" : "Moving"));
     if (state.dataset.state !== word) state.dataset.state = word;
     write(state, word);
   };
@@ -67,15 +86,34 @@ function transport(store) {
     if (status.task === "Updating") timer = setTimeout(show, LONG_UPDATE_MS, store.state);
     else show(store.state);
   });
-  return h(".group.transport", {}, state, pause, iconButton("step", "Step", press("step"), "."), undo, iconButton("reset", "Reset", press("reset")));
+  return h(
+    ".group.transport",
+    {},
+    state,
+    pause,
+    iconButton("step", "Step", press("step"), "."),
+    undo,
+    iconButton("reset", "Reset", press("reset")),
+  );
 }
 
 function exportMenu(store) {
   for (const kind of ["selection", ...EXPORTS.map(([each]) => each)]) {
     store.on(`file ${kind}`, (state) => download(state[`file ${kind}`]));
   }
-  const choices = EXPORTS.map(([kind, name, format]) => h("button", { onclick: () => store.send({ do: "export", kind }) }, name, " ", h("span.hint", {}, format)));
-  return popover(h("button.primary", { "aria-label": "Export" }, icon("download"), h("span", {}, "Export")), h(".menu", {}, choices));
+  const choices = EXPORTS.map(([kind, name, format]) =>
+    h(
+      "button",
+      { onclick: () => store.send({ do: "export", kind }) },
+      name,
+      " ",
+      h("span.hint", {}, format),
+    ),
+  );
+  return popover(
+    h("button.primary", { "aria-label": "Export" }, icon("download"), h("span", {}, "Export")),
+    h(".menu", {}, choices),
+  );
 }
 
 function download({ name, bytes }) {
@@ -85,8 +123,16 @@ function download({ name, bytes }) {
 }
 
 function help({ live, notes }) {
-  const keys = KEYS.filter(([, , steers]) => live || !steers).map(([key, effect]) => [h("dt", {}, key), h("dd", {}, effect)]);
-  const content = h(".menu.help", {}, notes.map((note) => h("p", {}, note)), h("dl", {}, keys));
+  const keys = KEYS.filter(([, , steers]) => live || !steers).map(([key, effect]) => [
+    h("dt", {}, key),
+    h("dd", {}, effect),
+  ]);
+  const content = h(
+    ".menu.help",
+    {},
+    notes.map((note) => h("p", {}, note)),
+    h("dl", {}, keys),
+  );
   return popover(iconButton("help", "About the data, and keys", null), content);
 }
 
@@ -100,8 +146,14 @@ function popover(button, content) {
   content.tabIndex = -1;
   button.addEventListener("click", () => (show(content.hidden), button.focus()));
   content.addEventListener("click", (event) => event.target.closest("button") && close(event));
-  element.addEventListener("keydown", (event) => event.key === "Escape" && !content.hidden && close(event));
-  element.addEventListener("focusout", ({ relatedTarget }) => element.contains(relatedTarget) || show(false));
+  element.addEventListener(
+    "keydown",
+    (event) => event.key === "Escape" && !content.hidden && close(event),
+  );
+  element.addEventListener(
+    "focusout",
+    ({ relatedTarget }) => element.contains(relatedTarget) || show(false),
+  );
   show(false);
   return element;
 }

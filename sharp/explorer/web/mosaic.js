@@ -20,12 +20,17 @@ export class Mosaic {
     store.on("thumbnails", ({ thumbnails: { items, shape, pixels } }) => {
       const size = pixels.length / items.length;
       if (this.#pixels.size > KEPT) this.#forget();
-      items.forEach((item, index) => this.#pixels.set(item, pixels.subarray(index * size, (index + 1) * size)));
+      items.forEach((item, index) =>
+        this.#pixels.set(item, pixels.subarray(index * size, (index + 1) * size)),
+      );
       [this.shape, this.#asking] = [shape, false];
       plot.redraw();
     });
     store.on("link", () => (this.#asking = false));
-    store.on("context", ({ context: { time } }) => this.time !== (this.time = time) && this.#forget());
+    store.on(
+      "context",
+      ({ context: { time } }) => this.time !== (this.time = time) && this.#forget(),
+    );
   }
 
   draw(pen) {
@@ -57,8 +62,13 @@ export class Mosaic {
     for (const item of order) {
       const [x, y] = this.plot.onScreen(item);
       if (x < -TILE || y < -TILE || x > camera.width + TILE || y > camera.height + TILE) continue;
-      const [left, top] = [x, y].map((each, axis) => origin[axis] + TILE * Math.floor((each - origin[axis]) / TILE));
-      const [key, distance] = [left + 1e5 * top, Math.hypot(left + TILE / 2 - x, top + TILE / 2 - y)];
+      const [left, top] = [x, y].map(
+        (each, axis) => origin[axis] + TILE * Math.floor((each - origin[axis]) / TILE),
+      );
+      const [key, distance] = [
+        left + 1e5 * top,
+        Math.hypot(left + TILE / 2 - x, top + TILE / 2 - y),
+      ];
       if (!(cells.get(key)?.distance < distance)) cells.set(key, { item, left, top, distance });
     }
     return (this.cells = [...cells.values()]);
@@ -66,7 +76,11 @@ export class Mosaic {
 
   /** The item whose tile is at this point of the screen, if any. */
   itemAt([x, y]) {
-    return this.cells?.find(({ left, top }) => x >= left && x < left + TILE && y >= top && y < top + TILE)?.item ?? -1;
+    return (
+      this.cells?.find(
+        ({ left, top }) => x >= left && x < left + TILE && y >= top && y < top + TILE,
+      )?.item ?? -1
+    );
   }
 
   /** A grey image is drawn in its row's colour. */
@@ -76,7 +90,10 @@ export class Mosaic {
       const [[height, width, channels = 1], pixels] = [this.shape, this.#pixels.get(item)];
       const [canvas, image] = [h("canvas", { width, height }), new ImageData(width, height)];
       for (let index = 0; index < width * height; index++) {
-        image.data.set(channels === 1 ? tint : pixels.subarray(3 * index, 3 * index + 3), 4 * index);
+        image.data.set(
+          channels === 1 ? tint : pixels.subarray(3 * index, 3 * index + 3),
+          4 * index,
+        );
         image.data[4 * index + 3] = channels === 1 ? pixels[index] : 255;
       }
       canvas.getContext("2d").putImageData(image, 0, 0);

@@ -27,7 +27,12 @@ function drawOutlines(pen, { camera, scene, outlines, colours, ink }, { context 
   for (const [code, corners] of outlines) {
     const [now, goal] = [scene.groups[code], scene.goalGroups[code]];
     if (!now || !goal) continue;
-    trace(pen, camera, corners, [0, 1].map((axis) => now.centre[axis] - goal.centre[axis]));
+    trace(
+      pen,
+      camera,
+      corners,
+      [0, 1].map((axis) => now.centre[axis] - goal.centre[axis]),
+    );
     pen.closePath();
     const tint = alike ? colours.ofClass(code) : ink.text;
     pen.fillStyle = rgb(tint, (alike ? 0.07 : 0.02) * strength);
@@ -46,7 +51,11 @@ function drawBridges(pen, { camera, scene, outlines, ink }, links) {
     pen.clip("evenodd");
   }
   for (const [one, other, strength] of links) {
-    trace(pen, camera, [one, other].flatMap((code) => scene.groups[code]?.centre ?? []));
+    trace(
+      pen,
+      camera,
+      [one, other].flatMap((code) => scene.groups[code]?.centre ?? []),
+    );
     stroke(pen, rgb(ink.text, 0.17), 3 + 8 * strength);
   }
   pen.restore();
@@ -84,13 +93,17 @@ function drawArrows(pen, plot) {
   for (const item of plot.order) {
     const [left, top] = camera.toScreen(scene.goals[2 * item], scene.goals[2 * item + 1]);
     const cell = Math.floor(left / ARROW_CELL) + 4096 * Math.floor(top / ARROW_CELL);
-    if (left < 0 || top < 0 || left > camera.width || top > camera.height || cells.has(cell)) continue;
+    if (left < 0 || top < 0 || left > camera.width || top > camera.height || cells.has(cell))
+      continue;
     cells.add(cell);
     const [right, up] = field.shifts.subarray(2 * item, 2 * item + 2);
     const length = Math.min(Math.hypot(right, up) * field.scale * camera.fitting, LONGEST_ARROW);
     if (length < 2) continue;
     const angle = Math.atan2(-up, right);
-    const along = ([x, y], turn, far) => [x + far * Math.cos(angle + turn), y + far * Math.sin(angle + turn)];
+    const along = ([x, y], turn, far) => [
+      x + far * Math.cos(angle + turn),
+      y + far * Math.sin(angle + turn),
+    ];
     const [tip, barb] = [along([left, top], 0, length), Math.min(length / 2, 5)];
     pen.moveTo(left, top);
     pen.lineTo(...tip);

@@ -32,15 +32,24 @@ export class Plot {
     this.store = store;
     this.scene = new Scene(about);
     this.canvases = [h("canvas"), h("canvas")];
-    const label = "Scatter plot. Arrow keys pan, plus and minus zoom, and brackets go through the rows.";
-    this.element = h(".plot", { tabindex: 0, role: "application", "aria-label": label }, this.canvases);
+    const label =
+      "Scatter plot. Arrow keys pan, plus and minus zoom, and brackets go through the rows.";
+    this.element = h(
+      ".plot",
+      { tabindex: 0, role: "application", "aria-label": label },
+      this.canvases,
+    );
     this.dots = new Dots(this.canvases[0], () => this.redraw());
     this.mosaic = new Mosaic(store, this);
     this.resizing = new ResizeObserver(() => this.#resize());
     this.resizing.observe(this.element);
 
     store.on("frame, clusters", ({ frame, clusters, context }) => {
-      this.scene.aim(frame.positions, clusters, context?.shape_strength < SHAPED ? [] : frame.corners);
+      this.scene.aim(
+        frame.positions,
+        clusters,
+        context?.shape_strength < SHAPED ? [] : frame.corners,
+      );
       let start = 0;
       const cut = (corners) => frame.corners.subarray(start, (start += 2 * corners));
       this.outlines = new Map(frame.outlines.map(([code, corners]) => [code, cut(corners)]));
@@ -80,7 +89,10 @@ export class Plot {
   /** The item at this point of the screen, or -1. */
   itemAt(at) {
     if (this.isTiled) return this.mosaic.itemAt(at);
-    return this.scene.nearest(this.camera.toPlot(...at), (this.size / 2 + REACH) / this.camera.scale);
+    return this.scene.nearest(
+      this.camera.toPlot(...at),
+      (this.size / 2 + REACH) / this.camera.scale,
+    );
   }
 
   get isStill() {
@@ -95,7 +107,10 @@ export class Plot {
   #paint(state) {
     const { colour, selection, highlight } = state;
     const chosen = selection?.items;
-    const lit = highlight?.code == null ? chosen && ((i) => chosen[i]) : (i) => colour.values[i] === highlight.code;
+    const lit =
+      highlight?.code == null
+        ? chosen && ((i) => chosen[i])
+        : (i) => colour.values[i] === highlight.code;
     this.colours = new Colours(state);
     this.tints = this.colours.ofItems(colour, lit);
     this.order = this.scene.order.filter((item) => this.scene.has(item));
@@ -113,7 +128,9 @@ export class Plot {
     this.field = null;
     if (shifts) {
       const items = this.scene.order.filter((item) => this.scene.has(item));
-      const lengths = Float32Array.from(items, (i) => Math.hypot(shifts[2 * i], shifts[2 * i + 1])).sort();
+      const lengths = Float32Array.from(items, (i) =>
+        Math.hypot(shifts[2 * i], shifts[2 * i + 1]),
+      ).sort();
       // The floor keeps rounding errors from being blown up into arrows.
       const long = Math.max(lengths[Math.floor(0.9 * lengths.length)], lengths.at(-1) / 10, 1e-6);
       this.field = { shifts, scale: LONG_ARROW / long };
@@ -148,7 +165,9 @@ export class Plot {
     this.#drawn = gliding || following ? now : 0;
     if (this.#drawn) this.redraw();
 
-    const fitted = Math.sqrt((INK * Math.min(camera.width, camera.height) ** 2) / Math.max(scene.present, 1));
+    const fitted = Math.sqrt(
+      (INK * Math.min(camera.width, camera.height) ** 2) / Math.max(scene.present, 1),
+    );
     this.size = clamp(clamp(fitted, ...DIAMETERS) * camera.zoom ** 0.55, 1, 16);
     this.ink ??= this.#readInk();
     const pen = this.canvases[1].getContext("2d");
@@ -166,6 +185,10 @@ export class Plot {
   #readInk() {
     const style = getComputedStyle(this.element);
     const read = (colour) => colour.match(/[\d.]+/g)?.slice(0, 3) ?? [0, 0, 0];
-    return { text: read(style.color), paper: read(style.backgroundColor), accent: read(style.caretColor) };
+    return {
+      text: read(style.color),
+      paper: read(style.backgroundColor),
+      accent: read(style.caretColor),
+    };
   }
 }

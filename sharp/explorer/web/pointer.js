@@ -24,18 +24,24 @@ export function handlePointer(store, plot, card, { embedded }) {
     const { selection, clusters, context, look } = store.state;
     if (!live || look.tool !== "move") return null;
     if (selection.items?.[item]) return selectionHandle();
-    const within = ([, corners]) => context.shape_strength >= SHAPED && encloses(corners, ...camera.toPlot(...at));
+    const within = ([, corners]) =>
+      context.shape_strength >= SHAPED && encloses(corners, ...camera.toPlot(...at));
     const cluster = item >= 0 ? clusters.values[item] : [...plot.outlines].find(within)?.[0];
     return scene.goalGroups[cluster] ? { cluster, centre: scene.goalGroups[cluster].centre } : null;
   }
 
   /** A selection that is just one cluster moves as one, with its shape. */
   function selectionHandle() {
-    const { selection: { items }, clusters: { values } } = store.state;
+    const {
+      selection: { items },
+      clusters: { values },
+    } = store.state;
     const centre = items && scene.centreOf(items);
     if (!centre) return null;
     const cluster = values.find((code, item) => code >= 0 && items[item]);
-    const whole = values.every((code, item) => code < 0 || (code === cluster) === Boolean(items[item]));
+    const whole = values.every(
+      (code, item) => code < 0 || (code === cluster) === Boolean(items[item]),
+    );
     return { centre, cluster: whole ? cluster : null };
   }
 
@@ -54,7 +60,11 @@ export function handlePointer(store, plot, card, { embedded }) {
   function hover(at) {
     const [item, place] = [plot.itemAt(at), camera.toPlot(...at)];
     const nearby = place.every((x, axis) => x > scene.bounds[axis] && x < scene.bounds[axis + 2]);
-    element.dataset.cursor = handleAt(at, item) ? "move" : store.state.look.tool === "lasso" ? "lasso" : "pan";
+    element.dataset.cursor = handleAt(at, item)
+      ? "move"
+      : store.state.look.tool === "lasso"
+        ? "lasso"
+        : "pan";
     if (item >= 0) card.showItem(item);
     else if (live && nearby && store.state.analysis?.kind === "none") card.showPlace(place);
     else card.hide();
@@ -77,9 +87,19 @@ export function handlePointer(store, plot, card, { embedded }) {
     element.setPointerCapture(event.pointerId);
     touches.set(event.pointerId, at);
     if (touches.size > 1) return finish();
-    const [item, panning] = [plot.itemAt(at), event.button === 1 || store.state.look.tool === "pan"];
+    const [item, panning] = [
+      plot.itemAt(at),
+      event.button === 1 || store.state.look.tool === "pan",
+    ];
     const lasso = event.button === 0 && (event.shiftKey || store.state.look.tool === "lasso");
-    drag = { start: at, item, lasso, panning, handle: !panning && handleAt(at, item), gesture: uniqueName() };
+    drag = {
+      start: at,
+      item,
+      lasso,
+      panning,
+      handle: !panning && handleAt(at, item),
+      gesture: uniqueName(),
+    };
   });
 
   element.addEventListener("pointermove", (event) => {
@@ -118,7 +138,12 @@ export function handlePointer(store, plot, card, { embedded }) {
     if (embedded && !event.ctrlKey && !element.matches(":focus")) return;
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-    plot.zoomBy(Math.exp(-Math.sign(pixels) * Math.min(Math.abs(pixels) * (event.ctrlKey ? 0.01 : 0.002), 0.5)), ...spot(event));
+    plot.zoomBy(
+      Math.exp(
+        -Math.sign(pixels) * Math.min(Math.abs(pixels) * (event.ctrlKey ? 0.01 : 0.002), 0.5),
+      ),
+      ...spot(event),
+    );
     card.hide();
   };
   element.addEventListener("wheel", onWheel, { passive: false });
@@ -143,7 +168,8 @@ export function handlePointer(store, plot, card, { embedded }) {
       if (nudge.handle) nudge.handle.centre = pin(nudge.handle, shift, nudge.gesture);
     } else if (shift) panOrTurn(-shift[0], -shift[1]);
     else if (event.key === "]" || event.key === "[") visit(event.key === "]" ? 1 : -1);
-    else if (event.key === "Enter" && marks.item >= 0) store.select((item) => item === marks.item, true);
+    else if (event.key === "Enter" && marks.item >= 0)
+      store.select((item) => item === marks.item, true);
     else if (event.key === "i") hover([camera.width / 2, camera.height / 2]);
     else return;
     event.preventDefault();

@@ -52,7 +52,8 @@ export class Scene {
   advance(share) {
     const { places, goals } = this;
     const age = this.#sway ? (performance.now() - this.#sway.start) / SWAY.milliseconds : 1;
-    const swing = age < 1 && share < 1 ? this.#sway.size * Math.sin(2 * Math.PI * SWAY.cycles * age) : 0;
+    const swing =
+      age < 1 && share < 1 ? this.#sway.size * Math.sin(2 * Math.PI * SWAY.cycles * age) : 0;
     let furthest = 0;
     for (let index = 0; index < places.length; index++) {
       const gap = goals[index] + (swing && swing * this.#sway.shifts[index]) - places[index];
@@ -99,7 +100,10 @@ export class Scene {
   /** Far items are drawn first. The bounds hold at any angle, so that turning doesn't zoom. */
   #project() {
     const depths = new Float32Array(this.count);
-    const [cosYaw, sinYaw, cosPitch, sinPitch] = [this.yaw, this.pitch].flatMap((a) => [Math.cos(a), Math.sin(a)]);
+    const [cosYaw, sinYaw, cosPitch, sinPitch] = [this.yaw, this.pitch].flatMap((a) => [
+      Math.cos(a),
+      Math.sin(a),
+    ]);
     let radius = 0;
     for (let item = 0; item < this.count; item++) {
       const [x, y, z] = this.positions.subarray(3 * item, 3 * item + 3);

@@ -10,13 +10,18 @@ export function selectionPanel(store) {
   const { about } = store.state;
   const [summary, details] = [h(".summary", { role: "status" }), h(".traits")];
   const clear = h("button.link", { onclick: () => store.select(() => false) }, "Clear");
-  const save = h("button.link", { onclick: () => store.send({ do: "export", kind: "selection" }) }, "Export rows");
+  const save = h(
+    "button.link",
+    { onclick: () => store.send({ do: "export", kind: "selection" }) },
+    "Export rows",
+  );
   const find = h("input", {
     type: "search",
     placeholder: "Find rows by name",
     "aria-label": "Find rows",
     maxlength: 200,
-    onkeydown: ({ key }) => key === "Enter" && find.value.trim() && store.send({ do: "find", text: find.value }),
+    onkeydown: ({ key }) =>
+      key === "Enter" && find.value.trim() && store.send({ do: "find", text: find.value }),
   });
   let summarised = null;
   store.on("selection, colour, look", (state) => {
@@ -26,44 +31,106 @@ export function selectionPanel(store) {
     summarised = now;
     clear.hidden = save.hidden = !selection.items;
     const invitation = about.live ? "to see what sets them apart." : "to count them.";
-    fill(summary, selection.items ? composition(state) : h("p.hint", {}, "Hold ", h("kbd", {}, "Shift"), ` and draw around some rows ${invitation}`));
+    fill(
+      summary,
+      selection.items
+        ? composition(state)
+        : h(
+            "p.hint",
+            {},
+            "Hold ",
+            h("kbd", {}, "Shift"),
+            ` and draw around some rows ${invitation}`,
+          ),
+    );
   });
   store.on("selection", ({ selection: { traits = [], images } }) => {
     const captions = ["Selected", "The rest"];
-    const means = images?.map((image, side) => h("figure", {}, picture(image, about.imageShape, `${captions[side]}, on average`), h("figcaption", {}, captions[side])));
+    const means = images?.map((image, side) =>
+      h(
+        "figure",
+        {},
+        picture(image, about.imageShape, `${captions[side]}, on average`),
+        h("figcaption", {}, captions[side]),
+      ),
+    );
     const key = h("p.hint.sides", {}, h("span", {}, "selected"), h("span", {}, "the rest"));
-    fill(details, means && h(".means", {}, means), traits.length > 0 && key, traits.map((each) => trait(store, each)));
+    fill(
+      details,
+      means && h(".means", {}, means),
+      traits.length > 0 && key,
+      traits.map((each) => trait(store, each)),
+    );
   });
-  const panel = section("Selection", h("span", {}, about.live && save, clear), about.searchable && find, summary, details);
+  const panel = section(
+    "Selection",
+    h("span", {}, about.live && save, clear),
+    about.searchable && find,
+    summary,
+    details,
+  );
   // Where all panels share one column, this one may be out of sight. Only that column scrolls.
   store.on("lassoed", () => panel.closest(".panels").scrollTo({ top: panel.offsetTop }));
   return panel;
 }
 
 function composition(state) {
-  const { selection: { items }, colour, clusters } = state;
+  const {
+    selection: { items },
+    colour,
+    clusters,
+  } = state;
   const column = colour.classes ? colour : clusters;
   const colours = new Colours(state);
   const sizes = tally(column, (item) => items[item] && clusters.values[item] >= 0);
   const total = sizes.reduce((sum, size) => sum + size);
-  const parts = sizes.map((size, code) => ({ size, code: code < column.classes.length ? code : -1 }));
+  const parts = sizes.map((size, code) => ({
+    size,
+    code: code < column.classes.length ? code : -1,
+  }));
   const largest = parts.filter(({ size }) => size).sort((a, b) => b.size - a.size);
-  const named = largest.slice(0, NAMED_CLASSES).map(({ size, code }) => `${column.classes[code] ?? "none"} (${count(size)})`);
+  const named = largest
+    .slice(0, NAMED_CLASSES)
+    .map(({ size, code }) => `${column.classes[code] ?? "none"} (${count(size)})`);
   return [
     h("strong", {}, count(total, "row")),
-    h(".shares", {}, largest.map(({ size, code }) => h("i", { style: { flex: size, background: rgb(colours.ofClass(code)) } }))),
-    total > 0 && h("p.hint", {}, `${column.name}: ${named.join(", ")}${largest.length > NAMED_CLASSES ? ", …" : ""}`),
+    h(
+      ".shares",
+      {},
+      largest.map(({ size, code }) =>
+        h("i", { style: { flex: size, background: rgb(colours.ofClass(code)) } }),
+      ),
+    ),
+    total > 0 &&
+      h(
+        "p.hint",
+        {},
+        `${column.name}: ${named.join(", ")}${largest.length > NAMED_CLASSES ? ", …" : ""}`,
+      ),
   ];
 }
 
 function trait(store, { feature, score, inside, outside, counts }) {
   const name = store.state.about.features[feature];
-  const chart = svg("svg", { viewBox: `0 0 ${counts[0].length} 1`, preserveAspectRatio: "none", "aria-hidden": true }, histogram(counts[1], "rest"), histogram(counts[0], "own"));
+  const chart = svg(
+    "svg",
+    { viewBox: `0 0 ${counts[0].length} 1`, preserveAspectRatio: "none", "aria-hidden": true },
+    histogram(counts[1], "rest"),
+    histogram(counts[0], "own"),
+  );
   return h(
     "button.trait",
-    { title: `Cohen's d is ${number(score, 2)}. Click to colour by ${name}.`, onclick: () => store.send({ do: "colour", by: "feature", index: feature }) },
+    {
+      title: `Cohen's d is ${number(score, 2)}. Click to colour by ${name}.`,
+      onclick: () => store.send({ do: "colour", by: "feature", index: feature }),
+    },
     h("span.name", {}, name),
-    h("span.value", {}, h("b", {}, `${score > 0 ? "↑" : "↓"} ${number(inside)}`), ` vs ${number(outside)}`),
+    h(
+      "span.value",
+      {},
+      h("b", {}, `${score > 0 ? "↑" : "↓"} ${number(inside)}`),
+      ` vs ${number(outside)}`,
+    ),
     chart,
   );
 }

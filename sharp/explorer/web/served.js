@@ -9,7 +9,8 @@ const MAX_BYTES = 2 ** 18;
 let socket;
 const app = new App(document.getElementById("sharp"), (command) => {
   const text = JSON.stringify(command);
-  if (new Blob([text]).size > MAX_BYTES) app.store.set("fault", { message: "That value is too long." });
+  if (new Blob([text]).size > MAX_BYTES)
+    app.store.set("fault", { message: "That value is too long." });
   else if (socket.readyState === WebSocket.OPEN) socket.send(text);
 });
 
@@ -25,7 +26,10 @@ app.store.on("frame", () => {
 addEventListener("pagehide", () => {
   if (!app.plot) return;
   const { x, y, scale, following } = app.plot.camera;
-  sessionStorage.setItem(location.search, JSON.stringify({ look: app.store.state.look, camera: { x, y, scale, following } }));
+  sessionStorage.setItem(
+    location.search,
+    JSON.stringify({ look: app.store.state.look, camera: { x, y, scale, following } }),
+  );
 });
 
 function connect(failures) {
@@ -34,7 +38,9 @@ function connect(failures) {
   socket.onopen = () => ((failures = 0), app.store.set("link", { lost: null }));
   socket.onmessage = ({ data }) => app.take(data);
   socket.onclose = () => {
-    app.store.set("link", { lost: "The connection is lost. If sharp explore is still running, reload the page." });
+    app.store.set("link", {
+      lost: "The connection is lost. If sharp explore is still running, reload the page.",
+    });
     if (failures < RETRY_MS.length) setTimeout(connect, RETRY_MS[failures], failures + 1);
   };
 }

@@ -13,7 +13,12 @@ export function shapePanel(store) {
       showOptions(shape, {});
       store.send({ do: "set", shape: shape.name });
     };
-    return h("button.tile", { title: shape.summary, onclick: choose }, outlineIcon(shape.icon), h("span", {}, shape.name));
+    return h(
+      "button.tile",
+      { title: shape.summary, onclick: choose },
+      outlineIcon(shape.icon),
+      h("span", {}, shape.name),
+    );
   });
 
   let shown = {};
@@ -23,14 +28,24 @@ export function shapePanel(store) {
         shown.values = { ...shown.values, [name]: value };
         store.send({ do: "set", shape: shape.name, shape_params: shown.values });
       };
-      shown = { shape, controls: (shape?.options ?? []).map((option) => control(option, change, store)) };
-      fill(form, shown.controls.map(({ element }) => element));
+      shown = {
+        shape,
+        controls: (shape?.options ?? []).map((option) => control(option, change, store)),
+      };
+      fill(
+        form,
+        shown.controls.map(({ element }) => element),
+      );
     }
     shown.values = values;
     shown.controls.forEach(({ show }) => show(values));
     tiles.forEach((tile, index) => tile.setAttribute("aria-pressed", shapes[index] === shape));
   }
-  const follow = ({ context }) => showOptions(shapes.find(({ name }) => name === context.shape), context.shape_params);
+  const follow = ({ context }) =>
+    showOptions(
+      shapes.find(({ name }) => name === context.shape),
+      context.shape_params,
+    );
   let followed = null;
   store.on("context", (state) => {
     const { shape, shape_params } = state.context;
@@ -55,16 +70,38 @@ function control(option, change, store) {
   const numeric = type === "number" || type === "integer";
   let input, get, put;
   if (choices) {
-    input = h("select", {}, choices.map((choice) => h("option", {}, String(choice))));
-    [get, put] = [() => choices[input.selectedIndex], (value) => (input.selectedIndex = choices.indexOf(value))];
+    input = h(
+      "select",
+      {},
+      choices.map((choice) => h("option", {}, String(choice))),
+    );
+    [get, put] = [
+      () => choices[input.selectedIndex],
+      (value) => (input.selectedIndex = choices.indexOf(value)),
+    ];
   } else if (type === "boolean") {
     input = h("input", { type: "checkbox" });
     [get, put] = [() => input.checked, (value) => (input.checked = value)];
   } else {
-    const range = { type: "number", min: option.minimum, max: option.maximum, step: type === "integer" ? 1 : "any" };
+    const range = {
+      type: "number",
+      min: option.minimum,
+      max: option.maximum,
+      step: type === "integer" ? 1 : "any",
+    };
     const isText = type === "string";
-    input = h("input", { ...(numeric ? range : { type: "text" }), placeholder: numeric || isText ? "auto" : "JSON" });
-    get = () => (input.value === "" ? undefined : isText ? input.value : numeric ? input.valueAsNumber : JSON.parse(input.value));
+    input = h("input", {
+      ...(numeric ? range : { type: "text" }),
+      placeholder: numeric || isText ? "auto" : "JSON",
+    });
+    get = () =>
+      input.value === ""
+        ? undefined
+        : isText
+          ? input.value
+          : numeric
+            ? input.valueAsNumber
+            : JSON.parse(input.value);
     put = (value) => (input.value = value == null ? "" : isText ? value : JSON.stringify(value));
   }
   let isBeingTyped = false;
@@ -80,7 +117,12 @@ function control(option, change, store) {
   });
   const caption = h("span", {}, name.replaceAll("_", " "));
   return {
-    element: h(type === "boolean" ? "label.check" : "label.entry", { title: option.description }, caption, input),
+    element: h(
+      type === "boolean" ? "label.check" : "label.entry",
+      { title: option.description },
+      caption,
+      input,
+    ),
     show: (values) => isBeingTyped || put(name in values ? values[name] : option.default),
   };
 }
@@ -91,6 +133,8 @@ function outlineIcon(corners) {
   if (!corners) return fill(drawing, svg("circle", { r: 10, "stroke-dasharray": "2 3" }));
   const [left, bottom, right, top] = boundsOf(corners);
   const scale = 22 / Math.max(right - left, top - bottom);
-  const points = corners.map((each, index) => scale * (index & 1 ? (bottom + top) / 2 - each : each - (left + right) / 2));
+  const points = corners.map(
+    (each, index) => scale * (index & 1 ? (bottom + top) / 2 - each : each - (left + right) / 2),
+  );
   return fill(drawing, svg("polygon", { points: points.join(" ") }));
 }

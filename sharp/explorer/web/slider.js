@@ -11,13 +11,21 @@ export const LINEAR = { steps: 100, toValue: (share) => share, toShare: (value) 
 /** Whole numbers, evenly spread. */
 export function counting(low, high) {
   const steps = Math.max(high - low, 1);
-  return { steps, toValue: (share) => Math.round(low + share * steps), toShare: (value) => (value - low) / steps };
+  return {
+    steps,
+    toValue: (share) => Math.round(low + share * steps),
+    toShare: (value) => (value - low) / steps,
+  };
 }
 
 /** Just these values, in rising order. */
 export function among(values) {
   const steps = values.length - 1;
-  const toShare = (value) => Math.max(values.findLastIndex((each) => each <= value), 0) / steps;
+  const toShare = (value) =>
+    Math.max(
+      values.findLastIndex((each) => each <= value),
+      0,
+    ) / steps;
   return { steps, toValue: (share) => values[Math.round(share * steps)], toShare };
 }
 
@@ -37,7 +45,8 @@ export class Slider {
       onpointerdown: () => {
         [this.#held, this.gesture] = [true, uniqueName()];
         const release = () => ((this.#held = false), this.sync());
-        for (const ending of ["pointerup", "pointercancel"]) addEventListener(ending, release, { once: true });
+        for (const ending of ["pointerup", "pointercancel"])
+          addEventListener(ending, release, { once: true });
       },
     });
     this.sync();
@@ -54,7 +63,10 @@ export class Slider {
 
   sync() {
     const { state } = this.store;
-    const busy = this.#held || performance.now() - this.#touched < GESTURE_MS || state.status?.task === "Updating";
+    const busy =
+      this.#held ||
+      performance.now() - this.#touched < GESTURE_MS ||
+      state.status?.task === "Updating";
     if (!busy || this.shown === undefined) this.#show(this.read(state));
   }
 
@@ -72,7 +84,13 @@ export class Slider {
 export function labelledSlider(store, { hint, ...settings }) {
   const slider = new Slider(store, settings);
   store.on("context, task", () => slider.sync());
-  return h("label.field", { title: hint }, h("span", {}, settings.label), slider.output, slider.input);
+  return h(
+    "label.field",
+    { title: hint },
+    h("span", {}, settings.label),
+    slider.output,
+    slider.input,
+  );
 }
 
 export function percent(share) {

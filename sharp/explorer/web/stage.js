@@ -25,15 +25,27 @@ function tools(store, plot) {
     ["pan", "Pan", "H"],
     ["lasso", "Lasso", "L"],
   ].filter(Boolean);
-  const buttons = kinds.map(([tool, label, key]) => iconButton(tool, label, () => store.set("look", { tool }), key));
-  store.on("look", ({ look }) => buttons.forEach((button, index) => button.setAttribute("aria-pressed", kinds[index][0] === look.tool)));
+  const buttons = kinds.map(([tool, label, key]) =>
+    iconButton(tool, label, () => store.set("look", { tool }), key),
+  );
+  store.on("look", ({ look }) =>
+    buttons.forEach((button, index) =>
+      button.setAttribute("aria-pressed", kinds[index][0] === look.tool),
+    ),
+  );
   const zooms = [
     iconButton("minus", "Zoom out", () => plot.zoomBy(1 / ZOOM_STEP), "-"),
     iconButton("plus", "Zoom in", () => plot.zoomBy(ZOOM_STEP), "+"),
     iconButton("fit", "Fit to view", () => plot.fit(), "0"),
   ];
   const group = (label, members) => h(".group", { role: "group", "aria-label": label }, members);
-  return h(".tools", {}, group("Tool", buttons), live && analysisBanner(store, plot), group("Zoom", zooms));
+  return h(
+    ".tools",
+    {},
+    group("Tool", buttons),
+    live && analysisBanner(store, plot),
+    group("Zoom", zooms),
+  );
 }
 
 function pins(store) {
@@ -43,7 +55,11 @@ function pins(store) {
     const names = context.pins.map(({ cluster }) => clusters.classes[cluster] ?? "rows");
     if (drawn === (drawn = JSON.stringify(names))) return;
     const chip = (name, pin) => {
-      const settings = { title: `Unpin ${name}`, "aria-label": `Unpin ${name}`, onclick: () => store.send({ do: "unpin", pin }) };
+      const settings = {
+        title: `Unpin ${name}`,
+        "aria-label": `Unpin ${name}`,
+        onclick: () => store.send({ do: "unpin", pin }),
+      };
       return h("button.chip", settings, icon("pin"), h("span", {}, name), icon("close"));
     };
     fill(chips, names.map(chip));
@@ -57,7 +73,11 @@ function faults(store) {
   const show = (text) => {
     clearTimeout(timer);
     notice.hidden = !text;
-    fill(notice, h("span", {}, text), iconButton("close", "Dismiss", () => show(null)));
+    fill(
+      notice,
+      h("span", {}, text),
+      iconButton("close", "Dismiss", () => show(null)),
+    );
   };
   store.on("fault", ({ fault }) => {
     show(fault.message);

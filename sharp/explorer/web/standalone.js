@@ -12,7 +12,8 @@ const { about, table } = Object.fromEntries(messages.map((message) => [message.t
 const answers = {
   colour({ index }) {
     const column = table.columns[index];
-    const by = column.name === "cluster" ? "cluster" : column.name === about.label ? "label" : "column";
+    const by =
+      column.name === "cluster" ? "cluster" : column.name === about.label ? "label" : "column";
     return { ...column, topic: "colour", by, index };
   },
   select({ items }) {
@@ -21,11 +22,30 @@ const answers = {
     return { topic: "selection", items: mask.includes(1) ? mask : null };
   },
   row({ item }) {
-    const cell = ({ classes, values }) => (classes ? classes[values[item]] : Number.isNaN(values[item]) ? "" : String(Number(values[item].toPrecision(12))));
+    const cell = ({ classes, values }) =>
+      classes
+        ? classes[values[item]]
+        : Number.isNaN(values[item])
+          ? ""
+          : String(Number(values[item].toPrecision(12)));
     const facts = table.columns.slice(0, CARD_LINES).map((column) => [column.name, cell(column)]);
-    return { topic: "row", item, card: { title: `Row ${count(table.rows[item])}`, facts, more: table.columns.length - facts.length } };
+    return {
+      topic: "row",
+      item,
+      card: {
+        title: `Row ${count(table.rows[item])}`,
+        facts,
+        more: table.columns.length - facts.length,
+      },
+    };
   },
 };
 
-const app = new App(document.getElementById("sharp"), (command) => app.store.receive([answers[command.do](command)]));
-app.store.receive([...messages, answers.colour({ index: table.colour }), answers.select({ items: "" })]);
+const app = new App(document.getElementById("sharp"), (command) =>
+  app.store.receive([answers[command.do](command)]),
+);
+app.store.receive([
+  ...messages,
+  answers.colour({ index: table.colour }),
+  answers.select({ items: "" }),
+]);

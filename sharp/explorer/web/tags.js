@@ -16,7 +16,8 @@ export function drawTags(pen, plot, state) {
   const taken = [];
   for (const [item, name] of state.selection?.names ?? []) {
     const [left, top] = plot.onScreen(item);
-    if (plot.scene.has(item)) drawTag(pen, plot, tagOf(pen, name), [left, top - plot.size / 2 - 15], taken);
+    if (plot.scene.has(item))
+      drawTag(pen, plot, tagOf(pen, name), [left, top - plot.size / 2 - 15], taken);
   }
   if (state.look.names && !plot.field && !plot.isTiled) drawNames(pen, plot, state, taken);
 }
@@ -28,8 +29,14 @@ function drawNames(pen, plot, { clusters, context }, taken) {
   const groups = named.sort((a, b) => b.size - a.size).slice(0, MAX_NAMES);
   const boxes = groups.map(({ code, centre }) => {
     const isShaped = outlines.has(code) && !(context?.shape_strength < SHAPED);
-    const [left, bottom, right, top] = isShaped ? boundsOf(outlines.get(code)) : [...centre, ...centre];
-    return [...camera.toScreen((left + right) / 2, (bottom + top) / 2), (right - left) * camera.scale, (top - bottom) * camera.scale];
+    const [left, bottom, right, top] = isShaped
+      ? boundsOf(outlines.get(code))
+      : [...centre, ...centre];
+    return [
+      ...camera.toScreen((left + right) / 2, (bottom + top) / 2),
+      (right - left) * camera.scale,
+      (top - bottom) * camera.scale,
+    ];
   });
   groups.forEach(({ code, centre, size }, index) => {
     // A found cluster's bare number would pass for a label.
@@ -38,22 +45,31 @@ function drawNames(pen, plot, { clusters, context }, taken) {
     const hidden = (size * tag.width * TAG_HEIGHT) / (width * height);
     const fitsInside = !width || hidden < Math.min(0.04 * size, size > DENSE_ROWS ? Infinity : 5);
     const beside = [-1, 1].map((side) => [x, y + side * ((height + TAG_HEIGHT) / 2 + 3)]);
-    const isClear = ([left, top]) => top > TAG_HEIGHT / 2 && top < camera.height - TAG_HEIGHT / 2 && !boxes.some(overlapping(tag, left, top));
+    const isClear = ([left, top]) =>
+      top > TAG_HEIGHT / 2 &&
+      top < camera.height - TAG_HEIGHT / 2 &&
+      !boxes.some(overlapping(tag, left, top));
     const inside = camera.toScreen(...centre);
-    const places = fitsInside ? [inside] : [...beside.filter(isClear), ...(hidden < 0.15 * size ? [inside] : beside)];
+    const places = fitsInside
+      ? [inside]
+      : [...beside.filter(isClear), ...(hidden < 0.15 * size ? [inside] : beside)];
     places.some((place) => drawTag(pen, plot, tag, place, taken));
   });
 }
 
 function tagOf(pen, name) {
   const [letters, half] = [[...name], NAME_LETTERS / 2];
-  const text = letters.length > NAME_LETTERS ? [...letters.slice(0, half), "…", ...letters.slice(1 - half)].join("") : name;
+  const text =
+    letters.length > NAME_LETTERS
+      ? [...letters.slice(0, half), "…", ...letters.slice(1 - half)].join("")
+      : name;
   return { text, width: Math.max(pen.measureText(text).width + 13, TAG_HEIGHT) };
 }
 
 /** A box is its middle, its width and its height. */
 function overlapping(tag, left, top) {
-  return ([x, y, width, height]) => 2 * Math.abs(x - left) < width + tag.width && 2 * Math.abs(y - top) < height + TAG_HEIGHT;
+  return ([x, y, width, height]) =>
+    2 * Math.abs(x - left) < width + tag.width && 2 * Math.abs(y - top) < height + TAG_HEIGHT;
 }
 
 /** Returns false, with nothing drawn, if the tag would cover one of the boxes that are `taken`. */

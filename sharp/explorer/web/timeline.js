@@ -5,7 +5,12 @@ import { Slider, counting } from "./slider.js";
 
 export function timelineBar(store) {
   const { times } = store.state.about;
-  const play = iconButton("play", "Play", () => store.send({ do: store.state.status.playing ? "stop" : "play" }), "P");
+  const play = iconButton(
+    "play",
+    "Play",
+    () => store.send({ do: store.state.status.playing ? "stop" : "play" }),
+    "P",
+  );
   const slider = new Slider(store, {
     label: "Time",
     scale: counting(0, times.length - 1),
@@ -14,6 +19,16 @@ export function timelineBar(store) {
     command: (time) => ({ do: "seek", time }),
   });
   store.on("context, task", () => slider.sync());
-  store.on("status", ({ status }) => relabel(play, ...(status.playing ? ["pause", "Stop playing"] : ["play", "Play"])));
-  return h(".timeline", {}, play, h("span.hint", {}, times[0]), slider.input, h("span.hint", {}, times.at(-1)), slider.output);
+  store.on("status", ({ status }) =>
+    relabel(play, ...(status.playing ? ["pause", "Stop playing"] : ["play", "Play"])),
+  );
+  return h(
+    ".timeline",
+    {},
+    play,
+    h("span.hint", {}, times[0]),
+    slider.input,
+    h("span.hint", {}, times.at(-1)),
+    slider.output,
+  );
 }
