@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import psutil
 from sklearn.datasets import make_blobs
 
 from benchmarks.explorer_browser import APP, Tab, chromium
@@ -60,7 +61,8 @@ def explorer(X, y):
         command = [Path(sys.executable).with_name("sharp"), "explore", path, *flags]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
-                yield next(filter(None, (re.search(r"http\S+", it) for it in process.stdout)))[0]
+                found = filter(None, (re.search(r"http\S+", line) for line in process.stdout))
+                yield next(found)[0], process.pid
             finally:
                 process.terminate()
 
@@ -106,6 +108,13 @@ def look(tab):
         tab.until("state.colour.by === 'feature'")
 
 
+def idle(tab, server, seconds=3):
+    draws, spent = tab.still().read("plot.frames"), sum(server.cpu_times()[:2])
+    tab.page.wait_for_timeout(1000 * seconds)
+    share = (sum(server.cpu_times()[:2]) - spent) / seconds
+    print(f"{'idle':24} {share:.1%} of a core, {tab.read('plot.frames') - draws} draws")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file", nargs="?")
@@ -120,9 +129,10 @@ if __name__ == "__main__":
     print(f"{X.shape[0]} × {X.shape[1]}")
     with chromium() as browser:
         start = time.perf_counter()
-        with explorer(X, y) as address:
+        with explorer(X, y) as (address, pid):
             tab = Tab(browser, address).until("plot.frames")
             print(f"{'from command to picture':24} {time.perf_counter() - start:7.2f} s")
             tab.page.wait_for_timeout(PAUSE_MS)
             steer(tab, SLIDERS[: arguments.sliders], arguments.seconds)
             look(tab)
+            idle(tab, psutil.Process(pid))

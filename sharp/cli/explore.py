@@ -50,9 +50,9 @@ def explore(
     with listen(port) as listener:
         # The command keeps warnings for its end, which for this one is too late.
         with warnings.catch_warnings(record=True) as caught:
-            typed = _flags(label=label, **columns, **reading)
             if config is not None:
                 options, columns = configured(config, options, columns)
+            typed = _flags(label=label, **columns, **reading)
             roles = _Roles(label, id_column, time_column, image_shape)
             session = _session(file, roles, columns, reading, {"random_state": 0} | options, typed)
         for message in dict.fromkeys(str(warning.message) for warning in caught):
@@ -85,7 +85,9 @@ def _session(
     if file is None:
         from sharp.explorer.demo import DEMO_OPTIONS, demo
 
-        return _opened(demo(), DEMO_OPTIONS | options)
+        if "unlabeled" in columns:
+            raise ValueError("The option unlabeled needs a FILE.")
+        return _opened(demo(), DEMO_OPTIONS | options | columns)
     table, label = open_table(file, roles.label, reading)
     key, time = (None if name is None else table.find(name) for name in (roles.id, roles.time))
     columns = columns | {"ignore": [*columns.get("ignore", ()), *filter(None, (key, time))]}

@@ -32,8 +32,8 @@ SUFFIXES = {
     "model": ".sharp",
     "config": ".sharp.toml",
 }
-_STEERED = ("class_blend", "n_neighbors", "shape_strength", "regularizer_weights")
-_OF_THIS_RUN = ("verbose", "device", "weights", "control")
+_LEFT_OUT = ("verbose", "device", "control", "weights", "pins")
+"""Of the options and the context: what isn't the model's, or depends on the machine."""
 
 
 class Exports:
@@ -82,9 +82,8 @@ class Exports:
 
     def config(self) -> str:
         live, source = self._steering.live, self._source
-        context, given = live.context, self._steering.options
-        options = {name: value for name, value in given.items() if name not in _OF_THIS_RUN}
-        options |= {name: context[name] for name in _STEERED} | _shape_options(context)
+        options = self._steering.options | live.context | _shape_options(live.context)
+        options = {name: value for name, value in options.items() if name not in _LEFT_OUT}
         weights = zip(live.features, live.weights.tolist(), strict=True)
         options["feature_weights"] = {name: each for name, each in weights if each != 1} or None
         options = {name: _plain(value) for name, value in options.items() if value is not None}

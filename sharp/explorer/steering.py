@@ -69,6 +69,8 @@ class Steering:
         return self.source.timeline.items[self.rows]
 
     def set(self, gesture: str | None = None, **changes: Any) -> None:
+        if changes.get("shape_params") and changes.get("shape") == self.live.context["shape"]:
+            del changes["shape"]  # naming it anew would drop its regularizers' weights
         self._change(gesture, self.live.set, **changes)
 
     def weigh(self, command: commands.Weigh) -> None:

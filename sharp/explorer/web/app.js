@@ -29,8 +29,11 @@ export class App {
     // The layout is last, so that its rules for narrow windows win.
     sheet.replaceSync(themeCss + controlsCss + stageCss + panelsCss + layoutCss);
     shadow.adoptedStyleSheets = [sheet];
+    const waiting = embedded
+      ? "Connecting… If nothing appears, run the cell again."
+      : "Connecting…";
     this.root = shadow.appendChild(
-      h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, h("p.waiting", {}, "Connecting…")),
+      h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, h("p.waiting", {}, waiting)),
     );
     this.store = new Store(send);
     this.embedded = embedded;

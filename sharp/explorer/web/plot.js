@@ -14,6 +14,8 @@ const DIAMETERS = [1.3, 9];
 const CAMERA_MS = 160;
 /** Without a GPU, more dots than this are drawn once for each frame, with no glide between. */
 const SOFTWARE_GLIDES = 20_000;
+/** And fewer glide at about 30 frames a second, which leaves time for the projection. */
+const SOFTWARE_PAUSE_MS = 25;
 /** In the plot's units: the length of an arrow that is longer than nine in ten. */
 const LONG_ARROW = 0.075;
 
@@ -148,6 +150,7 @@ export class Plot {
       canvas.height = Math.round(height * devicePixelRatio);
     }
     cancelAnimationFrame(this.#request);
+    this.#drawn = 0;
     this.#draw();
   }
 
@@ -157,6 +160,7 @@ export class Plot {
     if (camera.width === 1) return;
     const now = performance.now();
     const elapsed = this.#drawn ? now - this.#drawn : 16;
+    if (this.dots.inSoftware && this.#drawn && elapsed < SOFTWARE_PAUSE_MS) return this.redraw();
     const costly = this.dots.inSoftware && scene.present > SOFTWARE_GLIDES;
     const abrupt = costly || matchMedia("(prefers-reduced-motion: reduce)").matches;
     const share = (milliseconds) => (abrupt ? 1 : 1 - Math.exp(-elapsed / milliseconds));
