@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -102,9 +101,9 @@ class Exports:
     def _placed(self, view: View) -> Placement:
         """The model adds what the live projection doesn't know, but places are those on view."""
         placed = self.model().place(self._source.inputs(view.rows)[0])
-        return replace(
-            placed, points=view.positions, labels=view.labels, confidence=view.confidence
-        )
+        # A part is one of the model's own cluster, and means nothing in another.
+        parts = np.where(placed.labels == view.labels, placed.parts, 0)
+        return Placement(view.positions, view.labels, view.confidence, placed.novelty, parts)
 
     def _write_figure(self, path: Path) -> None:
         source, view, model = self._source, self._steering.view(), self.model()

@@ -22,7 +22,7 @@ export function drawTags(pen, plot, state) {
   if (state.look.names && !plot.field && !plot.isTiled) drawNames(pen, plot, state, taken);
 }
 
-/** A name goes inside its shape only if it hides little there, and otherwise beside it. */
+/** A name goes inside its shape if it hides little there, or if there is no room beside it. */
 function drawNames(pen, plot, { clusters, context }, taken) {
   const { camera, scene, outlines } = plot;
   const named = scene.groups.filter((group) => group && group.code !== clusters.noise);
@@ -44,15 +44,19 @@ function drawNames(pen, plot, { clusters, context }, taken) {
     const [x, y, width, height] = boxes[index];
     const hidden = (size * tag.width * TAG_HEIGHT) / (width * height);
     const fitsInside = !width || hidden < Math.min(0.04 * size, size > DENSE_ROWS ? Infinity : 5);
-    const beside = [-1, 1].map((side) => [x, y + side * ((height + TAG_HEIGHT) / 2 + 3)]);
+    const [across, down] = [(width + tag.width) / 2 + 3, (height + TAG_HEIGHT) / 2 + 3];
+    const beside = [
+      [x, y - down],
+      [x, y + down],
+      [x + across, y],
+      [x - across, y],
+    ];
     const isClear = ([left, top]) =>
-      top > TAG_HEIGHT / 2 &&
-      top < camera.height - TAG_HEIGHT / 2 &&
+      Math.min(top, camera.height - top) > TAG_HEIGHT / 2 &&
+      Math.min(left, camera.width - left) > tag.width / 2 &&
       !boxes.some(overlapping(tag, left, top));
     const inside = camera.toScreen(...centre);
-    const places = fitsInside
-      ? [inside]
-      : [...beside.filter(isClear), ...(hidden < 0.15 * size ? [inside] : beside)];
+    const places = fitsInside ? [inside] : [...beside.filter(isClear), inside];
     places.some((place) => drawTag(pen, plot, tag, place, taken));
   });
 }
