@@ -46,7 +46,10 @@ def project_anndata(
         raise ValueError(unknown("neighbors_key", neighbors_key, graph_keys(adata)))
 
     source, graph, metric = neighbours(adata, neighbors_key or "neighbors")
-    X, model = _representation(adata, use_rep or source), ShaRP(**{"random_state": 0} | options)
+    X, model = (
+        _representation(adata, use_rep or source),
+        ShaRP(random_state=0).set_params(**options),
+    )
     takes_graph = model.method == "transport" and model.class_blend in {"auto", 0}
     if not (neighbors_key or (takes_graph and use_rep in {None, source})):
         graph = None

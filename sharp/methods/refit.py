@@ -89,6 +89,8 @@ class Earlier:
         kept = {cluster: rows for cluster, rows in groups.items() if cluster in numbers}
         if not kept:
             raise ValueError("init has none of these classes, so there is no plot to keep.")
+        if self.encoder.locators[numbers[next(iter(kept))]].positions.shape[1] != fresh.shape[1]:
+            raise ValueError("Only one of init and this model lies on a sphere.")
         old, held = fresh.clone(), torch.cat(list(kept.values()))
         for cluster, rows in kept.items():
             old[rows] = self.encoder.locators[numbers[cluster]](features[rows])

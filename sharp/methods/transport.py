@@ -67,7 +67,9 @@ def fit(task: Task) -> Fit:
         pulls, layout = _blended_layout(layout, features, clusters, blend, settings)
     if earlier:
         layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
-    locators = _locators(features, clusters, layout if earlier else normalized(layout), settings)
+    layout = layout if earlier else normalized(layout)
+    crowd = max(rows.shape[0] / settings.max_rows, 1)
+    locators = _locators(features, clusters, layout, crowd, settings)
     encoder = LayoutEncoder(
         preparation, restricted(classifier, present), exceptions.within(present), locators, 1.0
     )
@@ -103,11 +105,11 @@ def _exceptions(
 
 
 def _locators(
-    features: Tensor, clusters: Tensor, layout: Tensor, settings: Settings
+    features: Tensor, clusters: Tensor, layout: Tensor, crowd: float, settings: Settings
 ) -> dict[int, Locator]:
     count = math.ceil(PROTOTYPES * min(settings.effort, 4) ** 0.5)
     return {
-        cluster: fit_locator(features[own], layout[own], count)
+        cluster: fit_locator(features[own], layout[own], count, crowd)
         for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
     }
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sharp.inputs.labels import label_column
-from sharp.inputs.rows import chunks
+from sharp.inputs.rows import chunks, untensored
 from sharp.metrics.classes import LabelledPlot, unseen_accuracy
 from sharp.metrics.fidelity import shape_fidelity
 from sharp.metrics.geometry import Comparison
@@ -82,6 +82,7 @@ def evaluate_model(
 
 def inverse_mse(model: Any, X: Any, *, per_row: bool = False) -> Any:
     """The mean squared error, over all cells, of rows that are projected and brought back."""
+    X = untensored(X)
     points = np.asarray(model.transform(X))
     rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     width, errors = rows.shape[1], []

@@ -4,11 +4,15 @@
 
 The weights fade to 0 at the last neighbour, so z is continuous. A layout has tears, and the mean of
 two sides would lie in neither, so prototypes far from z are then weighed down.
+
+Where many rows share each prototype they would pile up on it. They are spread over its
+surroundings by a few short waves across the features, which is continuous too.
 """
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,6 +23,12 @@ from sharp.networks.radial import MIXED_ROWS, mixtures
 NEIGHBOURS = 12
 ROUNDS = 3
 PROBES = 200
+WAVES = 2
+FREQUENCY = 6.0
+"""In radians across a neighbourhood."""
+CROWDS = (2.5, 6, 20)
+SPREADS = (0.15, 0.35, 0.95)
+"""At those numbers of rows for each prototype, in the usual distance between prototypes."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,10 @@ class Locator:
     centres: Tensor
     positions: Tensor
     reach: Tensor
+    waves: Tensor
+    """(features, dims × WAVES)"""
+    amplitudes: Tensor
+    """(dims × WAVES, dims)"""
 
     def __call__(self, rows: Tensor) -> Tensor:
         return in_blocks(self._locate, rows - self.origin, self.centres.shape[1] + 64)
@@ -43,20 +57,28 @@ class Locator:
         for _ in range(ROUNDS):
             strayed = (positions - point[:, None]).square().sum(2)
             point = _mean(positions, weights / (self.reach + strayed))
-        return point
+        return point + (rows @ self.waves).sin() @ self.amplitudes
 
 
-def fit_locator(rows: Tensor, targets: Tensor, count: int) -> Locator:
-    """About `count` prototypes, each a mixture of a row and its neighbours, at the row's target."""
+def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float) -> Locator:
+    """About `count` prototypes, each a mixture of a row and its neighbours, at the row's target.
+
+    Each of these rows stands for `crowd` that will be placed.
+    """
     if len(rows) < MIXED_ROWS:  # too few to hide among each other, so the locator is a constant
         rows = torch.zeros_like(rows)
     origin, seeds = rows.mean(0), torch.randperm(len(rows))[:count]
     seeds = seeds.repeat(math.ceil(NEIGHBOURS / len(seeds)))
     rows, positions = rows - origin, targets[seeds]
     centres = mixtures(rows, nearest(rows[seeds], rows, MIXED_ROWS))
-    around = positions[nearest(rows[seeds[:PROBES]], centres, NEIGHBOURS)]
-    usual = (around - positions[:PROBES, None]).square().sum(2).median()
-    return Locator(origin, centres, positions, usual + 1e-18)
+    probes, dims = rows[seeds[:PROBES]], targets.shape[1]
+    near = nearest(probes, centres, NEIGHBOURS)
+    reach = (positions[near] - positions[:PROBES, None]).square().sum(2).median() + 1e-18
+    width = (probes - centres[near[:, -1]]).norm(dim=1).median().clamp(min=1e-12)
+    waves = FREQUENCY / width * torch.randn(rows.shape[1], dims * WAVES, dtype=rows.dtype)
+    spread = float(np.interp(crowd * len(rows) / len(seeds), CROWDS, SPREADS)) * reach.sqrt()
+    amplitudes = spread * torch.eye(dims, dtype=rows.dtype).repeat(WAVES, 1)
+    return Locator(origin, centres, positions, reach, waves, amplitudes)
 
 
 def _mean(positions: Tensor, weights: Tensor) -> Tensor:

@@ -22,6 +22,7 @@ BLURS = (0.08, 0.035, 0.035, 0.035)
 LEAST_BLUR = 0.8
 """In squared spacings of the sites: any sharper, and points snap onto them."""
 LEAST_SOLIDITY = 0.15
+CONCAVE_SITES = 1.5
 ITERATIONS = 20
 WARM_ITERATIONS = 4
 
@@ -100,7 +101,9 @@ def target_of(draws: Tensor, count: int, solidity: float = 1.0) -> Target:
     """
     solidity = max(solidity, LEAST_SOLIDITY)
     target_whitening = whitening(draws)
-    sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, count / solidity)
+    # Rows keep about half a spacing from each edge, and a concave shape has more edge.
+    closer = count / solidity * (1 if solidity == 1 else CONCAVE_SITES)
+    sites, shares, spacing = _sites((draws - draws.mean(0)) @ target_whitening, closer)
     blurs = (solidity**2 * sites.new_tensor(BLURS)).clamp(min=LEAST_BLUR * spacing**2)
     return Target(sites, shares, blurs, draws.mean(0), target_whitening.inverse())
 
