@@ -1,24 +1,39 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs pictures benchmark
 
-demo: .venv/.installed
+demo: .venv/.base
 	$(BIN)/sharp demo
 
-test: .venv/.installed
+test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
 
-lint: .venv/.installed
+lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
-benchmark: .venv/.installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[benchmarks]"
+docs: .venv/.dev
+	$(BIN)/mkdocs build --strict
+
+pictures: .venv/.dev
+	$(BIN)/sharp demo -o docs/demo.png
+	$(INSTALL) --no-deps ./plugins/sharp-shape-hexagon ./plugins/sharp-shape-outline
+	for script in docs/pictures/draw_*.py; do PYTHONPATH=. $(BIN)/python $$script || exit; done
+	$(BIN)/pip uninstall --quiet --yes sharp-shape-hexagon sharp-shape-outline
+
+benchmark: .venv/.base
+	$(INSTALL) --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks.peers $(DATA)
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(INSTALL) --editable ".[dev]"
 	touch $@

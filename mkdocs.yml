@@ -1,0 +1,71 @@
+site_name: ShaRP
+site_description: Projections whose clusters take a shape that you choose
+exclude_docs: "*.py"
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+validation:
+  anchors: warn
+  omitted_files: warn
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: auto
+            docstring_options:
+              per_style_options:
+                numpy: { warn_unknown_params: false }
+            heading_level: 2
+            members_order: source
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - index.md
+  - Tutorials:
+      - tutorials/umap.md
+      - tutorials/scanpy.md
+      - tutorials/bertopic.md
+      - writing-a-shape.md
+      - tutorials/correlation.md
+      - tutorials/sensitivity.md
+      - tutorials/class-knowledge.md
+      - tutorials/tracking.md
+      - tutorials/large-data.md
+  - Guide:
+      - estimator.md
+      - shapes.md
+      - files.md
+      - figures.md
+      - metrics.md
+      - explorer.md
+      - live.md
+      - onnx.md
+  - How it works:
+      - methods.md
+      - dynamics.md
+      - benchmarks.md
+      - reproduction.md
+  - Reference:
+      - api.md
+      - command-line.md
+      - configuration.md
+      - shape-contract.md
+      - model-files.md
