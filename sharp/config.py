@@ -68,12 +68,8 @@ def _check_values(options: dict[str, Any], defaults: Mapping[str, Any]) -> None:
     seed = options.get("random_state", 0)
     if type(seed) is not int or seed not in SEEDS:
         raise ValueError(f"Invalid random_state={seed!r}: expected an integer from 0 to 2³² − 1.")
-    for key, expected, refused in [
-        ("unlabeled", "one label", isinstance(options.get("unlabeled"), list | dict)),
-        ("shape", "a name or a table", not isinstance(options.get("shape", ""), str | dict)),
-    ]:
-        if refused:
-            raise ValueError(f"Invalid {key}={options[key]!r}: expected {expected}.")
+    if not isinstance(options.get("shape", ""), str | dict):
+        raise ValueError(f"Invalid shape={options['shape']!r}: expected a name or a table.")
 
 
 def _check_types(values: Mapping[str, Any], fields: Mapping[str, FieldInfo], at: str = "") -> None:

@@ -4,6 +4,7 @@ import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
 
@@ -337,7 +338,12 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
         spaces = model._shape_choice(settings).assign(self.classes_.tolist())
         with _plain_torch():
-            model._projection = self._projection.reshaped(spaces, settings, self._seed)
+            if changes.keys() == {"shape_strength"} and (shaping := self._projection.shaping):
+                # The shapes stay where they are, which a refit or steering may have chosen.
+                shaping = replace(shaping, strength=settings.shape_strength)
+                model._projection = self._projection.under(shaping, self._projection.shapes)
+            else:
+                model._projection = self._projection.reshaped(spaces, settings, self._seed)
         return model
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -1,6 +1,6 @@
 """The estimator's options, validated, in the form that the methods read."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -49,6 +49,8 @@ class Settings(BaseModel):
     feature_weights: dict[str, NonNegativeFloat] | list[NonNegativeFloat] | None
     pca_components: Literal["auto"] | PositiveInt | None
     class_blend: Literal["auto"] | Share
+    unlabeled: Any
+    noise_label: Any
     membership: Literal["learned", "given"]
     n_components: Annotated[int, Field(ge=1, le=3)]
     scale: Literal["minmax", "standard"] | None
@@ -68,6 +70,13 @@ class Settings(BaseModel):
     @classmethod
     def _unwrap_weights(cls, weights: Any) -> Any:
         return plain_weights(weights)
+
+    @field_validator("unlabeled", "noise_label")
+    @classmethod
+    def _check_label(cls, label: Any) -> Any:
+        if not isinstance(label, Hashable):
+            raise ValueError("one label")
+        return label
 
     @field_validator("clusterer")
     @classmethod

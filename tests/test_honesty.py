@@ -46,6 +46,25 @@ def test_a_clusterers_noise_gets_no_shape(blobs):
     assert -1 not in model.shapes_
 
 
+@pytest.mark.parametrize("refit", [False, True])
+def test_outliers_are_noise_to_a_density_clusterer(refit):
+    random = np.random.default_rng(0)
+    X = np.vstack(
+        [make_blobs(600, 6, centers=3, random_state=0)[0], random.uniform(-12, 12, (40, 6))]
+    )
+    old = ShaRP(random_state=0).fit(X[:600]) if refit else None
+    model = ShaRP(clusterer=HDBSCAN(20, copy=True), random_state=0).fit(X, init=old)
+    assert len(model.shapes_) == 3
+    assert np.mean(model.labels_[600:] == model.noise_label_) > 0.9
+    assert np.mean(model.labels_[:600] == model.noise_label_) < 0.02
+
+
+def test_a_full_blend_draws_each_class_as_a_point(blobs):
+    model = ShaRP("square", class_blend=1, random_state=0)
+    Z = model.fit_transform(*blobs)
+    assert max(np.ptp(Z[model.labels_ == label], axis=0).max() for label in range(4)) < 1e-6
+
+
 def test_minus_one_is_a_class_unless_it_is_named_as_noise(blobs):
     model = ShaRP(effort=0.3).fit(blobs[0], blobs[1] - 1)
     assert model.noise_label_ is None
@@ -60,6 +79,7 @@ def test_minus_one_is_a_class_unless_it_is_named_as_noise(blobs):
         ({"noise_label": 0, "method": "variational"}, "needs method='transport'"),
         ({"noise_label": 0, "shape": "sphere", "n_components": 3}, "sphere"),
         ({"clusterer": DBSCAN(1e-9), "unlabeled": 0}, "Every row is noise"),
+        ({"noise_label": [0, 1]}, "expected one label"),
         ({"membership": "kept"}, "Invalid membership='kept'"),
     ],
 )

@@ -333,3 +333,12 @@ def test_the_callers_data_and_random_state_are_left_alone(blobs):
         assert np.array_equal(live.set(weights={0: 2}).step(5).state, expected)
         assert np.isfinite(live.positions).all()
     assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_control_law_may_return_the_weights_alone(blobs):
+    live = LiveProjection(*blobs, control=lambda _: np.arange(1.0, 7), random_state=0).step()
+    assert live.weights.tolist() == [1, 2, 3, 4, 5, 6]
+    with pytest.raises(ValueError, match="Invalid count"):
+        live.linearize().modes(2.5)
+    with pytest.raises(ValueError, match="shape"):
+        live.linearize().response(weights={3: 1})

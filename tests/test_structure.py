@@ -6,7 +6,7 @@ from measures import neighbourhood_hit
 from scipy import sparse
 from scipy.spatial import procrustes
 from sklearn.datasets import make_blobs
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, pairwise_distances
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 import sharp
@@ -49,6 +49,15 @@ def test_strengths_distances_and_row_numbers_are_one_graph(blobs):
     numbers = NearestNeighbors().fit(X).kneighbors(X, 7, return_distance=False)
     for graph in (distances, strengths, strengths.toarray(), numbers):
         np.testing.assert_array_equal(checked_graph(graph, X), numbers[:, 1:])
+
+
+def test_distances_are_known_beside_a_column_in_large_units(blobs):
+    X, random = blobs[0], np.random.default_rng(0)
+    distances = pairwise_distances(X)
+    drowned = np.column_stack([X, random.normal(0, 1e4, 400)])
+    np.testing.assert_array_equal(checked_graph(distances, drowned), distances.argsort()[:, 1:51])
+    with pytest.raises(ValueError, match="distances or strengths"):
+        checked_graph(distances, random.normal(size=(400, 3)))
 
 
 def test_a_row_without_edges_is_still_placed(blobs):
@@ -130,6 +139,7 @@ def test_a_refit_keeps_the_plot_and_gives_a_new_class_a_shape(digits, labelled):
     new = ShaRP("triangle", random_state=1).fit(X, y if labelled else None, init=old)
     assert shift(old, new, X[known]) < 0.05
     assert np.mean(new.labels_[known] == old.labels_) > 0.97
+    np.testing.assert_allclose(new.reshape(shape_strength=1).transform(X), new.transform(X))
     (added,) = new.shapes_.keys() - old.shapes_.keys()
     assert np.mean(new.labels_[y == 0] == added) > 0.95
     for label, shape in old.shapes_.items():

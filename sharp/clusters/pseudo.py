@@ -5,6 +5,7 @@ import torch
 from sklearn.base import clone
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from sharp.clusters.natural import natural_clusters
 from sharp.inputs.labels import MAX_CLASSES, Labels
@@ -18,6 +19,8 @@ AGGLOMERATIVE_ROWS = 5000
 # Automatic clusters have a graph of their own size, so that `n_neighbors` doesn't shift them.
 GRAPH_NEIGHBOURS = 10
 NOISE = -1
+OUTLYING = 2.0
+"""An outlier's neighbourhood is this many times as wide as the usual one, and as a neighbour's."""
 
 
 def pseudo_labels(
@@ -27,6 +30,8 @@ def pseudo_labels(
     points = features if layout is None else layout
     clusterer, count = settings.clusterer, settings.n_clusters
     if not isinstance(clusterer, str):
+        if layout is not None and graph is not None:
+            points = torch.cat([layout, _lifts(features, graph)], dim=1)
         return _labels(_from_estimator(points, settings)).with_noise(NOISE)
     if count is None:
         natural = _natural(features, settings, layout, graph)
@@ -60,6 +65,15 @@ def _agglomerative(points: Tensor, count: int) -> Tensor:
     merged = points[torch.randperm(len(points))[:AGGLOMERATIVE_ROWS]]
     found = torch.from_numpy(AgglomerativeClustering(count).fit_predict(merged.numpy()))
     return found[nearest(points, merged, 1)[:, 0]]
+
+
+def _lifts(features: Tensor, graph: Tensor) -> Tensor:
+    """Further coordinates, 0 but for outliers. A layout pulls those into its clusters."""
+    offsets = features - features[graph[:, -1]]
+    reach = offsets.norm(dim=1)
+    excess = reach / reach[graph].amin(1).maximum(reach.median()).clamp(min=1e-30) - OUTLYING
+    bearings = normalize(offsets @ torch.randn(features.shape[1], 3, dtype=features.dtype))
+    return (excess > 0)[:, None] * (1 + excess.clamp(max=1))[:, None] * bearings
 
 
 def _from_estimator(points: Tensor, settings: Settings) -> Tensor:

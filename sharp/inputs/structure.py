@@ -13,6 +13,7 @@ from sharp.inputs.rows import Rows, untensored
 
 MAX_DEGREE = 50
 PROBED_EDGES = 2000
+CLEAR = 0.15
 
 
 def checked_layout(layout: Any, n_rows: int, dims: set[int]) -> Tensor:
@@ -68,11 +69,22 @@ def _listed_edges(table: Any) -> sparse.coo_array:
 def _holds_distances(edges: sparse.coo_array, rows: Rows) -> bool:
     """Tools store both kinds in the same form, but only distances grow with the rows' own."""
     probed = np.linspace(0, edges.nnz - 1, min(edges.nnz, PROBED_EDGES)).astype(int)
-    offsets = rows[edges.row[probed]].astype(np.float64) - rows[edges.col[probed]]
-    norm = sparse.linalg.norm if sparse.issparse(offsets) else np.linalg.norm
-    lengths, values = norm(offsets, axis=1), edges.data[probed]
-    varied = len(np.unique(lengths)) > 1 and len(np.unique(values)) > 1
-    return varied and spearmanr(lengths, values).statistic > 0
+    squares = rows[edges.row[probed]].astype(np.float64) - rows[edges.col[probed]]
+    squares = sparse.csr_array(squares).power(2) if sparse.issparse(squares) else squares**2
+    # Also with every column counting alike, since one in large units can drown the rest.
+    measures = squares.sum(1), squares @ (1 / squares.sum(0).clip(min=1e-300))
+    values = edges.data[probed]
+    if len(np.unique(values)) < 2:
+        return False
+    agreements = [spearmanr(each, values).statistic for each in measures if np.ptp(each)]
+    agreement = max(agreements, key=abs, default=0.0)
+    # While each row keeps all of its edges, a wrong guess only reorders them.
+    if abs(agreement) < CLEAR and edges.nnz > MAX_DEGREE * edges.shape[0]:
+        raise ValueError(
+            "graph's values hardly follow the distances in X, so it is unclear whether they are "
+            "distances or strengths. Pass each row's neighbours by row number, closest first."
+        )
+    return agreement > 0
 
 
 def _padded(edges: sparse.coo_array) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ class LinearModel:
     def modes(self, count: int = 6) -> Modes:
         rigid = self._system.rigid_motions(self._state)
         freedom = self._state.numel() - len(rigid) - len(self._state) * len(self._system.holds)
-        if not 1 <= count <= min(freedom, MAX_MODES):
+        if not (isinstance(count, Integral) and 1 <= count <= min(freedom, MAX_MODES)):
             raise ValueError(
                 f"Invalid count={count!r}: the layout has {freedom} modes, and from 1 to "
                 f"{MAX_MODES} can be asked for."

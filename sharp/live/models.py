@@ -27,6 +27,7 @@ from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.noise import fit_noise_map
 from sharp.methods.projection import Projection
 from sharp.networks.holdout import Holdout
+from sharp.settings import CLUSTERERS
 
 _COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
 _BORROWED = ("class_blend", "unlabeled", "noise_label", "random_state")
@@ -39,6 +40,12 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
     if not isinstance(encoder, LayoutEncoder) or (shaping := projection.shaping) is None:
         raise ValueError("Only a model with method='transport' has a layout to steer.")
     template = clone(model)
+    if isinstance(model.clusterer, str) and model.clusterer not in CLUSTERERS:
+        warnings.warn(
+            f"A file doesn't hold {model.clusterer}, so clusters will be found by 'auto'.",
+            stacklevel=3,
+        )
+        template.set_params(clusterer="auto")
     vars(template).update({name: vars(model)[name] for name in _COLUMNS if name in vars(model)})
     accuracy = model.holdout_accuracy_
     if y is None and accuracy is not None:
@@ -117,5 +124,4 @@ def _in_moulds(projection: Projection, classes: list[Any], moulds: dict[Any, Mou
         maps=maps,
         interiors={cluster: mould.interior for cluster, mould in own.items() if mould.interior},
     )
-    anchors = projection.anchors.shaped(shaping)
-    return replace(projection, anchors=anchors, shaping=shaping, shapes=shapes)
+    return projection.under(shaping, shapes)

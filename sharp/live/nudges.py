@@ -4,7 +4,7 @@ The force is linear in those weights, so this is all that B needs. It is measure
 through the code that prepares the data, which covers scaling, the cosine and PCA alike.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -78,7 +78,7 @@ def _slope(
 
 
 def _checked(name: str, change: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
-    values = np.asarray(change, dtype=np.float64)
+    values = np.asarray(() if isinstance(change, Mapping) else change, dtype=np.float64)
     if values.shape != shape or not np.isfinite(values).all():
         raise ValueError(f"The change of {name} must be finite, and have the shape {shape}.")
     return values

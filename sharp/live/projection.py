@@ -33,7 +33,7 @@ from sharp.shaping.inverse import AVERAGED_ROWS
 from sharp.threads import one_thread
 
 Array = NDArray[np.float64]
-Control = Callable[["LiveProjection"], Mapping[str, Any] | None]
+Control = Callable[["LiveProjection"], Mapping[str, Any] | ArrayLike | None]
 
 TOLERANCE = 1e-7
 MAX_STEPS = 20_000
@@ -59,7 +59,7 @@ class LiveProjection:
         Each feature's weight: `ShaRP`'s `feature_weights`.
     control : callable, optional
         A control law. It gets this object before each step, and returns arguments for `set`,
-        or None.
+        or the weights alone, or None.
     shape, **options
         As for `ShaRP`.
     """
@@ -222,7 +222,7 @@ class LiveProjection:
             raise ValueError(f"Invalid count={count!r}: expected a whole number, 0 or more.")
         plain = None if dt is None else Gains(dt, 0.0)
         for _ in range(count):
-            if self.control is not None and (changes := self.control(self)):
+            if self.control is not None and (changes := self._wanted_by(self.control)):
                 arguments: dict[str, Any] = {"amend": self._controlled, **changes}
                 self.set(**arguments)
                 self._controlled = True
@@ -231,6 +231,10 @@ class LiveProjection:
             self._history.record(Action(self.steps, "step", {"count": 1, "dt": dt}))
             self._now = moment
         return self
+
+    def _wanted_by(self, control: Control) -> Mapping[str, Any] | None:
+        changes = control(self)
+        return changes if changes is None or isinstance(changes, Mapping) else {"weights": changes}
 
     def run(self, max_steps: int = 2000) -> Self:
         """Step until `at_rest`, or `max_steps` times."""

@@ -111,6 +111,9 @@ class Projection:
         if self.noise is not None:
             noise_map = fit_noise_map(self.sketch, shapes.values())
             shaping = replace(shaping, maps=shaping.maps | {self.noise: noise_map})
+        return self.under(shaping, shapes)
+
+    def under(self, shaping: Shaping, shapes: dict[int, ClusterShape]) -> Self:
         return replace(self, anchors=self.anchors.shaped(shaping), shaping=shaping, shapes=shapes)
 
 

@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from sharp.clusters.pseudo import NOISE
 from sharp.inputs.labels import Labels
 from sharp.inputs.rows import Rows
 from sharp.layout.flow import refine
@@ -61,9 +62,16 @@ class Earlier:
             names = [f"new {number}" for number in range(1, count + len(added) + 1)]
             free = [name for name in names if name not in self.classes.tolist()][: len(added)]
             classes = np.array([*self.classes.tolist(), *free], dtype=object)
+        noise = self.projection.noise
+        if found.noise is not None:
+            if noise is None:
+                signed = classes.dtype.kind in "if" and NOISE not in classes
+                name = np.array([NOISE]) if signed else np.array(["noise"], dtype=object)
+                noise, classes = len(classes), np.concatenate([classes, name])
+            codes[found.codes == found.noise] = noise
         present, codes = codes.unique(return_inverse=True)
-        labels, noise = Labels(classes[present.numpy()], codes), self.projection.noise
-        return labels if noise is None else labels.with_noise(self.classes.tolist()[noise])
+        labels = Labels(classes[present.numpy()], codes)
+        return labels if noise is None else labels.with_noise(classes.tolist()[noise])
 
     def numbers(self, classes: NDArray[Any]) -> dict[int, int]:
         """The old number of each of these classes that had rows."""

@@ -23,6 +23,8 @@ LEAST_BLUR = 0.8
 """In squared spacings of the sites: any sharper, and points snap onto them."""
 LEAST_SOLIDITY = 0.15
 CONCAVE_SITES = 1.5
+COLLAPSED = 1e-7
+"""A cluster that is narrower than this is a point, and filling would only magnify rounding."""
 ITERATIONS = 20
 WARM_ITERATIONS = 4
 
@@ -69,6 +71,8 @@ class Target:
         """
         core = tamed(points)
         source_centre, source_whitening = core.mean(0), whitening(core, floor=0.05)
+        if (core - source_centre).abs().max() < COLLAPSED:
+            source_whitening = 0 * source_whitening
         if points.shape[1] > len(self.centre):
             source_whitening = source_whitening @ _widest_axes(core, len(self.centre))
         moving = ((points - source_centre) @ source_whitening).float()
