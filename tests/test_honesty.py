@@ -129,6 +129,15 @@ def test_the_stages_of_a_trajectory_are_linked_in_order(width, blur):
     assert not model.place(X).parts.any()
 
 
+@pytest.mark.parametrize("seed", [2, 4])
+def test_a_chance_gap_in_a_thin_trajectory_makes_no_part(seed):
+    random = np.random.default_rng(seed)
+    time = random.uniform(size=400)
+    curve = np.column_stack([np.cos(4 * time), np.sin(4 * time), time])
+    X = curve @ random.normal(size=(3, 20)) + random.normal(0, 0.1, (400, 20))
+    assert not ShaRP(random_state=0).fit(X, (5 * time).astype(int)).place(X).parts.any()
+
+
 @pytest.mark.parametrize("width", [5, 50])
 def test_a_hidden_subtype_is_a_part_of_its_own(width, tmp_path):
     X, y = make_blobs(900, width, centers=3, random_state=0)

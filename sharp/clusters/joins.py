@@ -19,8 +19,8 @@ APART = 0.05
 """Parts count as separate only under this one."""
 FAR = 2.5
 """A separation that speaks for itself: adjoining pieces of an even body have 1.5."""
-NEAR = 1.0
-"""Under this separation, a part lies inside the other, whatever the graph says."""
+NEEDED = {True: FAR, None: 1.9, False: 1.0}
+"""The separation asked of parts with hardly an edge between them, by whether they touch."""
 LONG_EDGE = 2.0
 """Times the length that three quarters of a cluster's edges stay under, in the layout."""
 MIN_PART_ROWS = 15
@@ -122,7 +122,7 @@ def separate_parts(
         for pair in joined.nonzero():
             sides = [groups == span.start + part for part in pair]
             weak = strengths[*span.start + pair] < APART
-            needed = NEAR if weak and not gaps.touching(*sides) else FAR
+            needed = NEEDED[gaps.touching(*sides)] if weak else FAR
             joined[*pair] = _separation(*(features[side] for side in sides)) < needed
         count, merged = connected_components(joined.numpy())
         if count > 1:

@@ -43,10 +43,10 @@ class Gaps:
         valley = _has_valley(self._features[first], self._features[second])
         return valley and not self._seamless(first, second)
 
-    def touching(self, first: Tensor, second: Tensor) -> bool:
-        """Whether two groups come as close as chance leaves them along a line."""
+    def touching(self, first: Tensor, second: Tensor) -> bool | None:
+        """Whether two groups come as close as chance leaves them along a line, if that shows."""
         if (inner := self._small_reach(first, second)) is None:
-            return False
+            return None
         own, other = self._features[first], self._features[second]
         return bool(
             (own - other[nearest(own, other, 1)[:, 0]]).norm(dim=1).min() < SEAM_GAP * inner
@@ -60,7 +60,7 @@ class Gaps:
         seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
         if seam.sum() >= neighbours.shape[1] / 2:
             return bool(self._reach[seam].median() < SEAM_REACH * inner)
-        return self.touching(first, second)
+        return bool(self.touching(first, second))
 
     def _small_reach(self, first: Tensor, second: Tensor) -> Tensor | None:
         """The size of a neighbourhood, if small enough to show a seam, as in few dimensions."""
