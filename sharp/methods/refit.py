@@ -26,7 +26,7 @@ from sharp.shaping.sketch import Sketch, members
 STRANGE_SHARE = 0.1
 """A found cluster that matches no old one is new if this share of its rows is novel."""
 SETTLING_EFFORT = 0.3
-HELD = 0.45
+HELD = 0.3
 """A row keeps its old place unless it settles further off than this, in its cluster's radii."""
 
 

@@ -68,8 +68,7 @@ def fit(task: Task) -> Fit:
     if earlier:
         layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
     layout = layout if earlier else normalized(layout)
-    crowd = max(rows.shape[0] / settings.max_rows, 1)
-    locators = _locators(features, clusters, layout, crowd, settings)
+    locators = _locators(task, features, clusters, layout)
     encoder = LayoutEncoder(
         preparation, restricted(classifier, present), exceptions.within(present), locators, 1.0
     )
@@ -104,12 +103,12 @@ def _exceptions(
     return differing(rows, logits, labels, all_given=all_given)
 
 
-def _locators(
-    features: Tensor, clusters: Tensor, layout: Tensor, crowd: float, settings: Settings
-) -> dict[int, Locator]:
+def _locators(task: Task, features: Tensor, clusters: Tensor, layout: Tensor) -> dict[int, Locator]:
+    settings, exact = task.settings, task.earlier is not None
+    crowd = max(task.rows.shape[0] / settings.max_rows, 1)
     count = math.ceil(PROTOTYPES * min(settings.effort, 4) ** 0.5)
     return {
-        cluster: fit_locator(features[own], layout[own], count, crowd)
+        cluster: fit_locator(features[own], layout[own], count, crowd, exact=exact)
         for cluster, own in settings.progress.track(members(clusters).items(), "Learning the map")
     }
 

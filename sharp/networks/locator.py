@@ -10,7 +10,7 @@ surroundings by a few short waves across the features, which is continuous too.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -23,6 +23,7 @@ from sharp.networks.radial import MIXED_ROWS, mixtures
 NEIGHBOURS = 12
 ROUNDS = 3
 PROBES = 200
+CORRECTIONS = 3
 WAVES = 2
 FREQUENCY = 6.0
 """In radians across a neighbourhood."""
@@ -60,10 +61,11 @@ class Locator:
         return point + (rows @ self.waves).sin() @ self.amplitudes
 
 
-def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float) -> Locator:
+def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float, *, exact: bool) -> Locator:
     """About `count` prototypes, each a mixture of a row and its neighbours, at the row's target.
 
-    Each of these rows stands for `crowd` that will be placed.
+    Each of these rows stands for `crowd` that will be placed. With `exact`, the prototypes
+    make up for the averaging, so that targets which a locator gave aren't smoothed again.
     """
     if len(rows) < MIXED_ROWS:  # too few to hide among each other, so the locator is a constant
         rows = torch.zeros_like(rows)
@@ -78,7 +80,12 @@ def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float) -> Loca
     waves = FREQUENCY / width * torch.randn(rows.shape[1], dims * WAVES, dtype=rows.dtype)
     spread = float(np.interp(crowd * len(rows) / len(seeds), CROWDS, SPREADS)) * reach.sqrt()
     amplitudes = spread * torch.eye(dims, dtype=rows.dtype).repeat(WAVES, 1)
-    return Locator(origin, centres, positions, reach, waves, amplitudes)
+    locator = Locator(origin, centres, positions, reach, waves, amplitudes)
+    for _ in range(CORRECTIONS * exact):
+        errors = positions - locator(rows[seeds] + origin)
+        steps = errors * (reach.sqrt() / errors.norm(dim=1, keepdim=True)).clamp(max=1)
+        locator = replace(locator, positions=locator.positions + steps)
+    return locator
 
 
 def _mean(positions: Tensor, weights: Tensor) -> Tensor:
