@@ -15,7 +15,7 @@ from sharp.files.writing import kind_of
 from sharp.plotting import canvas, plot
 from sharp.shapes.registry import find, shape_names
 
-PANELS_PER_ROW = 3
+PANELS_PER_ROW = 4
 DPI = 130
 
 
