@@ -22,7 +22,7 @@ from sharp.live.context import Context
 from sharp.live.frames import NEW
 from sharp.live.metric import Metric
 from sharp.methods.exceptions import differing
-from sharp.networks.classifier import fit_classifier
+from sharp.networks.classifier import confidence_in, fit_classifier
 from sharp.networks.holdout import Holdout
 from sharp.randomness import seeded
 from sharp.settings import Settings
@@ -82,7 +82,7 @@ def predicted(
     if labels and (all_given or labels.noise is not None) and _same(labels.classes, classes):
         rows = context.frame.rows
         clusters = differing(rows, [logits], labels, all_given=all_given)(rows, logits.argmax(1))
-    return clusters, logits.softmax(1).gather(1, clusters[:, None])[:, 0]
+    return clusters, confidence_in(clusters, logits)
 
 
 def fit_grouping(

@@ -26,6 +26,7 @@ from sharp.live.steering import regrouped, started
 from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.noise import fit_noise_map
 from sharp.methods.projection import Projection
+from sharp.networks.classifier import confidence_in
 from sharp.networks.holdout import Holdout
 from sharp.settings import CLUSTERERS
 
@@ -56,7 +57,7 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
     clusters, layout = reading.clusters, reading.positions
     # Only the accuracy of a model's holdout is saved.
     holdout = None if accuracy is None else Holdout(accuracy, torch.empty(0, 0))
-    confidence = reading.logits.softmax(1).gather(1, clusters[:, None])[:, 0]
+    confidence = confidence_in(clusters, reading.logits)
     grouping = Grouping(
         model.classes_,
         projection.noise,

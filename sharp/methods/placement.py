@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sharp.inputs.rows import Rows, float_type
 from sharp.methods.projection import Projection, readings
+from sharp.networks.classifier import confidence_in
 from sharp.progress import Progress
 
 
@@ -38,7 +39,7 @@ def placement(
         (
             projection.drawn(each.clusters, each.positions, Progress()),
             each.clusters,
-            each.logits.softmax(1).gather(1, each.clusters[:, None])[:, 0],
+            confidence_in(each.clusters, each.logits),
             each.novelty,
             projection.part_numbers(each.clusters, each.positions),
         )

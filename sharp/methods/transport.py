@@ -67,7 +67,8 @@ def fit(task: Task) -> Fit:
         pulls, layout = _blended_layout(layout, features, clusters, blend, settings)
     if earlier:
         layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
-    layout = layout if earlier else normalized(layout)
+    else:
+        layout = normalized(layout)
     locators = _locators(task, features, clusters, layout)
     encoder = LayoutEncoder(
         preparation, restricted(classifier, present), exceptions.within(present), locators, 1.0
@@ -124,12 +125,11 @@ def _plain_layout(
         leading = [preparation.features(part)[:, :START_COLUMNS] for part in chunks(task.rows)]
         layout = lay_out(torch.cat(leading), graph, dims, effort, progress)
         layout = refine(layout, graph, effort, progress)
-    if layout is None:
-        graph = neighbour_graph(features, settings.n_neighbors, settings.device)
-        return graph, lay_out(features, graph, dims, effort, progress)
     if graph is None:
         graph = neighbour_graph(features, settings.n_neighbors, settings.device)
-    elif len(chosen) < len(graph):
+    if layout is None:
+        return graph, lay_out(features, graph, dims, effort, progress)
+    if len(chosen) < len(graph):
         graph = neighbour_graph(layout[chosen], settings.n_neighbors, settings.device)
     return graph, layout[chosen]
 

@@ -98,6 +98,11 @@ def fit_classifier(
     return RadialNetwork(bumps, sharpness * weights, sharpness * lifted.mean(0)), holdout
 
 
+def confidence_in(clusters: Tensor, logits: Tensor) -> Tensor:
+    """Each row's probability of the cluster that it is drawn in."""
+    return logits.softmax(1).gather(1, clusters[:, None])[:, 0]
+
+
 def restricted(network: RadialNetwork, classes: Tensor) -> RadialNetwork:
     """The classifier that never predicts anything but these classes."""
     bias = torch.full_like(network.bias, ABSENT)
