@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint docs pictures benchmark
+.PHONY: demo test lint docs pictures all-pictures benchmark
 
 demo: .venv/.base
 	$(BIN)/sharp demo
@@ -24,6 +24,10 @@ pictures: .venv/.dev
 	$(INSTALL) --no-deps ./plugins/sharp-shape-hexagon ./plugins/sharp-shape-outline
 	for script in docs/pictures/draw_*.py; do PYTHONPATH=. $(BIN)/python $$script || exit; done
 	$(BIN)/pip uninstall --quiet --yes sharp-shape-hexagon sharp-shape-outline
+
+all-pictures: pictures
+	$(INSTALL) --editable ".[benchmarks]"
+	PYTHONPATH=. $(BIN)/python docs/pictures/reproduce.py
 
 benchmark: .venv/.base
 	$(INSTALL) --editable ".[benchmarks]"

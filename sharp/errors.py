@@ -63,7 +63,11 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
+        from importlib.metadata import requires  # slow to import, and `sharp --help` is quick
+
+        # The libraries are named, since that works however ShaRP itself was installed.
+        marked = (line.partition(";") for line in requires("sharp-projection") or [])
+        wanted = [f'"{library.strip()}"' for library, _, marker in marked if f"'{extra}'" in marker]
         raise MissingExtraError(
-            f"This needs {error.name or 'a library'}, which isn't installed. "
-            f'In a clone of ShaRP, run: pip install ".[{extra}]"'
+            f"This needs the {extra!r} extra. Install it with: pip install {' '.join(wanted)}"
         ) from error
