@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sharp.methods.placement import Placement
 
 BATCHES_PER_THREAD = 2
+CONNECT_SECONDS = 10
 
 
 def lazily(model: "ShaRP", method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
@@ -44,21 +45,44 @@ def placements(
     if scheduler is None:
         yield from map(model.place, batches)
         return
-    with needs_extra("dask"):
-        import dask
-        from distributed import Client
+    with connected(scheduler) as client:
+        from dask import delayed
 
-    with Client(scheduler, set_as_default=False) as client:
         # A task rather than scattered data, so that it is made again if its worker dies.
-        shared = client.compute(dask.delayed(model, traverse=False))
-        room = BATCHES_PER_THREAD * max(sum(client.nthreads().values()), 1)
+        shared = client.compute(delayed(model, traverse=False))
         waiting: deque[Any] = deque()
         for batch in batches:
             waiting.append(client.submit(type(model).place, shared, batch, pure=False))
-            if len(waiting) > room:
-                yield waiting.popleft().result()
+            # Counted each time, as workers may join.
+            while len(waiting) > BATCHES_PER_THREAD * max(sum(client.nthreads().values()), 1):
+                yield _result(waiting.popleft(), scheduler)
         while waiting:
-            yield waiting.popleft().result()
+            yield _result(waiting.popleft(), scheduler)
+
+
+def connected(scheduler: str) -> Any:
+    """A client of the cluster at this address."""
+    with needs_extra("dask"):
+        from distributed import Client
+
+    try:
+        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"No Dask scheduler answers at {scheduler}, which should be like tcp://HOST:8786."
+        ) from error
+
+
+def _result(future: Any, scheduler: str) -> "Placement":
+    try:
+        return future.result()
+    except ValueError:  # about the rows, as it would be here
+        raise
+    except Exception as error:
+        raise ConnectionError(
+            f"The cluster at {scheduler} failed ({type(error).__name__}: {str(error)[:200]}). "
+            "Its scheduler and workers need this version of ShaRP, and the model's shape plugins."
+        ) from error
 
 
 def _quiet_copy(model: "ShaRP") -> "ShaRP":

@@ -7,6 +7,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 
 from sharp.files.dataset import prepare, prepare_like
+from sharp.files.features import THREADED_ROWS
 from sharp.files.readers import read_table
 
 RANDOM = np.random.default_rng(0)
@@ -83,7 +84,13 @@ def test_only_different_units_are_scaled(table, values, stem, scale):
 
 
 @pytest.mark.parametrize(
-    ("values", "scale"), [(WINE, "standard"), (PCA(6).fit_transform(WINE)[::2], None)]
+    ("values", "scale"),
+    [
+        (WINE, "standard"),
+        (WINE[:, [0, 12]], "standard"),
+        (WINE[:, [12, 4, 0]], "standard"),
+        (PCA(6).fit_transform(WINE)[::2], None),
+    ],
 )
 def test_a_narrow_array_is_scaled_unless_it_holds_components(tmp_path, values, scale):
     np.save(tmp_path / "in.npy", values)
@@ -106,6 +113,33 @@ def test_flags_override_each_choice(table):
 )
 def test_labels(table, written, read):
     assert prepare(table(BASE[:4].assign(k=written)), "K", unlabeled="-1").y.tolist() == read
+
+
+def test_na_can_be_a_class(table):
+    regions = table(BASE[:4].assign(k=["EU", "NA", "", "NA"]))
+    assert "give --unlabeled ''" in prepare(regions, "k").notes[-1]
+    assert prepare(regions, "k", unlabeled="").y.tolist() == ["EU", "NA", None, "NA"]
+
+
+def test_true_and_false_are_features_when_named(table):
+    answers = table(BASE[:4].assign(done=["TRUE", "False", "", "true"]))
+    assert "'done' (true or false)" in prepare(answers).notes[-1]
+    assert prepare(answers, features=["*"]).X["done"].tolist() == [1, 0, 1, 1]
+
+
+def test_long_columns_keep_their_order_and_name_the_first_fault(table):
+    frame = pd.DataFrame(RANDOM.normal(size=(THREADED_ROWS, 4)).round(3), columns=[*"abcd"])
+    pd.testing.assert_frame_equal(prepare(table(frame)).X, frame)
+    frame = frame.astype(object)
+    frame.loc[9000, ["b", "d"]] = "lost"
+    with pytest.raises(ValueError, match="column 'b', row 9001"):
+        prepare(table(frame))
+
+
+def test_a_parquet_column_of_nothing_is_filled(table, tmp_path):
+    BASE[:2].assign(b=None).to_parquet(tmp_path / "new.parquet")
+    data = prepare_like(read_table(tmp_path / "new.parquet"), prepare(table(BASE)).recipe, 2)
+    assert data.X["b"].tolist() == [BASE["b"].median()] * 2
 
 
 def test_a_new_file_is_matched_by_name_and_filled_with_the_training_medians(table):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import tracemalloc
 
 import dask.array as da
@@ -9,10 +10,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from sklearn.datasets import make_blobs
 
 from sharp import ShaRP
+from sharp.cli import main
 from sharp.parallel import placements
 
 OPTIONS = {"max_rows": 500, "effort": 0.3, "random_state": 0, "verbose": False}
@@ -83,6 +85,40 @@ def test_bad_dask_input_is_named(client, table, local):
         ShaRP(**OPTIONS).fit(da.from_array(X, chunks=(1000, 6)))
     with pytest.raises(ValueError, match="takes 6 columns"):
         local.transform(da.ones((10, 5)))
+
+
+@pytest.mark.parametrize("large_cells", [0, 10**9], ids=["in batches", "whole"])
+def test_the_commands_write_the_same_on_a_cluster(
+    client, table, tmp_path, monkeypatch, large_cells
+):
+    monkeypatch.chdir(tmp_path)
+    limits = {"LARGE_CELLS": large_cells, "SAMPLE_ROWS": (1, 200), "MAX_BATCH_ROWS": 400}
+    for name, value in limits.items():
+        monkeypatch.setattr(f"sharp.files.batches.{name}", value)
+    monkeypatch.setattr("sharp.cli.streaming.SCHEDULED_CELLS", 6 * 400)
+    pd.DataFrame(table[0], columns=[*"abcdef"]).assign(kind=table[1]).to_parquet("in.parquet")
+    (tmp_path / "quick.toml").write_text("max_rows = 500\neffort = 0.3")
+
+    remote = f"--scheduler {client.scheduler.address}"
+    fit = "project in.parquet --label kind --config quick.toml"
+    with get_task_stream(client) as stream:
+        assert main(f"{fit} -o project.csv --model m {remote}".split()) == 0
+        assert main(f"transform m in.parquet -o transform.csv {remote}".split()) == 0
+    assert main(f"{fit} -o local.csv".split()) == 0
+
+    placed = [task["worker"] for task in stream.data if task["key"].startswith("place")]
+    assert (len(placed), len(set(placed))) == (22, 2)
+    for name in ("project.csv", "transform.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(name), pd.read_csv("local.csv"), atol=1e-6)
+
+
+def test_a_wrong_address_is_reported_before_the_file_is_read(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sharp.parallel.CONNECT_SECONDS", 0.2)
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        assert main(["project", str(tmp_path / "absent.csv"), "--scheduler", address]) == 1
+    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
 
 
 def kill_once(block, marker):

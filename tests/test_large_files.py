@@ -58,18 +58,3 @@ def test_a_fault_in_a_late_batch_names_its_row_and_leaves_no_file(tmp_path, caps
     assert run("project X.npy") == 1
     assert "row 5901, the value is infinite" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["X.npy"]
-
-
-def test_a_cluster_places_the_rows_of_large_and_small_files(fitted, blobs):
-    from distributed import LocalCluster
-
-    fitted.save("m")
-    np.save("large.npy", np.tile(blobs[0], (5, 1)))
-    np.save("small.npy", blobs[0])
-    with LocalCluster(n_workers=1, processes=False, dashboard_address=None) as cluster:
-        for name in ("large", "small"):
-            assert (
-                run(f"transform m {name}.npy -o z.npy --scheduler {cluster.scheduler_address}") == 0
-            )
-            wanted = fitted.transform(np.load(f"{name}.npy"))
-            np.testing.assert_allclose(np.load("z.npy"), wanted, atol=1e-5)

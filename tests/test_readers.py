@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import zipfile
+from pathlib import Path
 
 import anndata
 import h5py
@@ -68,6 +69,7 @@ SAVED = {
     "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CSV.replace("\n", "\r"),
     "unicode text": CLEAN.to_csv(index=False, sep="\t").encode("utf-16"),
+    "unicode text without a mark": CSV.encode("utf-16-le"),
     "european": EUROPEAN,
     "separator hint": "sep=;\n" + EUROPEAN,
     "bars": CLEAN.to_csv(index=False, sep="|"),
@@ -261,6 +263,19 @@ def test_one_of_several_tables_must_be_named(tmp_path):
     assert_clean(read_table(path, Reading(sheet="new")))
 
 
+@pytest.mark.parametrize("name", ["birds.ods", "birds.xls"])
+def test_other_kinds_of_workbook(name):
+    """Each has a title in B2, and under it the table, with one cell empty."""
+    for reading in (None, Reading(header=4)):
+        data = prepare(read_table(Path(__file__).with_name("workbooks") / name, reading), "kind")
+        assert data.X.to_dict("list") == {"length": [39.1, 46.5, -0.5], "mass": [3750, 4000, 4250]}
+        assert data.y.tolist() == ["Adélie", "Gentoo", "Adélie"]
+
+
+def test_a_workbook_is_read_by_its_content(tmp_path):
+    assert_clean(read_table(workbook(tmp_path / "in.xls", Data=ROWS)))
+
+
 def test_parquet(tmp_path):
     CLEAN.astype({"kind": "category"}).set_axis(np.arange(40) * 7).to_parquet(tmp_path / "a.pq")
     assert_clean(read_table(tmp_path / "a.pq"))
@@ -274,6 +289,20 @@ def test_an_embedding_column_is_used_alone_and_unscaled(tmp_path, name):
     data = prepare(read_table(tmp_path / name), "kind")
     np.testing.assert_array_equal(data.X, [np.median(vectors[1:], axis=0), *vectors[1:]])
     assert (data.scale, list(data.carried)) == (None, CLEAN.columns.tolist())
+
+
+def test_lists_that_arent_used_are_named(tmp_path):
+    CLEAN.assign(box=[[1.5, 2.5]] * 40).to_parquet(tmp_path / "in.parquet")
+    data = prepare(read_table(tmp_path / "in.parquet"), ignore=["box"])
+    assert "Left out, with several numbers a row: 'box'." in data.notes
+
+
+@pytest.mark.parametrize("text", [pa.string(), pa.large_string()])
+@pytest.mark.parametrize("late", ["2,5", "1.000", "NA"])
+def test_a_long_column_with_decimal_commas(text, late):
+    column = pa.chunked_array([["9", "-1,5"] * 6000, [], [None, late]], text)[1:]
+    wanted = [-1.5, *[9, -1.5] * 5999, np.nan, {"2,5": 2.5, "1.000": 1000, "NA": np.nan}[late]]
+    np.testing.assert_array_equal(cells.numbers(column, ","), wanted)
 
 
 def test_a_ragged_embedding_names_its_row(tmp_path):
@@ -294,6 +323,22 @@ def test_arrays(tmp_path):
     np.testing.assert_array_equal(prepare(read_table(tmp_path / "b.npz")).X.toarray(), NUMBERS)
     np.save(tmp_path / "c.npy", NUMBERS.astype(">f8"))
     np.testing.assert_array_equal(prepare(read_table(tmp_path / "c.npy")).X, NUMBERS)
+
+
+def test_text_beside_an_array(tmp_path):
+    kinds = CLEAN["kind"].to_numpy(str)
+    np.savez(tmp_path / "a.npz", X=NUMBERS, y=np.strings.encode(kinds), more=np.c_[kinds, kinds])
+    data = prepare(read_table(tmp_path / "a.npz"), "y")
+    assert data.y.tolist() == kinds.tolist()
+    assert "Left out 'more'" in data.notes[0]
+    np.save(tmp_path / "y.npy", CLEAN["kind"])
+    with pytest.raises(ValueError, match=r"astype\(str\)"):
+        read_table(tmp_path / "y.npy")
+
+
+def test_measurements_in_an_h5ad_are_scaled_as_in_any_array(tmp_path):
+    anndata.AnnData(NUMBERS).write_h5ad(tmp_path / "in.h5ad")
+    assert prepare(read_table(tmp_path / "in.h5ad")).scale == "standard"
 
 
 def test_pickles_and_wrong_sparse_indices_are_refused(tmp_path):

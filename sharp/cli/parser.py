@@ -17,9 +17,20 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        from importlib.metadata import version  # too slow to load for every command
+
+        print("sharp", version("sharp-projection"))
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="sharp", description="Project data to a plot whose clusters take a shape you choose."
+    )
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="print the version"
     )
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
@@ -67,7 +78,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_result_flags(transform, "default: FILE.sharp.csv")
     add_reading_flags(transform)
 
-    inverse = command("inverse", "reuse:inverse", "turn points of the plot back into rows")
+    inverse = command("inverse", "inverse:inverse", "turn points of the plot back into rows")
     _model_and_file(inverse, "a table with the columns x and y (and z)", nargs="?")
     _output(inverse, ".csv, .tsv, .parquet or .npy; default: FILE.rows.csv")
     inverse.add_argument("--plot", type=Path, metavar="PIC", help="draw a grid of reconstructions")
@@ -101,7 +112,7 @@ def add_column_flags(parser: argparse.ArgumentParser) -> None:
     names: dict[str, Any] = {"action": "append", "metavar": "COLS"}
     flag("--features", help="use just these: names or patterns, as in a,b,emb_*", **names)
     flag("--ignore", help="carry these through instead of using them", **names)
-    flag("--unlabeled", metavar="LABEL", help='a label that means "unknown"')
+    flag("--unlabeled", metavar="LABEL", help="a label that means unknown; '': only empty cells do")
     flag(
         "--scale",
         choices=["auto", "none", "standard", "minmax", "counts"],

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from sharp.cli import results
 from sharp.cli.inputs import label_file, open_table
 from sharp.cli.outputs import check_outputs, write_all, wrote
-from sharp.cli.streaming import Stream, open_large, placed_whole, sampled
+from sharp.cli.request import Request, shown_columns
+from sharp.cli.streaming import Stream, check_cluster, open_large, placed_whole, sampled
 from sharp.files.dataset import Dataset, prepare
 from sharp.files.features import counted
 from sharp.files.readers import beside
@@ -37,8 +38,9 @@ def project(
 ) -> None:
     if output is None:
         figure = {"path": beside(file, ".sharp.png")} | figure
-    request = results.Request(file, output or beside(file, ".sharp.csv"), describe, **figure)
+    request = Request(file, output or beside(file, ".sharp.csv"), describe, **figure)
     check_outputs([*request.paths, model], [file, label_file(label), config])
+    check_cluster(scheduler)
     if config is not None:
         options, columns = configured(config, options, columns)
 
@@ -51,7 +53,7 @@ def project(
         least, seed = options.get("max_rows", 0), options.get("random_state", 0)
         table, label = sampled(batches, label, reading, least, seed)
     data = prepare(table, label, **columns)
-    shown = results.shown_columns(request, table, data)
+    shown = shown_columns(request, table, data)
     own = table.matrices.get(data.recipe.matrix or "")
     graph = None
     if own and own.graph is not None and _leaves_neighbours_alone(options | columns):

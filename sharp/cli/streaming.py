@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sharp.cli.console import working
+from sharp.cli.console import report, working
 from sharp.cli.inputs import label_file
 from sharp.files.batches import Batches, large_file
 from sharp.files.dataset import Dataset, prepare_like
@@ -49,6 +49,16 @@ def first_batch(batches: Batches, reading: dict[str, Any]) -> Table:
 
 def present(batches: Batches, name: str | None) -> str | None:
     return name and matched([name], next(iter(batches)).columns)[0]
+
+
+def check_cluster(scheduler: str | None) -> None:
+    """Before the fit, which a wrong address would waste."""
+    if scheduler is not None:
+        from sharp.parallel import connected
+
+        with connected(scheduler) as client:
+            if not client.nthreads():
+                report("warning", f"{scheduler} has no workers yet, so the rows will wait for one.")
 
 
 def placed_whole(model: "ShaRP", X: Any, scheduler: str | None) -> "Placement":

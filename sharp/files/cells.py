@@ -12,6 +12,9 @@ MISSING = ("", "NA", "N/A", "NaN", "null", "None", "<NA>", "?", ".")
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 SAMPLE = 1000
 
+# A column of Parquet that is empty throughout has the null type.
+_NUMERIC_KINDS = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
+
 # These patterns are read both by Python and by Arrow's RE2.
 _SPACES = " \u00a0\u202f'’"
 _CURRENCY = "[$€£¥₹]"
@@ -78,9 +81,19 @@ def numbers(
     kind = column.type
     if is_text(column):
         return _parsed(column, decimal, missing)
-    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
+    if not any(is_kind(kind) for is_kind in _NUMERIC_KINDS):
         return None
     return _without_codes(_floats(column), missing)
+
+
+def truths(column: pa.ChunkedArray, missing: Sequence[str] = ()) -> NDArray[np.float64] | None:
+    """1 for true and 0 for false, or None if the column holds anything else."""
+    if is_text(column):
+        try:
+            column = without(column, missing_words(missing)).cast(pa.bool_())
+        except pa.ArrowInvalid:
+            return None
+    return _floats(column) if pa.types.is_boolean(column.type) else None
 
 
 def _floats(column: pa.ChunkedArray) -> NDArray[np.float64]:
@@ -107,12 +120,26 @@ def _parsed(
 
 def _plain(column: pa.ChunkedArray, decimal: str | None) -> NDArray[np.float64] | None:
     """The quick way, for cells that hold nothing but digits and the file's decimal mark."""
-    if decimal != "." and pc.any(pc.match_substring(column, ".")).as_py():
-        return None
     try:
-        return _floats(pc.replace_substring(column, ",", ".") if decimal == "," else column)
+        # A cast that fails is slow, as it goes on through every cell, so a few are tried first.
+        if len(column) > 10 * SAMPLE:
+            _floats(_with_points(column[:SAMPLE], decimal))
+        return _floats(_with_points(column, decimal))
     except pa.ArrowInvalid:
         return None
+
+
+def _with_points(column: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray:
+    """With points for decimal marks. A point that isn't known to be one spoils its cell."""
+    if decimal == ".":
+        return column
+    swaps = bytes.maketrans(b",.", b".," if decimal == "," else b",,")
+    chunks = []
+    for chunk in column.chunks:  # their bytes are swapped ten times faster than their cells
+        *rest, letters = chunk.buffers()
+        buffers = [*rest, pa.py_buffer(bytes(letters or b"").translate(swaps))]
+        chunks.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
+    return pa.chunked_array(chunks, column.type)
 
 
 def _mostly_numbers(column: pa.ChunkedArray) -> bool:
@@ -127,7 +154,7 @@ def _mostly_numbers(column: pa.ChunkedArray) -> bool:
 
 def _formatted(column: pa.ChunkedArray, decimal: str | None) -> NDArray[np.float64]:
     """A column's own cells can overrule the file's decimal mark."""
-    column = pc.utf8_normalize(column, "NFKC")
+    column = pc.utf8_normalize(column.cast(pa.string()), "NFKC")
     marks = ",." if decimal == "," else ".,"
     parts = {mark: pc.extract_regex(column, _NUMBER[mark]) for mark in marks}
     mark = min(marks, key=lambda mark: parts[mark].null_count)

@@ -1,9 +1,7 @@
 """From a table to a model's input: what is used, what is carried through, and what was done."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 import numpy as np
@@ -13,20 +11,19 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sharp.errors import listing
-from sharp.files import roles
+from sharp.files.choice import expanded, measurements, named_features, unused_notes
 from sharp.files.features import (
     Gaps,
     as_floats,
-    column_numbers,
     counted,
     filled,
     medians,
-    required_numbers,
+    required_columns,
     stacked,
 )
 from sharp.files.labels import labels_of
 from sharp.files.recipe import Recipe
-from sharp.files.table import Matrix, Table, matched
+from sharp.files.table import Table, matched
 
 RESULT_NAMES = ("x", "y", "z", "cluster", "confidence", "novelty")
 
@@ -64,7 +61,7 @@ def prepare(
     named = [name for name in expanded(table, features) if name not in left_out]
     if features and not named:
         raise ValueError("--features names nothing but the label and ignored columns.")
-    choice = _named(table, named) if named else _measurements(table, left_out, y)
+    choice = named_features(table, named) if named else measurements(table, left_out, y)
 
     matrix = choice.matrix
     values = as_floats(matrix.values)
@@ -78,7 +75,9 @@ def prepare(
         matrix.names, choice.key, fill, depth, matrix.item_shape, [*table.missing], label, unlabeled
     )
     notes = [*table.notes, _used(table, recipe, values.shape[1], scale), *gaps.notes()]
-    notes += [*_unused(choice.unused), *label_notes]
+    notes += [*unused_notes(choice.unused), *label_notes]
+    if others := [key for key in table.matrices if key != choice.key]:
+        notes.append(f"Left out, with several numbers a row: {listing(others, 6)}.")
     scaling: Any = scale if scale in ("minmax", "standard") else None
     return Dataset(recipe.apply(values), y, scaling, _carried(table, recipe), recipe, notes, gaps)
 
@@ -107,118 +106,8 @@ def prepare_like(table: Table, recipe: Recipe, width: int, label: str | None = N
     )
 
 
-@dataclass(frozen=True)
-class _Choice:
-    """`key` names the table's own matrix, if that is used. `unused` gives columns by reason."""
-
-    matrix: Matrix
-    key: str | None
-    one_unit: bool
-    unused: dict[str, list[str]]
-
-
 def _labels(table: Table, label: str | None, unlabeled: str | None) -> tuple[Any, list[str]]:
-    if label is None:
-        return None, []
-    y, notes = labels_of(table, label, unlabeled)
-    if blank := int(pd.isna(y).sum()):
-        notes.append(f"Kept {counted(blank, 'row')} with no label.")
-    return y, notes
-
-
-def expanded(table: Table, patterns: Sequence[str]) -> list[str]:
-    present, names = [*table.columns, *table.matrices], []
-    for pattern in patterns:
-        for part in [pattern] if matched([pattern], present)[0] else pattern.split(","):
-            wild = "*" in part and part not in present
-            found = [n for n in present if wild and fnmatchcase(n.lower(), part.strip().lower())]
-            names += found or [table.find(part)]
-    return list(dict.fromkeys(names))
-
-
-def _named(table: Table, names: list[str]) -> _Choice:
-    if not table.matrices.keys().isdisjoint(names):
-        if len(names) > 1:
-            raise ValueError(f"An embedding is used alone, but --features has {listing(names)}.")
-        return _of_matrix(table, names[0], {})
-    columns = {name: required_numbers(table, name) for name in names}
-    return _of_columns(columns, bool(roles.embedding(columns)), {})
-
-
-def _of_columns(columns: roles.Columns, embedded: bool, unused: dict[str, list[str]]) -> _Choice:
-    matrix = Matrix(stacked(list(columns.values())), list(columns))
-    return _Choice(matrix, None, embedded or roles.in_one_unit(matrix.values, named=True), unused)
-
-
-def _measurements(table: Table, left_out: set[str | None], y: Any) -> _Choice:
-    """An embedding is used alone, as no scale would make other columns comparable with it."""
-    candidates = [name for name in table.columns if name not in left_out]
-    if key := _main_matrix(table, [key for key in table.matrices if key not in left_out]):
-        return _of_matrix(table, key, {"": candidates})
-
-    columns, unused = {}, defaultdict(list)
-    codes = None if y is None else pd.factorize(y)[0]
-    for name in candidates:
-        found = _measured(table, name, codes if len(candidates) > 1 else None)
-        if isinstance(found, str):
-            unused[found].append(name)
-        else:
-            columns[name] = found
-    if not columns:
-        rest = " ".join(_unused(unused)).removeprefix("Carried through, not used: ")
-        raise ValueError(f"{table.path} has no column of measurements. It has {rest or 'none.'}")
-    if embedded := roles.embedding(columns):
-        unused["beside the embedding"] = sorted(columns.keys() - set(embedded))
-        columns = {name: columns[name] for name in embedded}
-    return _of_columns(columns, bool(embedded), unused)
-
-
-def _measured(table: Table, name: str, codes: Any) -> NDArray[np.float64] | str:
-    """The column's numbers, or else what it is."""
-    column = table.columns[name]
-    if roles.named_identifier(name, column):
-        return "identifier"
-    try:
-        values = column_numbers(table, name)
-    except ValueError:
-        if roles.zero_padded(column):
-            return "identifier"
-        raise
-    if values is None:
-        return "text"
-    if roles.zero_padded(column, values):
-        return "identifier"
-    # Rising numbers are row numbers in the first column, or in a sample of a large file.
-    may_count = table.rows is not None or name == next(iter(table.columns))
-    if reason := roles.why_not_measured(name, values, may_count):
-        return reason
-    repeats = codes is not None and roles.repeats_labels(values, codes)
-    return "repeats the label" if repeats else values
-
-
-def _main_matrix(table: Table, keys: list[str]) -> str | None:
-    if not keys or "X" in keys:
-        return "X" if keys else None
-    values = {key: table.matrices[key].values for key in keys}
-    # Lists of whole numbers beside an embedding are tokens.
-    keys = [key for key in keys if values[key].dtype.kind == "f"] or keys
-    wide = [key for key in keys if values[key].shape[1] >= roles.WIDE]
-    if len(wide) > 1:
-        raise ValueError(f"{table.path} has the embeddings {listing(wide)}. Give --features.")
-    key = max(keys, key=lambda key: values[key].shape[1])
-    # A few numbers, such as a bounding box, are no reason to pass over more columns than that.
-    floats = sum(pa.types.is_floating(column.type) for column in table.columns.values())
-    return key if wide or "/" in key or floats <= values[key].shape[1] else None
-
-
-def _of_matrix(table: Table, key: str, unused: dict[str, list[str]]) -> _Choice:
-    """A bare array of a few columns may be a table of measurements."""
-    matrix = table.matrices[key]
-    narrow = matrix.values.shape[1] < roles.WIDE and isinstance(matrix.values, np.ndarray)
-    doubtful = matrix.kind == "array" and narrow and matrix.item_shape is None
-    return _Choice(
-        matrix, key, not doubtful or roles.in_one_unit(matrix.values, named=False), unused
-    )
+    return (None, []) if label is None else labels_of(table, label, unlabeled)
 
 
 def _same_features(
@@ -230,9 +119,9 @@ def _same_features(
         found = matched(recipe.names, table.columns)
         if any(found) or not table.matrices:
             names = _all_found(table, recipe.names, found)
-            return stacked([required_numbers(table, name) for name in names]), names, []
+            return stacked(required_columns(table, names)), names, []
     if key is None:
-        choice = _measurements(table, {label}, None)
+        choice = measurements(table, {label}, None)
         matrix, used = choice.matrix, [] if choice.key else choice.matrix.names
     else:
         matrix, used = table.matrices[key], []
@@ -282,8 +171,3 @@ def _used(table: Table, recipe: Recipe, width: int, scale: str) -> str:
     return (
         f"Used {counted(width, 'feature')} of {counted(table.n_rows, 'row')} ({source}), {treated}."
     )
-
-
-def _unused(unused: dict[str, list[str]]) -> list[str]:
-    groups = [listing(names, 6) + f" ({why})" * bool(why) for why, names in unused.items() if names]
-    return [f"Carried through, not used: {'; '.join(groups)}."] if groups else []

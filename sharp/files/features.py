@@ -1,10 +1,13 @@
 """Taking finite numbers out of a table's columns and matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -14,6 +17,9 @@ from sharp.files.table import Table
 
 NAMED = 6
 MEDIAN_CELLS = 2**20
+THREADED_ROWS = 10_000
+
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -56,11 +62,26 @@ def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
 
 
 def required_numbers(table: Table, name: str) -> NDArray[np.float64]:
+    """A column that the user or the model asks for may also be of true and false."""
     values = column_numbers(table, name)
+    if values is None:
+        values = cells.truths(table.columns[name], table.missing)
     if values is None:
         sample = listing(table.columns[name][:3].to_pylist())[:100]
         raise ValueError(f"{table.path}: column {name!r} must hold numbers, but has {sample}.")
     return values
+
+
+def each_column(table: Table, read: Callable[[str], Found], names: Sequence[str]) -> list[Found]:
+    """Long columns are read side by side. On short ones, threads only wait for each other."""
+    if table.n_rows < THREADED_ROWS:
+        return [read(name) for name in names]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(read, names))
+
+
+def required_columns(table: Table, names: Sequence[str]) -> list[NDArray[np.float64]]:
+    return each_column(table, partial(required_numbers, table), names)
 
 
 def stacked(columns: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
@@ -77,10 +98,14 @@ def medians(values: Any) -> NDArray[np.float64]:
     if sparse.issparse(values):
         return np.zeros(values.shape[1])
     sample = values[:: max(min(values.size // MEDIAN_CELLS, len(values) // 1000), 1)]
-    found = np.median(sample, axis=0).astype(np.float64)
-    for column in np.flatnonzero(np.isnan(found)):
-        known = values[:, column][~np.isnan(values[:, column])]
-        found[column] = np.median(known) if len(known) else 0
+    ordered = np.array(sample.T, order="C")
+    ordered.sort()  # far quicker than np.nanmedian; NaN goes last
+    known = np.count_nonzero(~np.isnan(ordered), axis=1)
+    middles = np.take_along_axis(ordered, np.c_[(known - 1) // 2, known // 2], axis=1)
+    found = middles.mean(1, dtype=np.float64)
+    for column in np.flatnonzero(known == 0):
+        rest = values[:, column][~np.isnan(values[:, column])]
+        found[column] = np.median(rest) if len(rest) else 0
     return found
 
 

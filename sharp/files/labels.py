@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sharp.errors import listing
 from sharp.files import cells
+from sharp.files.features import counted
 from sharp.files.table import Table
 
 # "None" and "null" are missing numbers, but they are common names of classes.
@@ -21,19 +22,39 @@ def labels_of(
     table: Table, name: str, unlabeled: str | None = None
 ) -> tuple[NDArray[np.object_], list[str]]:
     """Each row's label, None for none, and notes. Whole numbers are ints; the rest is as typed."""
-    codes, spellings = pd.factorize(spellings_of(table, name, unlabeled).to_numpy())
-    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
-    classes, notes = _typed(pd.Series(spellings, dtype=object), counts)
+    typed, places = _distinct(table, name)
+    known = _without_blanks(typed, unlabeled)
+    codes, spellings = pd.factorize(known.to_numpy())
+    codes = codes[places]
+    blank, *counts = np.bincount(codes + 1, minlength=len(spellings) + 1)
+    classes, notes = _typed(pd.Series(spellings, dtype=object), np.array(counts))
+    if blank:
+        notes.append(f"Kept {counted(int(blank), 'row')} with no label.")
+    if "NA" in typed.filter(known.is_null()).to_pylist() and unlabeled != "NA":
+        notes.append("'NA' was read as no label. If it is a class, give --unlabeled ''.")
     return np.array([*classes, None], dtype=object)[codes], notes
 
 
-def spellings_of(table: Table, name: str, unlabeled: str | None = None) -> pa.ChunkedArray:
+def spellings_of(table: Table, name: str) -> pa.ChunkedArray:
     """The labels as text, null where there is none."""
+    typed, places = _distinct(table, name)
+    return _without_blanks(typed, "").take(places)
+
+
+def _distinct(table: Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.integer]]:
+    """The column's different cells, tidied, and each row's place among them."""
     if name in table.matrices or pa.types.is_nested(table.columns[name].type):
         raise ValueError(f"{table.path}: {name!r} has several values a row, so it can't be labels.")
-    text = pc.utf8_trim_whitespace(pc.utf8_rtrim(as_text(table.columns[name]), "\0"))
-    blanks = [*NO_LABEL, *([] if unlabeled is None else [unlabeled, f"{unlabeled}.0"])]
-    return cells.without(pc.utf8_normalize(text, "NFC"), blanks)
+    text = as_text(table.columns[name])
+    found = pc.unique(text)
+    tidied = pc.utf8_normalize(pc.utf8_trim_whitespace(pc.utf8_rtrim(found, "\0")), "NFC")
+    return pa.chunked_array([tidied]), pc.index_in(text, found).to_numpy()
+
+
+def _without_blanks(typed: pa.ChunkedArray, unlabeled: str | None) -> pa.ChunkedArray:
+    """With `unlabeled` empty, only an empty cell is blank."""
+    own = [] if unlabeled is None else [unlabeled, f"{unlabeled}.0"]
+    return cells.without(typed, [""] if unlabeled == "" else [*NO_LABEL, *own])
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

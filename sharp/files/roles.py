@@ -21,6 +21,8 @@ WIDE = 32
 UNLIKE_RANGES = 5
 """Columns seem to have different units when the widest range is this many times a narrow one."""
 
+WORD = re.compile(r"[^\W_]+|#")
+BEFORE_ID = re.compile(r"(?<=[a-z])(?=I[Dd]$)")
 # Matched against a name's words, in lower case with one space between them.
 IDENTIFIER = re.compile(
     r"(.* )?(id|uid|idx|zip|zipcode|zip code|postcode|postal code|phone|barcode)"
@@ -82,6 +84,11 @@ def repeats_labels(values: NDArray[np.float64], codes: NDArray[np.intp]) -> bool
     """Whether the column is the labels as numbers, which would give them away."""
     if not _whole(values[:100]):
         return False
+    # A few rows settle it for most columns: those where one number has two labels.
+    known = codes[:50] >= 0
+    first = values[:50][known].tolist()
+    if len(set(zip(first, codes[:50][known].tolist(), strict=True))) > len(set(first)):
+        return False
     count = codes.max() + 1
     if not 2 <= count <= len(codes) / 4 or len(pd.unique(values[:1000])) > count + 1:
         return False
@@ -100,8 +107,8 @@ def embedding(columns: Columns) -> list[str]:
         if len(names) > 1 and (len(names) >= FEW_ROWS or 2 * len(names) > len(columns)):
             if EMBEDDING.fullmatch(stem):
                 return names
-            sample = _sample([columns[name] for name in names])
-            if _are_components(sample) or _are_coordinates(sample):
+            family = [columns[name] for name in names]
+            if _are_components(_sample(family[:WIDE])) or _are_coordinates(family):
                 return names
     return []
 
@@ -112,12 +119,14 @@ def in_one_unit(values: NDArray[np.floating], *, named: bool) -> bool:
     sample = _sample(values.T)
     ranges = np.ptp(sample, axis=0)
     ranges = ranges[ranges > 0]
-    alike = not len(ranges) or ranges.max() <= UNLIKE_RANGES * np.quantile(ranges, 0.25)
+    narrow = np.quantile(ranges, 0.25, method="lower") if len(ranges) else 0
+    alike = ranges.max(initial=0) <= UNLIKE_RANGES * narrow
     if named:
         return _are_components(sample) or bool(alike and values.shape[1] >= WIDE)
-    # Some rows of a set of principal components are no longer centred, but still roughly in order.
-    spreads = sample.std(0)
-    return bool(alike or (spreads[1:] < 1.5 * spreads[:-1]).all())
+    # Some rows of a set of principal components are no longer centred, but still roughly in order,
+    # and of both signs.
+    spreads, signed = sample.std(0), np.mean(sample.min(0) < 0) > 0.5
+    return bool(alike or (signed and (spreads[1:] < 1.5 * spreads[:-1]).all()))
 
 
 def _are_components(sample: NDArray[np.float64]) -> bool:
@@ -134,20 +143,26 @@ def _are_components(sample: NDArray[np.float64]) -> bool:
     return bool(centred and ordered and correlations.max() < allowed)
 
 
-def _are_coordinates(sample: NDArray[np.float64]) -> bool:
+def _are_coordinates(columns: list[NDArray[np.float64]]) -> bool:
     """A network's outputs are many, of both signs and alike in spread, but for a few."""
-    spreads = sample.std(0)
-    if sample.shape[1] < WIDE or _whole(sample[:100]) or np.mean(sample < 0) < 0.2:
+    if len(columns) < WIDE or _whole(np.array([values[:100] for values in columns])):
         return False
+    if np.mean((sample := _sample(columns)) < 0) < 0.2:
+        return False
+    spreads = sample.std(0)
     low, usual, high, most = np.quantile(spreads, [0.1, 0.5, 0.9, 1])
     return bool(high <= 3 * low and most <= np.sqrt(len(spreads)) * usual)
 
 
 def _sample(columns: Any) -> NDArray[np.float64]:
     """Some rows of these columns, with nothing missing."""
-    rows = np.linspace(0, len(columns[0]) - 1, min(len(columns[0]), SAMPLE_ROWS)).astype(int)
-    sample = np.ma.masked_invalid(np.array([values[rows] for values in columns], float).T)
-    return np.where(sample.mask, sample.mean(0).filled(0), sample.data)
+    count = len(columns[0])
+    rows = np.s_[:] if count <= SAMPLE_ROWS else np.linspace(0, count - 1, SAMPLE_ROWS).astype(int)
+    taken = columns[:, rows] if isinstance(columns, np.ndarray) else [c[rows] for c in columns]
+    sample = np.asarray(taken, float).T
+    if (finite := np.isfinite(sample)).all():
+        return sample
+    return np.where(finite, sample, sample.sum(0, where=finite) / np.maximum(finite.sum(0), 1))
 
 
 def _whole(values: NDArray[np.floating]) -> bool:
@@ -155,4 +170,4 @@ def _whole(values: NDArray[np.floating]) -> bool:
 
 
 def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=I[Dd]$)", " ", name).lower()))
+    return " ".join(WORD.findall(BEFORE_ID.sub(" ", name).lower()))

@@ -84,6 +84,8 @@ def find_name(kind: str, name: str, present: Collection[str], path: Path) -> str
 def matched(wanted: Sequence[str], present: Collection[str]) -> list[str | None]:
     """Each name's exact match, or else the only one that differs just in case and spacing."""
     exact, spare = set(wanted).intersection(present), defaultdict(list)
+    if exact.issuperset(wanted):
+        return list(wanted)
     for name in present:
         if name not in exact:
             spare[_folded(name)].append(name)

@@ -7,8 +7,9 @@ from pathlib import Path
 from sharp.errors import listing
 from sharp.files.readers.annotated import read_h5ad
 from sharp.files.readers.arrays import read_npy, read_npz
-from sharp.files.readers.columnar import read_parquet, with_embeddings
+from sharp.files.readers.columnar import read_parquet
 from sharp.files.readers.delimited import read_delimited
+from sharp.files.readers.lists import with_embeddings
 from sharp.files.readers.unpacking import UNPACKERS
 from sharp.files.readers.workbook import read_workbook
 from sharp.files.table import Reading, Table
@@ -17,7 +18,7 @@ PARQUET_KINDS = (".parquet", ".pq")
 # Each kind's reader, and the options that only it has.
 _KINDS = {
     (".csv", ".tsv", ".tab", ".txt", ".data", *UNPACKERS): (read_delimited, "header encoding"),
-    (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"): (read_workbook, "header sheet"),
+    (".xlsx", ".xlsm", ".xls", ".ods"): (read_workbook, "header sheet"),
     PARQUET_KINDS: (read_parquet, ""),
     (".npy",): (read_npy, ""),
     (".npz",): (read_npz, ""),

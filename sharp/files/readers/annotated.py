@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sharp.errors import needs_extra
+from sharp.errors import listing, needs_extra
 from sharp.files import limits
 from sharp.files.readers.arrays import matrix_of
 from sharp.files.readers.unpacking import opening
@@ -63,6 +63,6 @@ def _representation(path: Path, data: Any, reading: Reading, usual: str) -> tupl
         key = find_name("obsm key", reading.obsm or usual, list(data.obsm), path)
         return f"obsm/{key}", data.obsm[key]
     if "X" not in data.file:
-        raise ValueError(f"{path} has no X. Give --layer or --obsm.")
+        raise ValueError(f"{path} has no X. Give --layer, or --obsm: {listing(data.obsm)}.")
     limits.check_shape(path, data.n_obs, data.n_vars, 0 if hasattr(data.X, "to_memory") else None)
     return "X", data.X

@@ -16,11 +16,12 @@ from sharp.files.table import Matrix, Reading, Table, distinct_names
 
 NPY = "a .npy file of numbers or text"
 NPZ = "a .npz file of numbers and text"
+OBJECTS = "If it holds Python objects, save them with .astype(str) or .astype(float)."
 SPARSE_PARTS = {"format", "shape", "data", "indices", "indptr", "row", "col", "coords", "offsets"}
 
 
 def mapped(path: Path) -> Any:
-    with opening(path, NPY):
+    with opening(path, NPY, OBJECTS):
         return np.lib.format.open_memmap(path, mode="r")
 
 
@@ -33,7 +34,7 @@ def read_npy(path: Path, reading: Reading) -> Table:
 
 def read_npz(path: Path, reading: Reading) -> Table:
     check_archive(path, NPZ)
-    with opening(path, NPZ), path.open("rb") as file, NpzFile(file) as archive:
+    with opening(path, NPZ, OBJECTS), path.open("rb") as file, NpzFile(file) as archive:
         is_sparse = {"format", "shape", "data"} <= archive.keys()
         wanted = [n for n in archive if not (is_sparse and n in {*SPARSE_PARTS, "_is_array"})]
         arrays = {name: np.asarray(archive[name]) for name in wanted}
@@ -56,9 +57,11 @@ def table_of(path: Path, arrays: dict[str, Any]) -> Table:
         elif math.prod(array.shape[1:]) == 1 and name != "X":
             limits.check_shape(path, table.n_rows, 1)
             with opening(path, NPY):
-                values = array.astype(str) if array.dtype.kind == "S" else array
+                values = np.strings.decode(array) if array.dtype.kind == "S" else array
                 native = values.astype(values.dtype.newbyteorder("="), copy=False)
                 table.columns[name] = pa.chunked_array([native.ravel()])
+        elif array.dtype.kind in "SU" and any(a.dtype.kind not in "SU" for a in shaped.values()):
+            table.notes.append(f"Left out {name!r}, which has several texts a row.")
         else:
             matrix = matrix_of(path, name, array)
             table.matrices[name] = replace(matrix, kind="array", names=_names(matrix, shaped))

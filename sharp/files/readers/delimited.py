@@ -9,17 +9,19 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from sharp.files import cells, limits
-from sharp.files.readers.grid import Layout, Line, columns_of, find_layout, head_of, table_of
+from sharp.files.readers.body import columns_of, table_of
+from sharp.files.readers.grid import Layout, Line, find_layout, head_of
 from sharp.files.readers.unpacking import unpacked_bytes
 from sharp.files.table import Reading, Table
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+"""What spreadsheets save. Among all encodings, a table has too few words to tell by."""
 DELIMITERS = "\t;|,"
 LONE_DECIMAL = re.compile(r"-?[0-9]+(,[0-9]+)?\s*")
 MAX_CELL_LENGTH = 2**24
@@ -46,17 +48,21 @@ def read_delimited(path: Path, reading: Reading) -> Table:
 
 
 def _as_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    if encoding is None:
-        # The first that decodes: the library's own ranking is for prose, and misjudges numbers.
-        fits = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=99)
-        guess = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
-        if guess is None or "\0\0" in str(guess)[:PROBE_BYTES]:
-            raise ValueError(f"{path} isn't text in UTF-8, UTF-16 or Windows-1252. See --encoding.")
-        return str(guess).encode(), guess.encoding
+    if encoding is None and data.isascii() and b"\0" not in data:
+        return data, "ascii"
+    if (encoding := encoding or _encoding(data)) is None:
+        raise ValueError(f"{path} isn't text in UTF-8, UTF-16 or Windows-1252. See --encoding.")
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except (LookupError, UnicodeError) as error:
-        raise ValueError(f"{path} can't be read with --encoding {encoding}: {error}") from None
+        raise ValueError(f"{path} can't be read as {encoding} (see --encoding): {error}") from None
+
+
+def _encoding(data: bytes) -> str | None:
+    from chardet import detect  # it takes longer to load than most files do
+
+    found = detect(data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False)
+    return found["encoding"]
 
 
 def _text(data: bytes) -> io.TextIOWrapper:
@@ -97,7 +103,11 @@ def _well_quoted(data: bytes, delimiter: str) -> bool:
         return True
     ends = rf"\x{ord(delimiter):02x}\r\n"
     cell = rf'(?: *"(?:[^"]|"")*" *| *[^" {ends}][^{ends}]*| *)'
-    whole = pa.array([data], pa.large_binary())
+    # Often only the header has quotes, and the lines after the last one needn't be searched.
+    end = data.find(b"\n", data.rfind(b'"')) + 1 or len(data)
+    whole = pa.Array.from_buffers(
+        pa.large_binary(), 1, [None, pa.py_buffer(np.array([0, end], np.int64)), pa.py_buffer(data)]
+    )
     return bool(pc.match_substring_regex(whole, rf"^{cell}(?:[{ends}]{cell})*$")[0].as_py())
 
 
@@ -136,7 +146,7 @@ class _Text:
         data, names = self.data, [str(place) for place in range(len(layout.names))]
         quoted = b'"' in data
         opening = re.escape(f'{self.delimiter} "'.encode()) + b'(?!")'
-        spaced = self.delimiter == " " or bool(quoted and re.search(opening, data))
+        spaced = self.delimiter == " " or bool(quoted and b" " in data and re.search(opening, data))
         if spaced or not self.well_quoted:
             return None
         start = sum(len(line.encode()) for line in islice(_text(data), layout.start - 1))

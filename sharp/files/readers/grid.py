@@ -1,27 +1,21 @@
-"""Finding the table in a grid of text: its header, and what is written above and below it."""
+"""Finding the table in a grid of text: its header, and what is written above its rows."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from sharp.errors import listing
 from sharp.files import cells, limits
-from sharp.files.table import Reading, Table, distinct_names
+from sharp.files.table import Reading
 
 HEAD_ROWS = 200
 PROBE_COLUMNS = 100
-BATCH_CELLS = 2**20
-MAX_FOOTER_ROWS = 20
-TOTAL = re.compile(r"(?i)(grand )?(totals?|totale?|sum|summe|gesamt|average|mean)\W*")
 NO_UNIT = re.compile(r"(?i)\W*(units?)?\W*|[(\[].*")
-REMARK = re.compile(r"#.*|.*\w: .*|(\S+ ){3}.*", re.DOTALL)
 
 Line = tuple[int, Sequence[str]]
 """The number of the line where a row starts, and its cells."""
@@ -61,11 +55,11 @@ def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
 
     notes = []
     if above := head[: first if place is None else place]:
-        notes.append(f"Skipped {_lines(above)} above the table: {_quoted(above[0][1])}.")
+        notes.append(f"Skipped {_lines(above)} above the table: {quoted(above[0][1])}.")
     if place is None:
         notes.append(f"Line {head[first][0]} is read as data, not as a header (see --header).")
     elif first + 1 < len(rows) and grid.holds_units(rows[first]):
-        notes.append(f"Skipped line {head[first][0]}, as units: {_quoted(rows[first])}.")
+        notes.append(f"Skipped line {head[first][0]}, as units: {quoted(rows[first])}.")
         first += 1
     elif place == grid.first_data and reading.header is None:
         notes.append(f"Line {head[place][0]} is read as the header, numbers too (see --header).")
@@ -150,93 +144,10 @@ def _rough_numbers(row: list[str]) -> np.ndarray:
     return np.array([float(match[0]) if match else np.nan for match in found])
 
 
-def columns_of(path: Path, lines: Iterable[Line], layout: Layout) -> pa.Table:
-    """The data as columns of text, from rows that may have too few or too many cells."""
-    rows, width = _even_rows(path, lines, layout), len(layout.names)
-    batches, count = [], 0
-    while batch := list(islice(rows, max(BATCH_CELLS // width, 100))):
-        count += len(batch)
-        limits.check_shape(path, count, width)
-        columns = [pa.array(column, pa.string()) for column in zip(*batch, strict=True)]
-        batches.append(pa.table(columns, names=[str(place) for place in range(width)]))
-    return pa.concat_tables(batches)
-
-
-def _even_rows(path: Path, lines: Iterable[Line], layout: Layout) -> Iterator[Sequence[str]]:
-    """A short row is padded only if it lacks no number: else its cells may have slipped."""
-    width, needed = len(layout.names), max(layout.numeric, default=0) + 1
-    for number, row in lines:
-        if number < layout.start:
-            continue
-        short = len(row) < needed and any(map(str.strip, row)) and not _is_remark(row)
-        if short or any(map(str.strip, row[width:])):
-            raise ValueError(
-                f"{path}: line {number} has {len(row)} cells, but the table has {width} columns. "
-                "Look for a lost cell, or for a separator or quote inside one."
-            )
-        yield row if len(row) == width else [*row[:width], *[""] * (width - len(row))]
-
-
-def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
-    """The table without its empty rows and columns, remarks and totals."""
-    columns = [_trimmed(column) for column in data.columns]
-    data, notes = pa.table(columns, names=data.column_names), list(layout.notes)
-    # Only rows with at most one cell can be empty or remarks, and two columns rule most rows out.
-    sparse = np.arange(data.num_rows)
-    counts = np.zeros(data.num_rows, np.int8)
-    for column in columns:
-        if not len(sparse):
-            break
-        counts += pc.binary_length(column.take(sparse)).to_numpy() > 0
-        sparse, counts = sparse[counts < 2], counts[counts < 2]
-    kept = np.ones(data.num_rows, bool)
-    kept[sparse[counts == 0]] = False
-    for row in np.flatnonzero(kept)[: -MAX_FOOTER_ROWS - 1 : -1]:
-        if not _is_footer(values := [column[row].as_py() for column in columns], columns):
-            break
-        kept[row] = False
-        notes.append(f"Skipped a line below the table: {_quoted(values)}.")
-    if len(gaps := np.flatnonzero(~np.trim_zeros(kept, "b"))):
-        notes.append(f"Skipped empty rows: {len(gaps):,}, the first after row {gaps[0]}.")
-    data = data if kept.all() else data.filter(kept)
-
-    present = [
-        (name, column)
-        for name, column in zip(layout.names, data.columns, strict=True)
-        if name or pc.any(pc.not_equal(column, "")).as_py()
-    ]
-    names = distinct_names(name for name, _ in present)
-    named = {name: column for name, (_, column) in zip(names, present, strict=True)}
-    return Table(path, data.num_rows, named, decimal=layout.decimal, notes=notes)
-
-
-def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Trimming copies, and one look at the bytes shows that most columns have no space at all."""
-    # As signed bytes, those of letters beyond ASCII are negative.
-    stored = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in column.chunks)
-    bare = all(each.min(initial=127) > ord(" ") for each in stored)
-    return column if bare else pc.utf8_trim_whitespace(column)
-
-
-def _is_remark(row: Sequence[str]) -> bool:
-    filled = [cell for cell in row if cell.strip()]
-    return len(filled) == 1 and filled[0] == row[0] and bool(REMARK.fullmatch(row[0]))
-
-
-def _is_footer(row: list[str], columns: list[pa.ChunkedArray]) -> bool:
-    """A remark or a total, unless the rows of data look just the same."""
-    if len(row) > 1 and _is_remark(row):
-        return not REMARK.fullmatch(columns[0][0].as_py())
-    words = [place for place, cell in enumerate(row) if cell and not cells.decimal_marks(cell)]
-    if len(words) != 1 or not TOTAL.fullmatch(word := row[words[0]]):
-        return False
-    return bool(pc.sum(pc.equal(columns[words[0]], word)).as_py() == 1)
-
-
 def _lines(lines: list[Line]) -> str:
     return f"line {lines[0][0]}" if len(lines) == 1 else f"lines {lines[0][0]} to {lines[-1][0]}"
 
 
-def _quoted(row: Sequence[str]) -> str:
+def quoted(row: Sequence[str]) -> str:
     text = ", ".join(filter(None, row[:20]))
     return repr(text if len(text) <= 40 else text[:39] + "…")

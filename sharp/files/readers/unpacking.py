@@ -18,15 +18,17 @@ STEP = 2**24
 
 
 @contextmanager
-def opening(path: Path, kind: str) -> Iterator[None]:
+def opening(path: Path, kind: str, advice: str = "") -> Iterator[None]:
     """Around a library's reader, where damaged bytes fail in more ways than can be listed."""
     try:
         yield
-    except (MemoryError, PermissionError):
+    except (MemoryError, FileNotFoundError, PermissionError):
         raise
     except Exception as error:
-        cause = str(error)[:200] or type(error).__name__
-        raise ValueError(f"{path} is damaged, or isn't {kind}: {cause}") from error
+        cause = str(error)[:200].rstrip(".") or type(error).__name__
+        raise ValueError(
+            f"{path} is damaged, or isn't {kind}: {cause}. {advice}".strip()
+        ) from error
 
 
 def _only_member(file: IO[bytes]) -> IO[bytes]:

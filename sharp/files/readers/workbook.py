@@ -11,7 +11,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from sharp.errors import listing
 from sharp.files import limits
-from sharp.files.readers.grid import Line, columns_of, find_layout, head_of, table_of
+from sharp.files.readers.body import columns_of, table_of
+from sharp.files.readers.grid import Line, find_layout, head_of
 from sharp.files.readers.unpacking import check_archive, opening
 from sharp.files.table import Reading, Table, find_name
 
@@ -23,8 +24,9 @@ def read_workbook(path: Path, reading: Reading) -> Table:
     if is_zipfile(path):
         check_archive(path, KIND)
         _check_extent(path)
-    with opening(path, KIND):
-        book = CalamineWorkbook.from_path(path)
+    # By content, since many a file named .xls is another kind of workbook.
+    with opening(path, KIND, "If it is text, rename it to .csv."), path.open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
     with book:
         if reading.sheet is None:
             names = [
@@ -34,11 +36,13 @@ def read_workbook(path: Path, reading: Reading) -> Table:
             ]
         else:
             names = [find_name("sheet", reading.sheet, book.sheet_names, path)]
+        merges = path.suffix.lower() != ".ods"  # calamine can't read those
         with opening(path, KIND):
-            sheets = [book.get_sheet_by_name(name, load_merged_cells=True) for name in names]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     sheet = _data_sheet(path, sheets)
-    layout = find_layout(path, head_of(_lines(sheet), reading), reading)
-    table = table_of(path, columns_of(path, _lines(sheet), layout), layout)
+    merged = (sheet.merged_cell_ranges if merges else None) or []
+    layout = find_layout(path, head_of(_lines(sheet, merged), reading), reading)
+    table = table_of(path, columns_of(path, _lines(sheet, merged), layout), layout)
     table.decimal = "."  # as `_text` writes numbers; text cells can still show a comma
     if len(sheets) > 1:
         table.notes.insert(0, f"Read sheet {sheet.name!r} (see --sheet).")
@@ -73,10 +77,10 @@ def _has_numbers(sheet: CalamineSheet) -> bool:
     return any(type(cell) in (int, float) for row in sheet.to_python(nrows=100) for cell in row)
 
 
-def _lines(sheet: CalamineSheet) -> Iterator[Line]:
+def _lines(sheet: CalamineSheet, ranges: list[Any]) -> Iterator[Line]:
     """A cell that is merged down a column, as labels often are, counts for each of its rows."""
     merged, above = defaultdict(list), list[str]()
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+    for (top, left), (bottom, right) in ranges:
         for index in range(top + 1, bottom + 1) if left == right else ():
             merged[index].append(left - (sheet.start or (0, 0))[1])
     for index, row in enumerate(sheet.iter_rows()):
