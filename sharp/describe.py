@@ -37,8 +37,9 @@ def describe_clusters(
         raise ValueError(f"feature_names has {len(names)} names for {rows.shape[1]} features.")
     if not isinstance(top, int | np.integer) or top < 1:
         raise ValueError(f"top must be a positive whole number, not {top!r}.")
-    points = np.asarray(model.transform(X), dtype=np.float64)
-    codes, clusters = pd.factorize(model.predict(X), sort=True)
+    placed = model.place(X)
+    points = placed.points.astype(np.float64)
+    codes, clusters = pd.factorize(placed.labels, sort=True)
     changes = [f"change_{axis}" for axis in "xyz"[: points.shape[1]]]
     origin = _origin(rows)
     everywhere = _Moments(rows, np.arange(len(codes)), points, origin)

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import anndata
 import numpy as np
@@ -57,6 +58,12 @@ def folder(projected, tmp_path, monkeypatch):
 def test_help_loads_nothing_heavy():
     code = "import sys, sharp.cli; print({'numpy', 'torch', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        run("--version")
+    assert capsys.readouterr().out == f"sharp {version('sharp-projection')}\n"
 
 
 def test_demo_writes_a_picture(folder):

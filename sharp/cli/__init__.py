@@ -1,5 +1,7 @@
 """The `sharp` command. Nothing heavy is imported until a command runs, so `--help` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -16,9 +18,8 @@ from sharp.errors import MissingExtraError
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _grouped(vars(build_parser().parse_args(argv)))
     module, function = arguments.pop("run").split(":")
-    if argv is None:  # the process is ours
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if argv is None:
+        _own_the_process()
     try:
         with warnings.catch_warnings(record=True) as caught:
             status = getattr(import_module(f"sharp.cli.{module}"), function)(**arguments)
@@ -34,6 +35,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     for message in dict.fromkeys(_reworded(str(warning.message)) for warning in caught):
         report("warning", message)
     return status or 0
+
+
+def _own_the_process() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # The libraries load a great many objects that live to the end. Searching them all for garbage,
+    # several times as they load and again on the way out, takes a quarter of a small job.
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
+    atexit.register(gc.freeze)
 
 
 def _grouped(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from sharp.cli.project import fit_notes
 from sharp.errors import ShapeError
 from sharp.estimator import ShaRP
 from sharp.files.writing import kind_of
-from sharp.plotting import canvas, plot
+from sharp.plotting import canvas
+from sharp.plotting.colours import colouring
+from sharp.plotting.figure import draw
 from sharp.shapes.registry import find, shape_names
 
 PANELS_PER_ROW = 4
@@ -23,7 +25,8 @@ def demo(output: Path) -> None:
     kind_of(output, PICTURE_KINDS)
     check_outputs([output])
     X, y = load_digits(return_X_y=True)
-    fitted, models = ShaRP(random_state=0).fit(X, y), {}
+    fitted = ShaRP(random_state=0).fit(X, y)
+    models = {"no shape": fitted.reshape(shape_strength=0)}
     for name in shape_names():
         try:
             if 2 in find(name).shape.dimensions:
@@ -32,9 +35,14 @@ def demo(output: Path) -> None:
             print(f"Left out {name}: {error}")
     rows = math.ceil(len(models) / PANELS_PER_ROW)
     columns = math.ceil(len(models) / rows)
-    page = Figure(figsize=(4.5 * columns, 4.7 * rows), layout="constrained")
+    page = Figure(figsize=(4.5 * columns, 4.4 * rows), layout="constrained")
+    notes = []
     for index, (name, model) in enumerate(models.items(), start=1):
-        plot(model, X, y, ax=page.add_subplot(rows, columns, index), legend=False).set_title(name)
+        ax, placed = page.add_subplot(rows, columns, index), model.place(X)
+        ax.set_title(name, pad=12)
+        colours = colouring(model, X, y, placed, None)
+        notes += draw(ax, model, placed, colours, legend=False, caption=False)
+    page.supxlabel(" ".join(dict.fromkeys(notes)), color="0.3", fontsize=11, wrap=True)
     writers = {output: partial(canvas.save, page, dpi=DPI)}
     write_all(writers)
     print(f"Projected {len(X):,} handwritten digits.", next(fit_notes(fitted, y)))

@@ -76,9 +76,10 @@ def draw(
     outlines: bool = False,
     names: bool = True,
     legend: bool = True,
+    caption: bool = True,
     total: int | None = None,
-) -> None:
-    """`total` is the number of rows that the placed ones are a sample of, if they are."""
+) -> list[str]:
+    """Returns the caption's sentences. `total` counts the rows that these are a sample of."""
     if (ax.name == "3d") != (placed.points.shape[1] == 3):
         raise ValueError("`ax` must have projection='3d' exactly when n_components is 3.")
     points = _padded(placed.points)
@@ -109,15 +110,16 @@ def draw(
     if legend:
         add_key(ax, dots, colours)
     marks = _mark_notes(ax, len(bridges), len(links), parts)
-    add_caption(
-        ax, [*_membership_notes(model), *marks, *_row_notes(novel[shown], total or len(novel))]
-    )
+    notes = [*_membership_notes(model), *marks, *_row_notes(novel[shown], total or len(novel))]
+    if caption:
+        add_caption(ax, notes)
     if names and clusters:
         settle(ax)
         # A found cluster's bare number would pass for one of the labels in the legend.
         prefix = "cluster " if model.holdout_accuracy_ is None else ""
         texts = [prefix + shortened(label) for label in clusters]
         name_clusters(ax, texts, list(clusters.values()), bridges)
+    return notes
 
 
 def shown_rows(codes: NDArray[np.intp], novel: NDArray[np.bool_]) -> NDArray[np.intp]:
