@@ -16,7 +16,7 @@ def normal(*shape, seed=0):
 
 
 TERMS = {
-    "tethers": lambda dims: Tethers(normal(dims, 300, seed=2), 0.1),
+    "tethers": lambda dims: Tethers(normal(dims, 300, seed=2), 0.1, normal(dims, 300, seed=3)),
     "attraction": lambda _: Attraction(*tapered_graph(normal(300, 5), 6)),
     "exact": lambda _: ExactRepulsion(),
     "mesh": lambda _: MeshRepulsion(),
@@ -51,7 +51,7 @@ def test_nearest_is_exact(n_rows):
 def test_the_search_by_cells_finds_nearly_all_neighbours():
     rows = (normal(13_000, 5) @ normal(5, 20, seed=1)).float()
     with seeded(0):
-        found = near_rows(rows, 10)[:500]
+        found = near_rows(rows, rows, 10)[:500]
     exact = nearest(rows[:500], rows, 10)
     assert (found[:, :, None] == exact[:, None]).any(1).double().mean() > 0.97
 

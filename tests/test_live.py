@@ -12,6 +12,7 @@ from measures import hull_area, inside_hull, moved, neighbourhood_hit
 from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.manifold import trustworthiness
+from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import StandardScaler, normalize
 
 import sharp
@@ -240,6 +241,7 @@ def test_the_context_is_plain_data(live):
         (lambda live: live.pin([400], [0, 0]), "No row has the id 400"),
         (lambda live: live.pin([1], [0, np.nan]), "finite"),
         (lambda live: live.pin(cluster=9), "Unknown cluster 9"),
+        (lambda live: live.unpin(cluster=9), "Unknown cluster 9"),
         (lambda live: live.step(-1), "count"),
         (lambda live: live.step(dt=np.nan), "step size"),
         (lambda live: live.set(gains=3), "gains"),
@@ -285,7 +287,27 @@ def test_a_model_starts_a_live_projection_at_its_own_picture(digits_model, digit
     live = LiveProjection.from_model(digits_model, X)
     assert moved(digits_model.transform(X), live.positions) < 0.005
     assert (live.labels == digits_model.labels_).all()
-    assert trust(X, live.run().positions) > trust(X, digits_model.transform(X)) - 0.005
+    assert live.at_rest
+    assert moved(digits_model.transform(X), live.step(100).positions) < 0.005
+
+
+@pytest.mark.parametrize("given", ["layout", "tight layout", "graph"])
+def test_a_models_picture_holds_until_the_metric_really_changes(blobs, given):
+    X, y = blobs
+    noise = np.random.default_rng(0).normal(size=(400, 2))
+    structure = {
+        "layout": {"layout": noise},
+        "tight layout": {"layout": np.c_[y, y % 2] + 0.01 * noise},
+        "graph": {"graph": kneighbors_graph(noise, 10)},
+    }
+    live = LiveProjection.from_model(ShaRP(random_state=0).fit(X, y, **structure[given]), X)
+    state, others = live.state, live.labels != 0
+    assert live.step(100).settle()
+    assert moved(state, live.state) < 1e-4
+    assert moved(state, live.update(X).set(weights={0: 1.02}).run().state) < 0.01
+    assert moved(state[others], live.pin(cluster=0, at=[2, 2]).run().state[others]) < 0.05
+    weights = np.array([1, 1, 1, 0, 0, 0])
+    assert trust(X * weights, live.unpin().set(weights=weights).run().state) > 0.97
 
 
 def test_the_inverse_gives_the_rows_drawn_at_a_point(live, blobs):

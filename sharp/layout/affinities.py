@@ -28,11 +28,12 @@ def tapered_graph(features: Tensor, n_neighbors: int) -> tuple[Tensor, Tensor]:
     """Each row's neighbours, (rows, count), nearest first, and their weights, (count, rows)."""
     count = tapered_width(n_neighbors, len(features))
     features = features - features.mean(0)
-    neighbours = near_rows(features.float(), count + 1)
+    single = features.float()
+    neighbours = near_rows(single, single, count + 1)
     lengths = squared_lengths(features, neighbours)
     blurred = lengths.amax(1) < SINGLE_PRECISION * features.square().sum(1)
     if blurred.double().mean() > FEW_BLURRED:
-        neighbours = near_rows(features, count + 1)
+        neighbours = near_rows(features, features, count + 1)
         lengths = squared_lengths(features, neighbours)
     elif blurred.any():
         neighbours[blurred] = nearest(features[blurred], features, count + 1)

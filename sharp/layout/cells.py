@@ -12,32 +12,34 @@ ROUNDS = 3
 SAMPLED_ROWS = 32
 
 
-def near_rows(rows: Tensor, count: int) -> Tensor:
-    """Each row's `count` nearest rows, itself among them. Exact unless the rows are many."""
+def near_rows(queries: Tensor, rows: Tensor, count: int) -> Tensor:
+    """Each query's `count` nearest rows. Exact unless both are many."""
     cell_rows = max(CELL_ROWS, 4 * count)
-    if len(rows) <= max(EXACT_ROWS, 4 * PROBED_CELLS * cell_rows):
-        return nearest(rows, rows, count)
+    if len(queries) * len(rows) <= EXACT_ROWS**2 or len(rows) <= 4 * PROBED_CELLS * cell_rows:
+        return nearest(queries, rows, count)
     centres = _centres(rows, len(rows) // cell_rows)
-    probes = nearest(rows, centres, PROBED_CELLS)
+    homes, probes = nearest(rows, centres, 1), nearest(queries, centres, PROBED_CELLS)
     distances = rows.new_full((probes.numel(), count), torch.inf)
     found = torch.zeros_like(distances, dtype=torch.long)
-    cells = (_grouped(each, len(centres)) for each in (probes[:, 0], probes.flatten()))
+    cells = (_grouped(each.flatten(), len(centres)) for each in (homes, probes))
     for centre, own, visits in zip(centres, *cells, strict=True):
         if len(own):
             # Measured from the cell's centre, so that fewer digits cancel.
-            visitors, residents = rows[visits // probes.shape[1]] - centre, rows[own] - centre
+            visitors, residents = queries[visits // probes.shape[1]] - centre, rows[own] - centre
             squares, near = _closest(visitors, residents, count)
             distances[visits, : near.shape[1]] = squares + visitors.square().sum(1, keepdim=True)
             found[visits, : near.shape[1]] = own[near]
-    distances, best = distances.view(len(rows), -1).topk(count, largest=False)
-    found = found.view(len(rows), -1).gather(1, best)
+    distances, best = distances.view(len(queries), -1).topk(count, largest=False)
+    found = found.view(len(queries), -1).gather(1, best)
     if (short := distances[:, -1].isinf()).any():
-        found[short] = nearest(rows[short], rows, count)
+        found[short] = nearest(queries[short], rows, count)
     return found
 
 
 def _closest(queries: Tensor, rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
     scores = torch.addmm(rows.square().sum(1), queries, rows.T, alpha=-2)
+    if count == 1:
+        return scores.min(1, keepdim=True)
     return scores.topk(min(count, len(rows)), largest=False, sorted=False)
 
 

@@ -2,6 +2,8 @@
 
 A layout has many arrangements that cost nearly the same, and would wander among them from frame
 to frame. The ties stop that. They slacken with distance, so a row that has changed still leaves.
+
+A constant force b, the `balance`, can make the places an equilibrium. It adds −Σ_i b_i·(y_i − p_i).
 """
 
 from dataclasses import dataclass
@@ -15,11 +17,13 @@ from sharp.layout.attraction import Curvature, one_plus_square
 class Tethers:
     places: Tensor
     strength: float
+    balance: Tensor | float = 0.0
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         offsets = self.places - state
         spreads = one_plus_square(offsets)
-        return self.strength * float(spreads.log().sum()) / 2, self.strength * offsets / spreads
+        energy = self.strength * spreads.log().sum() / 2 + (self.balance * offsets).sum()
+        return float(energy), self.strength * offsets / spreads + self.balance
 
     def curvature(self, state: Tensor) -> Curvature:
         offsets = self.places - state

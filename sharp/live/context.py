@@ -35,12 +35,17 @@ class Context:
     frame: Frame
     reference: Frame
     seed: int
+    choice: ShapeChoice
     pins: tuple[Pin, ...] = ()
     memory: Memory = field(default_factory=Memory)
 
+    @classmethod
+    def first(cls, model: ShaRP, frame: Frame, seed: int) -> Self:
+        return cls(model, frame, frame, seed, _choice(model))
+
     @cached_property
     def settings(self) -> Settings:
-        return Settings.of(self.model.get_params(deep=False) | {"verbose": False, "device": "cpu"})
+        return _settings(self.model)
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -59,13 +64,6 @@ class Context:
     def columns(self) -> list[str]:
         width = self.frame.rows.shape[1]
         return self.model._column_names or [str(index) for index in range(width)]
-
-    @cached_property
-    def choice(self) -> ShapeChoice:
-        choice = self.model._shape_choice(self.settings)
-        if choice.layout_dims != self.settings.n_components:
-            raise ShapeError("Shapes on a sphere can't be steered. Use ShaRP to fit them.")
-        return choice
 
     def spaces(self, classes: list[Any]) -> list[ParameterSpace]:
         """Each class's shape. A class that `shape` names may have left the data."""
@@ -88,7 +86,9 @@ class Context:
             options["feature_weights"] = self._checked_weights(options["feature_weights"])
         if "shape" in options:
             options = dict.fromkeys(SHAPE_OPTIONS) | options
-        return replace(self, model=copy.copy(self.model).set_params(**options))
+        model = copy.copy(self.model).set_params(**options)
+        choice = _choice(model) if options.keys() & SHAPE_OPTIONS else self.choice
+        return replace(self, model=model, choice=choice)
 
     def _checked_weights(self, given: Any) -> list[float]:
         if isinstance(given := plain_weights(given), Mapping):
@@ -108,3 +108,15 @@ class Context:
         if not weights.any():
             raise ValueError("The weights are all zero, so nothing would tell the rows apart.")
         return weights.tolist()
+
+
+def _settings(model: ShaRP) -> Settings:
+    return Settings.of(model.get_params(deep=False) | {"verbose": False, "device": "cpu"})
+
+
+def _choice(model: ShaRP) -> ShapeChoice:
+    settings = _settings(model)
+    choice = model._shape_choice(settings)
+    if choice.layout_dims != settings.n_components:
+        raise ShapeError("Shapes on a sphere can't be steered. Use ShaRP to fit them.")
+    return choice

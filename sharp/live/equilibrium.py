@@ -50,13 +50,13 @@ def by_descent(
     system: System, state: Tensor, tolerance: float, max_steps: int
 ) -> tuple[Tensor, int]:
     """L-BFGS, started again whenever the rotations that it was to avoid have themselves turned."""
-    steps = 0
+    steps, gains = 0, Gains().under(system.cost.tethers)
     while steps < max_steps and residual(system.force(state)) > tolerance:
         state, taken = _descended(system, state, tolerance, max_steps - steps)
         steps += taken
         if steps < max_steps:
             # Near enough, the cost falls by less than its rounding, but the flow doesn't need it.
-            state, taken = by_flow(system, state, Gains(), tolerance, min(50, max_steps - steps))
+            state, taken = by_flow(system, state, gains, tolerance, min(50, max_steps - steps))
             steps += taken
     return state, steps
 

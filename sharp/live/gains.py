@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sharp.layout.tethers import Tethers
+
 MAX_STEP_SIZE = 100.0
 MAX_MOMENTUM = 0.99
 HEADROOM = 1.15
@@ -17,6 +19,8 @@ RUSHING_MOMENTUM = 0.95
 COOLING = (110, 210)
 """Between these steps after a change, the step size falls to the share `COOL` of itself."""
 COOL = 0.03
+STIFFEST = 5.0
+"""About the stiffness of the fastest mode of any untethered layout."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,11 @@ class Gains:
         rush = min(speed / RUSHING_SPEED, 1) * (1 - cooled)
         momentum = cls.momentum + rush * (RUSHING_MOMENTUM - cls.momentum)
         return cls(cls.step_size * COOL**cooled, momentum)
+
+    def under(self, tethers: Tethers | None) -> Self:
+        """Tethers stiffen every mode, so steps must be shorter."""
+        strength = 0.0 if tethers is None else tethers.strength
+        return type(self)(self.step_size * (STIFFEST / (STIFFEST + strength)), self.momentum)
 
     def safe(self) -> Self:
         """With a step size that is stable in any context, as the default one is."""

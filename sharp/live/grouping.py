@@ -86,9 +86,13 @@ def predicted(
 
 
 def fit_grouping(
-    metric: Metric, layout: Tensor, earlier: Grouping | None = None, *, tracking: bool = False
+    metric: Metric,
+    layout: Tensor | None,
+    earlier: Grouping | None = None,
+    *,
+    tracking: bool = False,
 ) -> Grouping:
-    """Without labels, clusters are found in the layout, and keep the `earlier` ones' numbers.
+    """Without labels, clusters are found in the `layout`, and keep the `earlier` ones' numbers.
 
     While `tracking` data over time, doubtful cases stay as they were, so that nothing flickers.
     """
@@ -100,6 +104,7 @@ def fit_grouping(
         sample, copies = distinct_rows(sample)
         features = torch.from_numpy(sample)
         if labels is None:
+            assert layout is not None
             chosen = chosen.new_empty(len(features)).scatter_(0, copies, chosen)
             labels = _found(features, normalized(layout[chosen]), settings, earlier, tracking)
             copies = torch.arange(len(features))

@@ -13,11 +13,10 @@ from scipy.sparse.linalg import LinearOperator, eigsh, minres
 from torch import Tensor
 
 from sharp.layout.attraction import Attraction
-from sharp.layout.neighbours import class_means
 from sharp.live.gains import Gains
 from sharp.live.moment import MERGING, Moment
 from sharp.live.nudges import edge_slopes
-from sharp.live.system import UNIT, residual
+from sharp.live.system import UNIT, System, residual
 from sharp.threads import one_thread
 
 Array = NDArray[np.float64]
@@ -26,6 +25,7 @@ PRECISION = 1e-6
 KRYLOV_VECTORS = 40
 MAX_MODES = 100
 LANCZOS_STEPS = 200
+ROUGH_STEPS = 40
 USUAL_EXCESS = 1e5
 
 
@@ -130,7 +130,8 @@ class LinearModel:
             force = USUAL_EXCESS * tolerance * self._system.free(self._shaped(noise), self._turns)
         if not force.any():
             return Gains()
-        rates, parts = _decomposed(self._stiffness(self._turns, 0.0), force.numpy().ravel())
+        stiffness = self._stiffness(self._turns, 0.0)
+        rates, parts = _decomposed(stiffness, force.numpy().ravel(), LANCZOS_STEPS)
         peaks = np.array([residual(self._shaped(part)) for part in parts])
         return Gains.for_spectrum(np.abs(rates), peaks / tolerance)
 
@@ -147,18 +148,11 @@ class LinearModel:
             bent = self._system.free(self._curvature(free), motions)
             return bent + held * (shift - free) + offset * shift
 
-        return self._operator(times)
-
-    def _operator(self, times: Callable[[Tensor], Tensor]) -> LinearOperator:
-        return LinearOperator(
-            (self._state.numel(),) * 2,
-            lambda flat: times(self._shaped(flat)).numpy().ravel(),
-            dtype=np.float64,
-        )
+        return _operator(times, self._state)
 
     def _times_a(self, flat: NDArray[Any]) -> Array:
         shift = torch.tensor(flat, dtype=torch.float64).view(len(self._copies), -1)
-        shared = class_means(shift, self._copies)
+        shared = self._moment.graph.by_node(shift)
         free = self._system.holds.free(shared).T.contiguous()
         force = self._system.free(-self._curvature(free), self._turns)
         return (self._by_row(force) - MERGING * (shift - shared[self._copies]).numpy()).ravel()
@@ -170,17 +164,38 @@ class LinearModel:
         return self._by_row(force).ravel() / UNIT
 
     def _shaped(self, flat: NDArray[Any]) -> Tensor:
-        return torch.tensor(flat, dtype=torch.float64).view(self._state.shape)
+        return _shaped_like(self._state, flat)
 
     def _by_row(self, by_node: Tensor) -> Array:
         return by_node.T[self._copies].numpy()
 
 
-def _decomposed(operator: LinearOperator, vector: Array) -> tuple[Array, Array]:
+@one_thread()
+def instability(system: System, state: Tensor) -> float:
+    """About the rate at which the most unstable shift of this state grows, or 0 if none does."""
+    curvature = system.cost.curvature(state)
+    start = np.random.default_rng(0).normal(size=state.numel())
+    rates = _decomposed(_operator(curvature, state), start, ROUGH_STEPS)[0]
+    return max(-float(rates[0]), 0.0)
+
+
+def _operator(times: Callable[[Tensor], Tensor], state: Tensor) -> LinearOperator:
+    return LinearOperator(
+        (state.numel(),) * 2,
+        lambda flat: times(_shaped_like(state, flat)).numpy().ravel(),
+        dtype=np.float64,
+    )
+
+
+def _shaped_like(state: Tensor, flat: NDArray[Any]) -> Tensor:
+    return torch.tensor(flat, dtype=torch.float64).view(state.shape)
+
+
+def _decomposed(operator: LinearOperator, vector: Array, steps: int) -> tuple[Array, Array]:
     """Ritz values, and the part of the vector that lies at each: (values, length)."""
     length = np.linalg.norm(vector)
     basis, diagonal, beside = [np.zeros_like(vector), vector / length], [], [0.0]
-    for _ in range(LANCZOS_STEPS):
+    for _ in range(steps):
         following = operator @ basis[-1] - beside[-1] * basis[-2]
         diagonal.append((following * basis[-1]).sum())
         following -= diagonal[-1] * basis[-1]

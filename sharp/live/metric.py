@@ -9,12 +9,11 @@ from sharp.inputs.preparation import Preparation
 from sharp.inputs.sampling import fitting_sample
 from sharp.live.context import Context
 from sharp.live.frames import NEW, Frame
+from sharp.live.memory import DRIFT
 from sharp.methods.task import Task
 from sharp.methods.transport import COMPONENTS
 from sharp.randomness import seeded
 
-DRIFT = 0.05
-"""Past this share of change, what was learned from the metric or the data is learned again."""
 PROBED_ROWS = 1000
 
 
@@ -36,6 +35,12 @@ class Metric:
     @cached_property
     def features(self) -> Tensor:
         return self.preparation.features(self.context.frame.rows)
+
+    def features_of(self, chosen: Tensor | slice) -> Tensor:
+        """Those of a sample are worked out alone, since a change needs no others at first."""
+        if isinstance(chosen, slice):
+            return self.features[chosen]
+        return self.preparation.features(self.context.frame.rows[chosen.numpy()])
 
     def weights_drifted(self, earlier: Preparation) -> bool:
         """Whether distances between rows are in other proportions than they were."""

@@ -18,9 +18,12 @@ from sharp.errors import LabelWarning
 from sharp.estimator import ShaRP
 from sharp.live.context import Context
 from sharp.live.frames import Frame
+from sharp.live.gains import COOLING
 from sharp.live.grouping import Grouping
+from sharp.live.linear import instability
+from sharp.live.memory import TETHER, Memory
 from sharp.live.metric import Metric
-from sharp.live.moment import Moment, graph_of
+from sharp.live.moment import CALM_STEPS, Moment, graph_of
 from sharp.live.shapes import Mould, Shapes
 from sharp.live.steering import regrouped, started
 from sharp.methods.encoder import LayoutEncoder
@@ -30,6 +33,8 @@ from sharp.networks.classifier import confidence_in
 from sharp.networks.holdout import Holdout
 from sharp.settings import CLUSTERERS
 
+HEADROOM = 1.5
+"""A model's picture is held this much more firmly than would just keep it stable."""
 _COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
 _BORROWED = ("class_blend", "unlabeled", "noise_label", "random_state")
 
@@ -52,7 +57,7 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
     if y is None and accuracy is not None:
         y = model.predict(X)
     frame = Frame.first(template, X, y, ids, reset=False)
-    context = Context(template, frame, frame, model._seed)
+    context = Context.first(template, frame, model._seed)
     reading = encoder.read(frame.rows)
     clusters, layout = reading.clusters, reading.positions
     # Only the accuracy of a model's holdout is saved.
@@ -74,7 +79,18 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
     known = frame.labels is None or (
         holdout is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
     )
-    return moment if known else regrouped(moment)
+    return _held(moment if known else regrouped(moment))
+
+
+def _held(moment: Moment) -> Moment:
+    """At rest where it is, which the live cost alone wouldn't leave it."""
+    context, graph, layout = moment.context, moment.graph, moment.layout
+    graph = graph.with_followers_at(layout)
+    force = moment.system.cost.force(moment.flow.state)
+    strength = TETHER + HEADROOM * instability(moment.system, moment.flow.state)
+    memory = Memory(layout, strength, balance=-force.T[graph.copies])
+    moment = replace(moment, context=replace(context, memory=memory)).on(graph, layout)
+    return replace(moment, age=COOLING[1], calm=CALM_STEPS)
 
 
 def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:

@@ -11,6 +11,7 @@ from sharp.layout.flow import Flow, principal_start
 from sharp.layout.neighbours import class_means
 from sharp.layout.tethers import Tethers
 from sharp.live.context import Context
+from sharp.live.following import Following, fit_following
 from sharp.live.gains import Gains
 from sharp.live.graph import Graph
 from sharp.live.grouping import Grouping
@@ -69,7 +70,7 @@ class Moment:
     @property
     def layout(self) -> Tensor:
         """Each row's place in the plot's units: (rows, dims)."""
-        layout = self.flow.state.T[self.graph.copies] / UNIT
+        layout = self.graph.placed((self.flow.state / UNIT).T.contiguous())
         return layout if self.offsets is None else layout + self.offsets
 
     @property
@@ -89,7 +90,7 @@ class Moment:
 
     @property
     def present_gains(self) -> Gains:
-        return self.gains or Gains.scheduled(self.age, self.speed)
+        return self.gains or Gains.scheduled(self.age, self.speed).under(self.tethers)
 
     def stepped(self, given: Gains | None = None) -> Self:
         gains = given or self.present_gains
@@ -122,12 +123,9 @@ class Moment:
         """With the rows at `layout`, under another graph or under the context's present pins."""
         holds, flow, offsets = seated(self.context, graph, self.grouping, layout)
         if velocity is not None:
-            moving = holds.free(class_means(velocity, graph.copies))
+            moving = holds.free(graph.by_node(velocity))
             flow = Flow(flow.state, moving.T.contiguous())
-        memory, tethers = self.context.memory, None
-        if memory.places is not None:
-            places = UNIT * class_means(memory.places, graph.copies).T.contiguous()
-            tethers = Tethers(places, memory.strength)
+        tethers = self.context.memory.tethers(graph.by_node)
         moment = replace(self, graph=graph, holds=holds, flow=flow, offsets=offsets)
         return replace(moment, tethers=tethers, age=0, calm=0)
 
@@ -146,20 +144,30 @@ class Moment:
 
     def shelved(self) -> Self:
         """Without the features and the edges, which are large and can be worked out again."""
-        return replace(self, graph=graph_of(self.context, Metric(self.context), self.grouping))
+        graph = graph_of(self.context, Metric(self.context), self.grouping, self.graph.following)
+        return replace(self, graph=graph)
 
 
-def graph_of(context: Context, metric: Metric, grouping: Grouping | None) -> Graph:
+def graph_of(
+    context: Context,
+    metric: Metric,
+    grouping: Grouping | None,
+    following: Following | None = None,
+    earlier: tuple[Following, Tensor] | None = None,
+) -> Graph:
+    """Rows are given leaders anew, as near as can be to the `earlier`, unless `following` suits."""
     clusters = grouping.clusters if grouping is not None and context.blend else None
-    return Graph(metric, clusters, context.blend, context.settings.n_neighbors)
+    if following is None or following.by_class != (clusters is not None):
+        following = fit_following(metric, clusters, earlier)
+    return Graph(metric, following, clusters, context.blend, context.settings.n_neighbors)
 
 
 def seated(
     context: Context, graph: Graph, grouping: Grouping, layout: Tensor
 ) -> tuple[Holds, Flow, Tensor | None]:
     """Each node at the mean of its rows, unless it is pinned elsewhere."""
-    nodes = class_means(layout, graph.copies)
-    offsets = _unless_negligible(layout - nodes[graph.copies])
+    nodes = graph.by_node(layout)
+    offsets = _unless_negligible(layout - graph.placed(nodes))
     held = [(graph.copies[rows], UNIT * at) for rows, at in pinned_rows(context, grouping)]
     holds = Holds.of(held, *nodes.shape)
     return holds, Flow.still(holds.imposed(UNIT * nodes).T.contiguous()), offsets
@@ -179,7 +187,7 @@ def pinned_rows(context: Context, grouping: Grouping | None) -> list[tuple[Tenso
 
 def parted(layout: Tensor, graph: Graph) -> Tensor:
     """Nodes that share a place are set a little apart, along the data's main axes."""
-    nodes = class_means(layout, graph.copies)
+    nodes = graph.by_node(layout)
     keys = (nodes / 1e-7).round() @ nodes.new_tensor([1, 2**0.5, 3**0.5])[: nodes.shape[1]]
     places = keys.unique(return_inverse=True)[1]
     if int(places.max()) + 1 == len(nodes):

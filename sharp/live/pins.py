@@ -9,7 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.inputs.rows import untensored
 from sharp.layout.neighbours import class_means
+
+FURTHEST = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,21 @@ class Pin:
     def arguments(self) -> dict[str, Any]:
         held = {"cluster": self.cluster} if self.ids is None else {"rows": self.ids.tolist()}
         return held | {"at": self.at.tolist()}
+
+
+def checked_points(
+    name: str, values: Any, shapes: list[Any], furthest: float = FURTHEST
+) -> NDArray[np.float64]:
+    """Places in the plot, as a new array with one of these shapes."""
+    points = np.array(untensored(values), dtype=np.float64)
+    if points.shape not in shapes:
+        expected = " or ".join(map(str, shapes))
+        raise ValueError(f"{name} has the shape {points.shape}, but must have {expected}.")
+    if not (np.abs(points) <= furthest).all():
+        raise ValueError(
+            f"{name} must be finite and within ±{furthest:g}; the plot's radius is about 1."
+        )
+    return points
 
 
 def released(pins: tuple[Pin, ...], ids: pd.Index | None, cluster: Any = None) -> tuple[Pin, ...]:

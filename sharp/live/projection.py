@@ -1,4 +1,4 @@
-"""The public face of live steering."""
+"""The public face of live steering: what changes a projection, and the record of it."""
 
 import copy
 import warnings
@@ -8,41 +8,35 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
+from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from sharp.errors import LabelWarning, unknown
 from sharp.estimator import DEFAULT_SHAPE, ShaRP, _plain_torch
 from sharp.inputs.rows import untensored
-from sharp.layout.neighbours import nearest
 from sharp.live import models, steering, tracking
 from sharp.live.context import Context
-from sharp.live.drawing import Drawing
 from sharp.live.equilibrium import Settling
 from sharp.live.frames import Frame
 from sharp.live.gains import Gains
 from sharp.live.history import Action, History
 from sharp.live.linear import LinearModel, Modes
 from sharp.live.moment import Moment
-from sharp.live.pins import Pin, released
-from sharp.methods.honesty import doubts, judged
+from sharp.live.pins import Pin, checked_points, released
+from sharp.live.readout import Array, Readout
+from sharp.methods.honesty import doubts
 from sharp.shapes.choice import ShapeLike
-from sharp.shaping.inverse import AVERAGED_ROWS
-from sharp.threads import one_thread
 
-Array = NDArray[np.float64]
 Control = Callable[["LiveProjection"], Mapping[str, Any] | ArrayLike | None]
 
 TOLERANCE = 1e-7
 MAX_STEPS = 20_000
 MAX_INERTIA = 10
-FURTHEST = 10.0
 _REPLAYED = ("step", "settle", "set", "update", "pin", "unpin")
 
 
-class LiveProjection:
+class LiveProjection(Readout):
     """A projection that can be steered while it moves: ẏ = f(y, u) = −∂J/∂y.
 
     The state y is the layout, and the context u is the data and the parameters. It starts at
@@ -65,10 +59,8 @@ class LiveProjection:
     """
 
     control: Control | None
-    _now: Moment
     _first: Moment
     _history: History
-    _drawing: Drawing | None
     _controlled: bool
     """Whether the last change was the control law's, so that its next one amends it."""
 
@@ -89,7 +81,7 @@ class LiveProjection:
         seeds = np.random.RandomState() if model.random_state is None else model.random_state
         seed = int(check_random_state(seeds).randint(2**31 - 1))
         frame = Frame.first(model, X, y, ids)
-        context = Context(copy.deepcopy(model), frame, frame, seed)
+        context = Context.first(copy.deepcopy(model), frame, seed)
         if weights is not None:
             context = context.with_options(feature_weights=copy.deepcopy(weights))
         with _plain_torch():
@@ -102,7 +94,10 @@ class LiveProjection:
     def from_model(
         cls, model: ShaRP, X: Any, y: Any = None, *, ids: Any = None, control: Control | None = None
     ) -> Self:
-        """Start from a fitted model's picture of X. Without `y`, its own predictions serve."""
+        """Start at rest in a fitted model's picture of X. Without `y`, its predictions serve.
+
+        Tethers hold that picture until the metric or the data changes by more than a nudge.
+        """
         live = cls.__new__(cls)
         with _plain_torch():
             live._begin(models.resumed(model, X, y, ids), control)
@@ -121,91 +116,6 @@ class LiveProjection:
     @state.setter
     def state(self, state: ArrayLike) -> None:
         self.set(state=state)
-
-    @property
-    def positions(self) -> Array:
-        """The layout in its shapes. While it moves, this trails `state` by a few steps."""
-        return self._drawn().positions().numpy()
-
-    @property
-    def outlines(self) -> dict[Any, Array]:
-        """The edge of each cluster's shape, by label: (vertices, dims)."""
-        return {label: edge.numpy() for label, edge in self._drawn().outlines().items()}
-
-    @property
-    def cost(self) -> float:
-        """J(y, u)."""
-        with _plain_torch():
-            return self._now.cost
-
-    @property
-    def force(self) -> Array:
-        """f(y, u), shaped like `state`."""
-        with _plain_torch():
-            return self._now.force.numpy()
-
-    @property
-    def labels(self) -> NDArray[Any]:
-        """The cluster that each row is drawn in, as one of `classes`."""
-        return self._now.grouping.labels
-
-    @property
-    def classes(self) -> NDArray[Any]:
-        """The labels, or the numbers of the clusters found."""
-        grouping = self._now.grouping  # only found clusters can be out of order
-        return grouping.classes.copy() if grouping.holdout else np.sort(grouping.classes)
-
-    @property
-    def confidence(self) -> Array:
-        """The probability of each row's cluster."""
-        return self._now.grouping.confidence.numpy().copy()
-
-    @property
-    def holdout_accuracy(self) -> float | None:
-        """With labels: how often the weighted features predict them, for rows not trained on."""
-        holdout = judged(self._now.context.frame.labels, self._now.grouping.holdout)
-        return holdout.accuracy if holdout else None
-
-    @property
-    def ids(self) -> NDArray[Any]:
-        return self._now.context.frame.ids.to_numpy(copy=True)
-
-    @property
-    def features(self) -> list[str]:
-        """The columns' names, or their numbers as text."""
-        return list(self._now.context.columns)
-
-    @property
-    def weights(self) -> Array:
-        return self._now.context.weights.copy()
-
-    @property
-    def movement(self) -> Array:
-        """How far each row has moved in `state` since the data or the metric last changed."""
-        return (self._now.layout - self._now.origins).norm(dim=1).numpy()
-
-    @property
-    def steps(self) -> int:
-        """The number of steps taken so far."""
-        return self._now.steps
-
-    @property
-    def at_rest(self) -> bool:
-        """Whether the eye would see no more motion. It costs nothing to ask."""
-        return self._now.is_calm and self._now.stale is None
-
-    @property
-    def context(self) -> dict[str, Any]:
-        """The arguments of `set` that give the present context, and `pins`, those of `pin`."""
-        context = self._now.context
-        options = {name: getattr(context.model, name) for name in steering.SHAPE_OPTIONS}
-        return copy.deepcopy(options) | {
-            "weights": context.weights.tolist(),
-            "class_blend": context.blend,
-            "n_neighbors": context.settings.n_neighbors,
-            "shape_strength": context.settings.shape_strength,
-            "pins": [pin.arguments() for pin in context.pins],
-        }
 
     @property
     def gains(self) -> Gains:
@@ -306,7 +216,7 @@ class LiveProjection:
         with _plain_torch():
             moment = steering.with_options(self._now, options)
             if state is not None:
-                given["state"] = self._points("state", state, [self.state.shape])
+                given["state"] = checked_points("state", state, [self.state.shape])
                 moment = moment.on(moment.graph, torch.from_numpy(given["state"]))
         if gains is not None:
             if not isinstance(gains, Gains) and gains != "auto":
@@ -324,9 +234,9 @@ class LiveProjection:
         """Replace the data. Rows are matched by id, or without `ids` by their order.
 
         Arrivals, and rows that have changed a great deal, start beside the rows most like them.
-        Without `y`, rows keep their labels. From
-        here on, every array is in the order of this X. `inertia` scales the weak ties that hold
-        rows near their present places; at 0 there are none.
+        Without `y`, rows keep their labels. From here on, every array is in the order of this X.
+        `inertia` scales the weak ties that hold rows near their present places; at 0 there are
+        none.
         """
         if not 0 <= inertia <= MAX_INERTIA:
             raise ValueError(f"Invalid inertia={inertia!r}: expected 0 to {MAX_INERTIA}.")
@@ -353,7 +263,8 @@ class LiveProjection:
             raise ValueError("Give either rows or cluster.")
         context, dims = self._now.context, len(self._now.flow.state)
         if rows is None:
-            ids, members = None, np.flatnonzero(self.labels == self._known(cluster))
+            _check_known(cluster, self.classes.tolist())
+            ids, members = None, np.flatnonzero(self.labels == cluster)
         else:
             ids = context.frame.chosen(rows)
             members = context.frame.ids.get_indexer(ids)
@@ -362,9 +273,9 @@ class LiveProjection:
         if at is None:
             at = self.positions[members].mean(0) if ids is None else self.positions[members]
         shapes = [(dims,)] if ids is None else [(dims,), (len(ids), dims)]
-        pin = Pin(ids, cluster, self._points("at", at, shapes))
+        pin = Pin(ids, cluster, checked_points("at", at, shapes))
         pins = (*released(context.pins, ids, cluster), pin)
-        return self._change(self._with_pins(pins), "pin", pin.arguments(), amend)
+        return self._change_pins(pins, "pin", pin.arguments(), amend)
 
     def unpin(self, rows: Any = None, *, cluster: Any = None, amend: bool = False) -> Self:
         """Release these rows, or this cluster, or by default everything."""
@@ -373,10 +284,10 @@ class LiveProjection:
         if rows is not None:
             pins = released(pins, rows := context.frame.chosen(rows))
         if cluster is not None:
+            pinned = [pin.cluster for pin in pins if pin.ids is None]  # it may have left the data
+            _check_known(cluster, list(dict.fromkeys([*self.classes.tolist(), *pinned])))
             pins = released(pins, None, cluster)
-        return self._change(
-            self._with_pins(pins), "unpin", {"rows": rows, "cluster": cluster}, amend
-        )
+        return self._change_pins(pins, "unpin", {"rows": rows, "cluster": cluster}, amend)
 
     @property
     def history(self) -> tuple[Action, ...]:
@@ -436,23 +347,6 @@ class LiveProjection:
         self.set(gains=self.linearize().gains(tolerance), amend=True)
         return self.gains
 
-    def inverse_transform(self, Z: ArrayLike) -> Array:
-        """A typical row for each point of the plot: a weighted mean of the rows drawn nearest."""
-        positions = self._drawn().positions()
-        given = np.atleast_2d(untensored(Z))
-        points = torch.from_numpy(self._points("Z", given, [(len(given), positions.shape[1])], 1e6))
-        near = nearest(points, positions, AVERAGED_ROWS)
-        shares = 1 / (points[:, None] - positions[near]).norm(dim=2).clamp(min=1e-12)
-        shares /= shares.sum(1, keepdim=True)
-        starts = np.arange(len(points) + 1) * near.shape[1]
-        blend = sparse.csr_array(
-            (shares.flatten().numpy(), near.flatten().numpy(), starts),
-            (len(points), len(positions)),
-        )
-        used = np.unique(blend.indices)
-        rows = blend[:, used] @ self._now.context.frame.rows[used]
-        return rows.toarray() if sparse.issparse(rows) else rows
-
     def _begin(self, moment: Moment, control: Control | None) -> None:
         self._history, self.control = History(moment), control
         self._first = self._history.start
@@ -474,31 +368,13 @@ class LiveProjection:
         self._now, self._controlled = moment, False
         return self
 
-    def _drawn(self) -> Drawing:
-        with _plain_torch(), one_thread():
-            if self._drawing is not None and self._drawing.suits(self._now):
-                self._drawing.follow(self._now)
-            else:
-                self._drawing = Drawing(self._now, self._drawing)
-        return self._drawing
-
-    def _with_pins(self, pins: tuple[Pin, ...]) -> Moment:
+    def _change_pins(
+        self, pins: tuple[Pin, ...], name: str, arguments: dict[str, Any], amend: bool
+    ) -> Self:
         with _plain_torch():
-            return steering.with_pins(self._now, pins)
+            return self._change(steering.with_pins(self._now, pins), name, arguments, amend)
 
-    def _known(self, cluster: Any) -> Any:
-        if cluster not in (classes := self.classes.tolist()):
-            raise ValueError(unknown("cluster", cluster, classes))
-        return cluster
 
-    @staticmethod
-    def _points(name: str, values: Any, shapes: list[Any], furthest: float = FURTHEST) -> Array:
-        points = np.array(untensored(values), dtype=np.float64)
-        if points.shape not in shapes:
-            expected = " or ".join(map(str, shapes))
-            raise ValueError(f"{name} has the shape {points.shape}, but must have {expected}.")
-        if not (np.abs(points) <= furthest).all():
-            raise ValueError(
-                f"{name} must be finite and within ±{furthest:g}; the plot's radius is about 1."
-            )
-        return points
+def _check_known(cluster: Any, classes: list[Any]) -> None:
+    if cluster not in classes:
+        raise ValueError(unknown("cluster", cluster, classes))

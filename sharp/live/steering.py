@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from sharp.layout.flow import Flow, lay_out, radius
@@ -22,7 +23,7 @@ from sharp.threads import one_thread
 
 OPENING_STEPS = 2000
 OPENING_WORK = 10**6
-"""In rows times steps: how long the opening goes on at full speed, before it cools."""
+"""In nodes times steps: how long the opening goes on at full speed, before it cools."""
 QUIET_STEPS = 40
 """Clusters are learned again once the context has held still this long, or the layout has."""
 STALE_STEPS = 240
@@ -33,12 +34,15 @@ BLEND_NUDGE = 0.005
 
 def opened(context: Context) -> Moment:
     """Lay the rows out as a fit does, and let them come to rest."""
-    plain = graph_of(context, Metric(context), None)
-    layout = laid_out(plain)
-    grouping = fit_grouping(plain.metric, layout)
-    graph = graph_of(context, plain.metric, grouping) if context.blend else plain
+    metric = Metric(context)
+    grouping = None if context.frame.labels is None else fit_grouping(metric, None)
+    graph = graph_of(context, metric, grouping)
+    layout = laid_out(graph.unblended())
+    if grouping is None:
+        grouping = fit_grouping(metric, layout)
+        graph = graph_of(context, metric, grouping) if context.blend else graph
     moment = started(context, graph, grouping, layout)
-    brisk = min(OPENING_STEPS, OPENING_WORK // len(layout))
+    brisk = min(OPENING_STEPS, OPENING_WORK // len(graph.nodes))
     while not moment.is_calm and moment.steps < brisk + OPENING_STEPS:
         moment = moment.stepped() if moment.steps > brisk else replace(moment.stepped(), age=0)
     shapes = Shapes.about(context, grouping, moment.layout)
@@ -68,7 +72,7 @@ def settled(
     while moment.stale is not None and moment.steps - first < max_steps:
         moment = advanced(moment)
     system, left = moment.system, max_steps - (moment.steps - first)
-    state, gains = moment.flow.state, moment.gains or Gains()
+    state, gains = moment.flow.state, moment.gains or Gains().under(moment.tethers)
     with one_thread():
         if flowing:
             state, steps = by_flow(system, state, gains, tolerance, left)
@@ -84,11 +88,14 @@ def settled(
 
 def regrouped(moment: Moment) -> Moment:
     context, metric, layout = moment.context, moment.graph.metric, moment.layout
-    grouping = fit_grouping(metric, layout, moment.grouping, tracking=moment.tethers is not None)
+    following, tracking = moment.graph.following, moment.tethers is not None
+    grouping = fit_grouping(metric, layout, moment.grouping, tracking=tracking)
     shapes = moment.shapes.kept_for(context, grouping, layout)
     moment = replace(moment, grouping=grouping, shapes=shapes, stale=None)
-    if context.blend:
-        return replace(moment.under(graph_of(context, metric, grouping)), age=moment.age)
+    if context.blend or following.is_sample:
+        earlier = (following, torch.arange(len(layout))) if tracking else None
+        graph = graph_of(context, metric, grouping, earlier=earlier)
+        return replace(moment.under(graph), age=moment.age)
     return moment.under(moment.graph) if any(pin.ids is None for pin in context.pins) else moment
 
 
@@ -110,11 +117,11 @@ def with_options(moment: Moment, options: dict[str, Any]) -> Moment:
     if drifted or size != moment.graph.size or abs(context.blend - before.blend) > BLEND_NUDGE:
         context = replace(context, memory=Memory())
     moment = replace(moment, context=context).changed(moment.layout)
-    return moment.under(graph_of(context, metric, moment.grouping))
+    return moment.under(graph_of(context, metric, moment.grouping, moment.graph.following))
 
 
 def with_pins(moment: Moment, pins: tuple[Pin, ...]) -> Moment:
-    context = replace(moment.context, pins=pins, memory=Memory())
+    context = replace(moment.context, pins=pins, memory=moment.context.memory.pinned())
     return replace(moment, context=context).under(moment.graph)
 
 
@@ -126,4 +133,4 @@ def laid_out(graph: Graph) -> Tensor:
             graph.nodes, neighbours, settings.n_components, settings.effort, settings.progress
         )
     nodes -= nodes.mean(0)
-    return nodes[graph.copies] / max(radius(nodes), UNIT)
+    return graph.placed(nodes / max(radius(nodes), UNIT))

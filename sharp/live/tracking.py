@@ -9,7 +9,8 @@ from torch import Tensor
 from sharp.layout.neighbours import nearest
 from sharp.live.frames import NEW, Frame
 from sharp.live.grouping import fit_grouping
-from sharp.live.metric import DRIFT, Metric
+from sharp.live.memory import DRIFT
+from sharp.live.metric import Metric
 from sharp.live.moment import Moment, graph_of, parted
 from sharp.live.pins import released
 from sharp.live.steering import laid_out
@@ -40,7 +41,8 @@ def with_data(moment: Moment, X: Any, y: Any, ids: Any, inertia: float) -> Momen
     origins[arrived] = layout[arrived]
     # A layout that only looks at rest would go on creeping, and that would pass for change.
     creeping = moment.is_calm and not moment.tethers and _force(moment) > SETTLED_FORCE
-    memory = before.memory.after(1.0 if creeping else change, sources, layout, inertia)
+    leapt = arrived | (layout != origins).any(1)
+    memory = before.memory.after(1.0 if creeping else change, sources, leapt, layout, inertia)
     context = replace(context, memory=memory)
 
     grouping = moment.grouping.applied_to(context, sources)
@@ -50,7 +52,7 @@ def with_data(moment: Moment, X: Any, y: Any, ids: Any, inertia: float) -> Momen
     elif drifted:
         moment = moment.outdated()
     shapes = moment.shapes.kept_for(context, grouping, layout)
-    graph = graph_of(context, metric, grouping)
+    graph = graph_of(context, metric, grouping, earlier=(moment.graph.following, sources))
     following = replace(moment, context=context, grouping=grouping, shapes=shapes)
     following = following.changed(origins).on(graph, parted(layout, graph))
     # The same data again must not wake a layout that has cooled.
