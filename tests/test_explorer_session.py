@@ -108,6 +108,15 @@ def test_of_a_drag_that_has_to_wait_only_the_end_is_done(page, session):
     assert "fault" not in page.state
 
 
+def test_of_a_brush_stroke_that_has_to_wait_only_the_end_is_done(digits):
+    page = Client(session := Session(Source.of_arrays(digits[0][:40]), QUICK))
+    with session.held():
+        for count in range(1, 30):
+            page.send("weigh", features=bits(np.arange(64) < count), weight=0, gesture="stroke")
+    assert page.do("pause").state["context"]["weights"].sum() == 64 - 29
+    assert sum(action.name == "set" for action in session.steering.live.history) <= 2
+
+
 @pytest.mark.parametrize(
     ("message", "cause"),
     [
@@ -250,6 +259,14 @@ def test_play_goes_through_time_and_leaves_trails(years, monkeypatch):
     assert not len(years.do("set", n_neighbors=5).state["trails"]["items"])
     assert years.do("undo").do("undo").state["context"]["time"] == 0
     assert np.flatnonzero(np.isnan(years.positions[:, 0])).tolist() == [comer]
+
+
+def test_undo_returns_to_the_right_time_after_the_history_has_started_afresh(years, monkeypatch):
+    monkeypatch.setattr("sharp.live.history.KEPT_CELLS", 0)
+    for time_ in (1, 2, 3):
+        years.do("seek", time=time_, gesture="one drag")
+    assert years.do("undo").state["context"]["time"] == 2
+    assert "fault" not in years.state
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,10 @@ class Analysis:
 
     def __init__(self, command: Analyse, steering: Steering) -> None:
         within(command.feature, len(steering.source.features), "feature")
-        if (count := len(steering.rows)) > MAX_ROWS:
+        if (count := steering.laid_out_rows) > MAX_ROWS:
             raise ValueError(
                 f"Modes and sensitivities are worked out here for up to {MAX_ROWS:,} rows, and "
-                f"these are {count:,}. Explore a sample, or use LiveProjection in Python."
+                f"these are {count:,}. Lower max_rows, or use LiveProjection in Python."
             )
         self.asked = {"kind": command.kind, "feature": command.feature}
         self.result: dict[str, Any] | None = None

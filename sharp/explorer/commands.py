@@ -24,7 +24,10 @@ class Command(BaseModel):
 
 
 class Change(Command):
-    """Changes that share a `gesture`, such as one drag of a slider, are undone together."""
+    """Changes that share a `gesture`, such as one drag of a slider, are undone together.
+
+    Each says where the whole gesture has got to, so it replaces an earlier one that still waits.
+    """
 
     gesture: Name | None = None
 

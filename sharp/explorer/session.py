@@ -126,5 +126,4 @@ def _key(viewer: Viewer, command: commands.Command) -> Hashable:
         return viewer
     if not isinstance(command, commands.Change) or command.gesture is None:
         return None
-    subject = command.model_dump_json(include={"do", "gesture", "features", "cluster", "pin"})
-    return subject, frozenset(command.model_fields_set)
+    return type(command), command.gesture, frozenset(command.model_fields_set)

@@ -10,12 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sharp.clusters.pseudo import NOISE
+from sharp.estimator import ShaRP
 from sharp.explorer import commands
 from sharp.explorer.source import Source
 from sharp.explorer.timeline import Indices
 from sharp.live import LiveProjection
 from sharp.live.history import UNDO_DEPTH
-from sharp.live.projection import FURTHEST
+from sharp.live.pins import FURTHEST
 
 REHEARSED_ROWS = 10_000
 
@@ -67,6 +68,10 @@ class Steering:
     @property
     def items(self) -> Indices:
         return self.source.timeline.items[self.rows]
+
+    @property
+    def laid_out_rows(self) -> int:
+        return min(len(self.rows), self.options.get("max_rows", ShaRP().max_rows))
 
     def set(self, gesture: str | None = None, **changes: Any) -> None:
         if changes.get("shape_params") and changes.get("shape") == self.live.context["shape"]:
@@ -160,7 +165,8 @@ class Steering:
     def _change(self, gesture: str | None, change: Any, **arguments: Any) -> None:
         amend = gesture is not None and gesture == self._gesture and self.live.can_undo
         change(**arguments, amend=amend)
-        if not amend:
+        # A history that has grown too large starts afresh, even within a gesture.
+        if not amend or len(self.live.history) == 1:
             self._earlier.append((self.time, self.era))
         self._eras += 1
         self._gesture, self.era = gesture, self._eras
