@@ -202,6 +202,14 @@ def test_fidelity_in_three_dimensions_and_for_tiny_clusters():
     assert np.isnan(metrics.shape_fidelity(Z[:20], clusters[:20], "square"))
 
 
+def test_an_option_goes_to_the_shapes_that_have_it():
+    Z, clusters = np.random.default_rng(0).uniform(size=(900, 2)), np.repeat([0, 1], [600, 300])
+    square = metrics.shape_fidelity(Z, clusters, {0: "square"}, {"omega": 3})
+    triangle = metrics.shape_fidelity(Z, clusters, {1: "triangle"})
+    both = metrics.shape_fidelity(Z, clusters, {0: "square", 1: "triangle"}, {"omega": 3})
+    assert both == pytest.approx((2 * square + triangle) / 3)
+
+
 def test_a_model_is_judged_on_training_and_unseen_rows(digits, digits_model):
     X, y = digits
     quality = metrics.evaluate_model(digits_model, X[:1400], y[:1400], X[1400:], y[1400:])

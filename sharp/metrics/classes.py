@@ -1,5 +1,6 @@
 """How well a plot keeps classes together. Rows without a label take no part."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from scipy.spatial import KDTree
 from scipy.stats import mode
 
 from sharp.inputs.labels import UNKNOWN, encoded_labels, label_column
-from sharp.metrics.space import NEIGHBOURS, checked_count, checked_points, plot_neighbours
+from sharp.metrics.neighbours import NEIGHBOURS, checked_count, checked_points, plot_neighbours
+from sharp.metrics.subsets import by_row
 
 
 class LabelledPlot:
@@ -19,8 +21,9 @@ class LabelledPlot:
         points = checked_points(Z)
         if (labels := encoded_labels(y, len(points))) is None:
             raise ValueError("y has no labels.")
-        self._known = labels.codes.numpy() != UNKNOWN
-        self.points, self.codes = points[self._known], labels.codes.numpy()[self._known]
+        known = np.flatnonzero(labels.codes.numpy() != UNKNOWN)
+        self.points, self.codes = points[known], labels.codes.numpy()[known]
+        self.by_row = partial(by_row, rows=known, n_rows=len(points))
         self.classes = labels.classes
 
     def matches(self, n_neighbors: int) -> NDArray[np.bool_]:
@@ -31,11 +34,6 @@ class LabelledPlot:
     def consistent(self) -> NDArray[np.bool_]:
         centroids = pd.DataFrame(self.points).groupby(self.codes).mean()
         return KDTree(centroids).query(self.points)[1] == self.codes
-
-    def by_row(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        spread = np.full(len(self._known), np.nan)
-        spread[self._known] = values
-        return spread
 
 
 def neighborhood_hit(

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sharp.metrics.space import Metric, Space, blocks, checked_count, sampled
+from sharp.metrics.neighbours import checked_count
+from sharp.metrics.space import Metric, Space
+from sharp.metrics.subsets import blocks, sampled
 
 REFERENCE_ROWS = 4000
 NEIGHBOURS = 15

@@ -1,7 +1,7 @@
 """How much clusters look like a shape, judged from the plugin's sampler alone."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -14,10 +14,11 @@ from scipy.spatial.transform import Rotation
 
 from sharp.errors import unknown
 from sharp.inputs.labels import label_column
-from sharp.metrics.space import checked_points
+from sharp.metrics.neighbours import checked_points
 from sharp.randomness import seeded
 from sharp.shapes.choice import ShapeChoice, ShapeLike
 from sharp.shapes.draws import even_draws, whitening
+from sharp.shapes.parameters import ParameterSpace
 
 MIN_ROWS = 30
 DRAWS = 4096
@@ -47,19 +48,14 @@ def shape_fidelity(
     shapes = shape if isinstance(shape, Mapping) else dict.fromkeys(groups, shape)
     if shapes and not shapes.keys() & groups.keys():
         raise ValueError(unknown("cluster", next(iter(shapes)), groups))
-    scores, sizes = [], []
-    for label, own in groups.items():
-        if label in shapes and len(own) >= MIN_ROWS:
-            with seeded(0):
-                draws = _draws(shapes[label], shape_params or {}, points.shape[1])
-            scores.append(_overlap(_white(points[own]), _white(draws)))
-            sizes.append(len(own))
-    return float(np.average(scores, weights=sizes)) if scores else math.nan
-
-
-def _draws(shape: ShapeLike, options: Mapping[str, Any], dims: int) -> Points:
-    (space,) = ShapeChoice(shape, "", options, {}, dims).assign([0])
-    return even_draws(space.shape, space.values(space.initial()), DRAWS, dims).numpy()
+    scored = [label for label, own in groups.items() if label in shapes and len(own) >= MIN_ROWS]
+    if not scored:
+        return math.nan
+    choice = ShapeChoice(shapes, shapes[scored[0]], shape_params or {}, {}, points.shape[1])
+    spaces = dict(zip(shapes, choice.assign(list(shapes)), strict=True))
+    judge = cache(_judge)
+    scores = [judge(spaces[label])(_white(points[groups[label]])) for label in scored]
+    return float(np.average(scores, weights=[len(groups[label]) for label in scored]))
 
 
 def _white(points: Points) -> Points:
@@ -68,13 +64,15 @@ def _white(points: Points) -> Points:
     return centred @ whitening(torch.from_numpy(centred)).numpy()
 
 
-def _overlap(points: Points, draws: Points) -> float:
-    """∫min(p, q) is the mean of min(p/q, 1) over probes drawn from q."""
-    dims, random = draws.shape[1], np.random.default_rng(0)
+def _judge(space: ParameterSpace) -> Callable[[Points], float]:
+    """∫min(p, q) is the mean of min(p/q, 1) over probes drawn from the shape's density q."""
+    dims, random = space.dims, np.random.default_rng(0)
+    with seeded(0):
+        draws = _white(even_draws(space.shape, space.values(space.initial()), DRAWS, dims).numpy())
     probes = random.choice(draws, PROBES)
     probes = (probes + random.normal(0, BLUR[dims], probes.shape)).clip(-0.9 * REACH, 0.9 * REACH)
-    ratios = _density(points, probes @ _turns(dims)) / _density(draws, probes).clip(min=1e-30)
-    return float(ratios.clip(max=1).mean(1).max())
+    turned, own = probes @ _turns(dims), _density(draws, probes).clip(min=1e-30)
+    return lambda points: float((_density(points, turned) / own).clip(max=1).mean(1).max())
 
 
 def _density(points: Points, places: Points) -> Points:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,9 @@ from numpy.typing import NDArray
 from scipy.stats import spearmanr
 from torch import Tensor
 
-from sharp.metrics.space import (
-    NEIGHBOURS,
-    Indices,
-    Metric,
-    Ranking,
-    Space,
-    blocks,
-    checked_count,
-    checked_points,
-    plot_neighbours,
-    sampled,
-)
+from sharp.metrics.neighbours import NEIGHBOURS, checked_count, checked_points, plot_neighbours
+from sharp.metrics.space import Metric, Ranking, Space
+from sharp.metrics.subsets import Indices, blocks, by_row, sampled
 
 MAX_PAIRS = 2 * 10**8
 MIN_QUERIES = 500
@@ -40,6 +32,7 @@ class Comparison:
             raise ValueError(f"X has {n_rows} rows, but Z has {len(self._plot)}.")
         self.count = checked_count(n_neighbors, (n_rows - 1) // 2)
         self.queries = sampled(n_rows, max(MAX_PAIRS // n_rows, MIN_QUERIES))
+        self.by_row = partial(by_row, rows=self.queries, n_rows=n_rows)
         self.exact = len(self.queries) == n_rows
         self._stride = max(int((n_rows - 1 - self.queries).sum()) // SHEPARD_PAIRS, 1)
 
@@ -62,12 +55,6 @@ class Comparison:
         if scaled:
             scale = both.sum() / (low.sum() or 1.0)
         return (high - 2 * scale * both + scale**2 * low).clip(min=0) / (high.mean() or 1.0)
-
-    def by_row(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The queries' values, with NaN for the other rows."""
-        spread = np.full(self.n_rows, np.nan)
-        spread[self.queries] = values
-        return spread
 
     def trustworthiness_of_all(self) -> NDArray[np.float64]:
         """Past the queries, ranks are estimated among some reference rows, in linear time."""

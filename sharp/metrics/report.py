@@ -11,7 +11,8 @@ from sharp.inputs.rows import chunks, untensored
 from sharp.metrics.classes import LabelledPlot, unseen_accuracy
 from sharp.metrics.fidelity import shape_fidelity
 from sharp.metrics.geometry import Comparison
-from sharp.metrics.space import NEIGHBOURS, Metric
+from sharp.metrics.neighbours import NEIGHBOURS
+from sharp.metrics.space import Metric
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -65,14 +66,14 @@ def evaluate_model(
 
     Rows are compared as the model compares them: by its `scale`, `feature_weights` and `metric`.
     """
-    Z, y = model.transform(X), known_labels(model, X, y)
+    placed, y = model.place(X), known_labels(model, X, y)
+    Z, clusters = placed.points, placed.labels
     quality = evaluate(model.compared_rows(X), Z, y, metric=model.metric)
     shapes = {label: fitted.shape for label, fitted in model.shapes_.items()}
-    clusters = model.predict(X)
     quality["shape_fidelity"] = shape_fidelity(
         Z, clusters, {label: shapes[label] for label in shapes.keys() & set(clusters.tolist())}
     )
-    quality.add("inverse_mse", inverse_mse(model, X, per_row=True))
+    quality.add("inverse_mse", _round_trip_errors(model, X, Z))
     if X_new is not None:
         quality["unseen_inverse_mse"] = inverse_mse(model, X_new)
         if y is not None and (y_new := known_labels(model, X_new, y_new)) is not None:
@@ -82,15 +83,19 @@ def evaluate_model(
 
 def inverse_mse(model: Any, X: Any, *, per_row: bool = False) -> Any:
     """The mean squared error, over all cells, of rows that are projected and brought back."""
+    errors = _round_trip_errors(model, X, np.asarray(model.transform(untensored(X))))
+    return errors if per_row else float(errors.mean())
+
+
+def _round_trip_errors(model: Any, X: Any, points: NDArray[Any]) -> NDArray[np.float64]:
     X = untensored(X)
-    points = np.asarray(model.transform(X))
     rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     width, errors = rows.shape[1], []
     for part, places in zip(chunks(rows, width), chunks(points, width), strict=True):
         cells = part.toarray() if sparse.issparse(part) else part
         restored = np.asarray(model.inverse_transform(places), dtype=np.float64)
         errors.append(np.square(restored - cells.astype(np.float64)).mean(1))
-    return np.concatenate(errors) if per_row else float(np.concatenate(errors).mean())
+    return np.concatenate(errors)
 
 
 def known_labels(model: "ShaRP", X: Any, y: Any) -> Any:

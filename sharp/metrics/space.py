@@ -1,14 +1,10 @@
 """Distances among the rows of the data or of a plot. Ties go to the earlier row in both."""
 
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import torch
-from numpy.typing import NDArray
 from scipy import sparse
-from scipy.spatial import KDTree
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
@@ -16,12 +12,10 @@ from torch import Tensor
 
 from sharp.errors import unknown
 from sharp.inputs.rows import Rows, untensored
+from sharp.metrics.subsets import Indices
 
 Metric = Literal["euclidean", "cosine"]
-Indices = NDArray[np.int64]
 
-NEIGHBOURS = 7
-BLOCK_PAIRS = 2**20
 SPARSE_SHARE = 0.02
 ROUNDING = 1e-13
 """Squared distances under this share of the rows' squared lengths are rounding, and count as 0."""
@@ -89,39 +83,3 @@ class Ranking:
 
     def ranks(self, others: Tensor) -> Tensor:
         return torch.searchsorted(self._sorted, self._keys.gather(1, others))
-
-
-def blocks(queries: Indices, width: int) -> list[Indices]:
-    step = max(BLOCK_PAIRS // width, 32)
-    return [queries[start : start + step] for start in range(0, len(queries), step)]
-
-
-def sampled(n_rows: int, size: int) -> Indices:
-    """The numbers of at most `size` rows, in order, and the same on every call."""
-    return np.sort(np.random.default_rng(0).permutation(n_rows)[:size])
-
-
-def checked_points(Z: Any, name: str = "Z") -> NDArray[np.float64]:
-    return check_array(untensored(Z), dtype=np.float64, input_name=name)
-
-
-def checked_count(n_neighbors: int, most: int) -> int:
-    """A small table has fewer neighbours to offer."""
-    if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
-        raise ValueError(f"n_neighbors must be a positive whole number, not {n_neighbors!r}.")
-    if most < 1:
-        raise ValueError("There are too few rows to have neighbours: n_samples must be 3 or more.")
-    return min(n_neighbors, most)
-
-
-def plot_neighbours(points: NDArray[np.float64], count: int, queries: Any = None) -> Indices:
-    """The nearest points to each query or, without queries, each point's nearest others."""
-    # Later copies of a point can never be chosen, and would make the tree slow.
-    copy_number = pd.DataFrame(points).groupby(list(range(points.shape[1]))).cumcount()
-    kept = np.flatnonzero(copy_number <= count)
-    asked = np.arange(min(2 * count + 2, len(kept))) + 1
-    distances, found = KDTree(points[kept]).query(points if queries is None else queries, asked)
-    found = kept[found]
-    if queries is None:
-        distances[found == np.arange(len(points))[:, None]] = np.inf
-    return np.take_along_axis(found, np.lexsort((found, distances))[:, :count], axis=1)

@@ -20,7 +20,7 @@ class ShapeChoice:
     def __init__(
         self,
         shape: ShapeLike | Mapping[Any, ShapeLike],
-        default: str,
+        default: ShapeLike,
         options: Mapping[str, Any],
         weights: Mapping[str, float],
         dims: int,
