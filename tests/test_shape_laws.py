@@ -1,6 +1,7 @@
 """The built-in shapes have the distributions that they claim. See also test_conformance.py."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from sharp import ShapeError, rotate
+from sharp import Polygonal, ShapeError, rotate
 from sharp.randomness import seeded
+from sharp.shapes.choice import configured
 from sharp.shapes.draws import area, cube_lattice, even_draws, hull
 from sharp.shapes.parameters import ParameterSpace, repeated
 from sharp.shapes.registry import find
@@ -161,3 +163,27 @@ def test_a_polygon_is_filled_evenly_whatever_the_order_of_its_corners():
 def test_a_bad_polygon_is_named(options, message):
     with pytest.raises(ShapeError, match=message):
         find("polygon").shape(**options)
+
+
+class Kite(Polygonal):
+    name = "kite"
+
+    @cached_property
+    def corners(self):
+        return np.array([(0, 1), (-1, 0), (0, -2), (1, 0)])
+
+    def rings(self):
+        return [self.corners]
+
+
+def test_what_a_shape_has_cached_is_none_of_its_options():
+    first, second, turned = Kite(), Kite(), Kite(rotate=True)
+    for shape in (first, second, turned):
+        ParameterSpace(shape, 2).check()
+    assert first == second == configured(first, {}) != turned
+    assert hash(first) == hash(second)
+
+
+def test_a_fitted_shape_refuses_points_of_other_dimensions(digits_model):
+    with pytest.raises(ValueError, match="2 columns"):
+        digits_model.shapes_[0].contains(np.zeros((4, 1)))

@@ -1,7 +1,7 @@
 """What a shape declares. A shape is stateless: the core owns every weight."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -86,6 +86,13 @@ class Shape(BaseModel):
             super().__init__(**options)
         except ValidationError as error:
             raise ShapeError(f"Shape {self.name!r}: {invalid(error)}") from None
+
+    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+        """Each option and its value. pydantic would add whatever the shape has cached."""
+        return ((name, getattr(self, name)) for name in type(self).model_fields)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shape) and type(other) is type(self) and dict(other) == dict(self)
 
     @abstractmethod
     def params(self, dims: int) -> Sequence[Param]:

@@ -40,7 +40,10 @@ class ClusterShape:
 
     def contains(self, Z: ArrayLike) -> NDArray[np.bool_]:
         """Whether each point of the plot lies in the support."""
-        points = torch.tensor((np.atleast_2d(Z) - self.origin) / self.size, dtype=torch.float32)
+        Z = np.atleast_2d(Z)
+        if Z.shape[1:] != self.centre.shape:
+            raise ValueError(f"Z must have {len(self.centre)} columns, not the shape {Z.shape}.")
+        points = torch.tensor((Z - self.origin) / self.size, dtype=torch.float32)
         return in_any_support(self.shape, self.members, points).numpy()
 
     def moved(self, shift: NDArray[np.float64]) -> Self:

@@ -12,6 +12,17 @@ from sharp.shapes.geometry import rotate, scale_divergence
 ROUNDING = 4 * torch.finfo(torch.float32).eps
 
 
+def angle(dims: int, *, frozen: bool = False) -> Param:
+    """The angles that `rotate` takes."""
+    return Param(
+        "angle",
+        max(math.comb(dims, 2), 1),
+        constraint=constraints.interval(-math.pi, math.pi),
+        link=lambda raw: math.pi * raw.tanh(),
+        frozen=frozen,
+    )
+
+
 class Located(Shape):
     """z = centre + R(angle) · (scale ∘ ε), where a subclass says how ε is distributed.
 
@@ -32,13 +43,7 @@ class Located(Shape):
                 link=lambda raw: raw.square() + 1e-3,
                 penalty=0.5,
             ),
-            Param(
-                "angle",
-                max(math.comb(dims, 2), 1),
-                constraint=constraints.interval(-math.pi, math.pi),
-                link=lambda raw: math.pi * raw.tanh(),
-                frozen=not self.rotate or dims == 1,
-            ),
+            angle(dims, frozen=not self.rotate or dims == 1),
         ]
 
     def place(self, params: Params, standard: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import torch
 from scipy.optimize import least_squares
@@ -32,6 +33,10 @@ class ParameterSpace:
 
     def initial(self) -> Tensor:
         """The raw vector of the prior."""
+        return self._prior.clone()
+
+    @cached_property
+    def _prior(self) -> Tensor:
         parts = [self._unlink(*pair) for pair in zip(self.free, self._links, strict=True)]
         return torch.cat([torch.empty(0, dtype=torch.float32), *parts])
 

@@ -1,4 +1,4 @@
-"""The corners that stand for a smooth outline."""
+"""Directions around a circle, and the corners that stand for a smooth outline."""
 
 import math
 
@@ -8,10 +8,14 @@ from torch import Tensor
 CORNERS = 96
 
 
+def heading(turns: Tensor) -> Tensor:
+    """The unit vector at each angle: from (*batch, 1) to (*batch, 2)."""
+    return torch.cat([turns.cos(), turns.sin()], dim=-1)
+
+
 def rays() -> Tensor:
     """Unit vectors at equal steps around the circle: (corners, 2)."""
-    turns = torch.arange(CORNERS, dtype=torch.double) * math.tau / CORNERS
-    return torch.stack([turns.cos(), turns.sin()], dim=1)
+    return heading(torch.arange(CORNERS, dtype=torch.double)[:, None] * math.tau / CORNERS)
 
 
 def superellipse(radius: float, power: float) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from sharp import Params, Shape, hookimpl
-from sharp.shapes.builtin.curves import superellipse
+from sharp.shapes.builtin.curves import heading, superellipse
 from sharp.shapes.located import Located
 
 # A draw lies further out than this many standard deviations about once in 10¹⁰.
@@ -33,7 +33,7 @@ class Ellipse(Located):
             return self.place(params, torch.special.ndtri(cube))
         # In polar form, the draws inside any contour have a smooth edge.
         radius, turn = (-2 * torch.log1p(-cube[..., :1])).sqrt(), math.tau * cube[..., 1:]
-        return self.place(params, radius * torch.cat([turn.cos(), turn.sin()], dim=-1))
+        return self.place(params, radius * heading(turn))
 
     def contains(self, params: Params, points: Tensor) -> Tensor:
         return self.standardize(params, points).norm(dim=-1) <= REACH

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.distributions import constraints
 
 from sharp import Param, Params, Shape, hookimpl, regularizer
-from sharp.shapes.builtin.curves import rays
+from sharp.shapes.builtin.curves import heading, rays
 
 RADII = constraints.interval(0.005, 2.0)
 
@@ -29,8 +29,7 @@ class Sphere(Shape):
         return self.from_cube(params, torch.rand_like(params["direction"]))
 
     def from_cube(self, params: Params, cube: Tensor) -> Tensor:
-        turn = math.tau * cube[..., 1:2]
-        bearing = torch.cat([turn.cos(), turn.sin()], dim=-1)
+        bearing = heading(math.tau * cube[..., 1:2])
         return _place(params, cube[..., :1].sqrt() * (params["radius"] / 2).sin(), bearing)
 
     def contains(self, params: Params, points: Tensor) -> Tensor:

@@ -4,10 +4,10 @@ import math
 
 import torch
 from torch import Tensor
-from torch.distributions import constraints
 
 from sharp import Param, Params, Shape, hookimpl, regularizer, rotate
 from sharp.shapes.builtin import barycentric
+from sharp.shapes.located import angle
 
 HEIGHT = math.sqrt(3) / 2
 VERTICES = ((0.0, 0.0), (0.5, HEIGHT), (1.0, 0.0))
@@ -27,11 +27,7 @@ class Triangle(Shape):
     def params(self, dims: int) -> list[Param]:
         return [
             barycentric.concentration(3),
-            Param(
-                "angle",
-                constraint=constraints.interval(-math.pi, math.pi),
-                link=lambda raw: math.pi * raw.tanh(),
-            ),
+            angle(dims),
             Param("scale", 2, initial=1.0),
             Param("translation", 2, frozen=not self.translate, penalty=0.5),
         ]
