@@ -4,14 +4,14 @@ import inspect
 import json
 import re
 import textwrap
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
 
 from pydantic.fields import FieldInfo
 
-from sharp.shapes.contract import CONTRACT, Param, Shape
+from sharp.shapes.contract import CONTRACT, Param
 from sharp.shapes.registry import Broken, Provided, find, survey
 
 TEMPLATES = {
@@ -63,42 +63,34 @@ def new_shape(name: str) -> int:
         path.write_text(Template(text).substitute(names), "utf-8")
     print(
         f"Wrote {folder}. The shape is in src/{names['module']}/__init__.py. Next:\n"
-        f"  pip install --editable ./{folder}\n"
+        f'  pip install --editable "./{folder}[test]"\n'
         f"  sharp check-shape {name}"
     )
     return 0
 
 
 def check_shape(name: str, options: str | None = None) -> int:
-    from hypothesis.configuration import set_hypothesis_home_dir
+    from sharp.testing import checks
+    from sharp.testing.probing import leaving_no_files
 
     shape = find(name).shape(**_parsed(options or "{}"))
-    # Hypothesis would leave its caches in the user's folder.
-    with TemporaryDirectory() as caches:
-        set_hypothesis_home_dir(caches)
-        try:
-            return _run_checks(shape)
-        finally:
-            set_hypothesis_home_dir(None)
+    with leaving_no_files():
+        results = [_passes(check) for check in checks(shape)]
+    print(f"{shape.name}: {sum(results)} of {len(results)} checks passed.")
+    return 0 if all(results) else 1
 
 
-def _run_checks(shape: Shape) -> int:
-    from sharp.testing import checks
-
-    everything, failed = checks(shape), 0
-    for check in everything:
-        try:
-            check()
-        except Exception as error:
-            failed += 1
-            kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
-            notes = [it for it in getattr(error, "__notes__", []) if it.startswith("Parameters")]
-            print(f"FAILED  {check}")
-            print(textwrap.indent("\n".join([f"{kind}{error}", *notes]), " " * 8))
-        else:
-            print(f"ok      {check}", flush=True)
-    print(f"{shape.name}: {len(everything) - failed} of {len(everything)} checks passed.")
-    return 1 if failed else 0
+def _passes(check: Callable[[], None]) -> bool:
+    try:
+        check()
+    except Exception as error:
+        kind = "" if isinstance(error, AssertionError) else f"{type(error).__name__}: "
+        notes = [it for it in getattr(error, "__notes__", []) if it.startswith("Parameters")]
+        print(f"FAILED  {check}")
+        print(textwrap.indent("\n".join([f"{kind}{error}", *notes]), " " * 8))
+        return False
+    print(f"ok      {check}", flush=True)
+    return True
 
 
 def _parsed(options: str) -> dict[str, object]:

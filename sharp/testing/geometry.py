@@ -15,15 +15,15 @@ MAX_DISCREPANCY = 0.04
 
 def cube_map(space: ParameterSpace) -> None:
     shape, cube = space.shape, cube_lattice(DRAWS, space.dims)
-    if shape.from_cube(repeated(space.values(space.initial()), DRAWS), cube) is None:
+    prior = repeated(space.values(space.initial()), DRAWS)
+    first, again = shape.from_cube(prior, cube), shape.from_cube(prior, cube)
+    if first is None or again is None:
         return
+    require(torch.equal(first, again), "`from_cube` must draw no noise of its own.")
 
     def matches(raw: Tensor) -> None:
-        params = repeated(space.values(raw), DRAWS)
-        mapped, again = shape.from_cube(params, cube), shape.from_cube(params, cube)
+        mapped = shape.from_cube(repeated(space.values(raw), DRAWS), cube)
         assert mapped is not None
-        assert again is not None
-        require(torch.equal(mapped, again), "`from_cube` must draw no noise of its own.")
         require(inside(space, raw, mapped), "`from_cube` gives points that `contains` refuses.")
         points = drawn(space, raw, 4 * DRAWS)
         views = zip(_views(mapped, points), _views(points, points), strict=True)

@@ -137,25 +137,24 @@ def frozen(space: ParameterSpace) -> None:
 def regularizers(space: ParameterSpace) -> None:
     for name, weight in space.weights.items():
         require(0 <= weight < torch.inf, f"The weight of {name!r} must be finite and not negative.")
-        _regularizer(space, name)
-
-
-def _regularizer(space: ParameterSpace, name: str) -> None:
-    penalty = getattr(space.shape, name)
 
     def sound(raw: Tensor) -> None:
-        value = penalty(space.values(raw.requires_grad_()[None]))
-        require(value.shape == (1,), f"Regularizer {name!r} must keep the batch's dimensions.")
-        require(value.isfinite(), f"Regularizer {name!r} isn't finite.")
-        require(value > -1e-3, f"Regularizer {name!r} is negative, so it may have no minimum.")
-        slope = _gradient(value.sum(), raw)
-        require(slope.isfinite(), f"The gradient of regularizer {name!r} isn't finite.")
+        params = space.values(raw.requires_grad_()[None])
+        for name in space.weights:
+            value = getattr(space.shape, name)(params)
+            require(value.shape == (1,), f"Regularizer {name!r} must keep the batch's dimensions.")
+            require(value.isfinite(), f"Regularizer {name!r} isn't finite.")
+            require(value > -1e-3, f"Regularizer {name!r} is negative, so it may have no minimum.")
+            slope = _gradient(value.sum(), raw)
+            require(slope.isfinite(), f"The gradient of regularizer {name!r} isn't finite.")
 
     for_raw_values(space, FAR, sound)
-    # Its parameters may be frozen under these options, so it is tried on the values themselves.
+    # Parameters may be frozen under these options, so each is tried on the values themselves.
     values = space.values(space.initial() + torch.randn(8, space.size))
     params = {key: value.clone().requires_grad_() for key, value in values.items()}
-    require(penalty(params).requires_grad, f"Regularizer {name!r} has no gradient, so can't act.")
+    for name in space.weights:
+        acts = getattr(space.shape, name)(params).requires_grad
+        require(acts, f"Regularizer {name!r} has no gradient, so can't act.")
 
 
 def _gradient(value: Tensor, raw: Tensor) -> Tensor:

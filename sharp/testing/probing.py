@@ -1,14 +1,20 @@
 """Trying a property at many values of a shape's parameters."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import torch
-from hypothesis import HealthCheck, Phase, example, given, note, settings
-from hypothesis import strategies as st
 from torch import Tensor
 
+from sharp.errors import needs_extra
 from sharp.randomness import seeded
 from sharp.shapes.parameters import ParameterSpace, repeated
+
+with needs_extra("testing"):
+    from hypothesis import HealthCheck, Phase, example, given, note, settings
+    from hypothesis import strategies as st
+    from hypothesis.configuration import set_hypothesis_home_dir
 
 NEAR = (0.75,)
 """How far raw values go from the prior, where a property is checked by sampling."""
@@ -20,6 +26,17 @@ def require(holds: Tensor | bool, fault: str) -> None:
     """Unlike `assert`, this holds under `python -O`."""
     if not torch.as_tensor(holds).all():
         raise AssertionError(fault)
+
+
+@contextmanager
+def leaving_no_files() -> Iterator[None]:
+    """Hypothesis would put its caches in the user's folder."""
+    with TemporaryDirectory() as caches:
+        set_hypothesis_home_dir(caches)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)
 
 
 def for_raw_values(
