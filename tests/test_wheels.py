@@ -1,69 +1,102 @@
-"""Plugins as users get them: built into wheels, and installed in an environment of their own."""
+"""ShaRP and plugins as users get them: as wheels, in an environment of their own."""
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import distribution, distributions
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
+import pandas as pd
 import pytest
+from packaging.requirements import Requirement
+from sklearn.datasets import load_iris
 
 import sharp
+from sharp.cli.shapes import new_shape
 
 ROOT = Path(__file__).parent.parent
-FIT = """
-import sys, sharp, sharp.cli
-from sklearn.datasets import load_iris
+# Several commands share a process, since each new one spends seconds on importing torch.
+COMMANDS = """
+import sys, sharp.cli
 assert sharp.__file__.startswith(sys.prefix)
-for make, argument in (sharp.ShaRP, "hexagon"), (sharp.ShaRP.from_config, "sharp.toml"):
-    try:
-        print("drew", make(argument).fit(*load_iris(return_X_y=True)).shapes_[0].outline.shape)
-    except sharp.ShapeError as error:
-        print(error)
-sharp.cli.main(["shapes"])
+for line in sys.argv[1:]:
+    program, *arguments = line.split()
+    status = (sharp.cli if program == "sharp" else __import__(program)).main(arguments)
+    print(f"{line} -> {int(status)}")
 """
+HEXAGON_FITS = [
+    "sharp project iris.csv --shape hexagon -o named.csv",
+    "sharp project iris.csv --config sharp.toml -o configured.csv",
+]
 
 
 class Environment:
-    """It borrows the libraries of this one, so nothing is downloaded, but no ShaRP or plugin."""
+    """It holds only what its wheels ask for. That is borrowed from here, so nothing is fetched."""
 
     def __init__(self, home):
-        self.home = home
+        self.home, self._borrowed = home, set()
         venv.create(home / "env")
         paths = sysconfig.get_paths("venv", {"base": home / "env", "platbase": home / "env"})
         self.python = Path(paths["scripts"], Path(sys.executable).name)
-        sites = [Path(path) for path in sys.path if Path(path).name == "site-packages"]
-        # Under any other name, hypothesis would parse all of torch as the user's own code.
-        borrowed = home / "site-packages"
-        borrowed.mkdir()
-        for name, entry in {it.name: it for site in sites[::-1] for it in site.iterdir()}.items():
-            if not name.startswith("sharp"):
-                (borrowed / name).symlink_to(entry)
-        Path(paths["purelib"], "borrowed.pth").write_text(str(borrowed))
+        self.site = Path(paths["purelib"])
+        self.borrow(["pip"])
 
-    def run(self, *arguments, cwd=None):
-        done = subprocess.run(
+    def borrow(self, requirements, extra=""):
+        for wanted in map(Requirement, requirements or []):
+            if wanted.marker and not wanted.marker.evaluate({"extra": extra}):
+                continue
+            ours = wanted.name.startswith("sharp")
+            found = self._own(wanted.name) if ours else distribution(wanted.name)
+            for each in {"", *wanted.extras}:
+                if (found.name, each) not in self._borrowed:
+                    self._borrowed.add((found.name, each))
+                    self._link(found)
+                    self.borrow(found.requires, each)
+
+    def _own(self, name):
+        (found,) = distributions(name=name, path=[str(self.site)])
+        return found
+
+    def _link(self, library):
+        for top in set(re.findall(r"(?m)^[^/,]+", library.read_text("RECORD"))):
+            if top != "__pycache__" and not (self.site / top).exists():
+                (self.site / top).symlink_to(library.locate_file(top))
+
+    def install(self, *projects, extra=""):
+        for project in projects:
+            build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", self.home]
+            subprocess.run(build, cwd=project, check=True)
+        wheels = list(self.home.glob("*.whl"))
+        self.pip("install", "--no-index", "--no-deps", *wheels)
+        for wheel in wheels:
+            self.borrow([f"{wheel.name.split('-')[0]}[{extra}]"])
+            wheel.unlink()
+
+    def start(self, *arguments):
+        return subprocess.Popen(
             [self.python, *arguments],
-            cwd=cwd or self.home,
+            cwd=self.home,
             env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             text=True,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
 
-    def sharp(self, *arguments):
-        return self.run(self.python.with_name("sharp"), *arguments)
+    def run(self, *arguments, status=0):
+        with self.start(*arguments) as process:
+            output = process.stdout.read()
+        assert process.returncode == status, output
+        return output
 
-    def install(self, *projects):
-        wheels = []
-        for project in projects:
-            folder = self.home / "wheels" / project.name
-            self.run("-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=project)
-            wheels += folder.glob("*.whl")
-        self.pip("install", "--no-index", "--no-deps", *wheels)
+    def commands(self, statuses):
+        output = self.run("-c", COMMANDS, *statuses)
+        assert all(f"{line} -> {status}\n" in output for line, status in statuses.items()), output
+        return output
 
     def pip(self, *arguments):
         self.run("-m", "pip", "--disable-pip-version-check", *arguments)
@@ -71,41 +104,79 @@ class Environment:
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
+    """The tests add to it in turn, so that of the base install comes first."""
     environment = Environment(tmp_path_factory.mktemp("outside"))
     environment.install(ROOT)
+    load_iris(as_frame=True).frame.to_csv(environment.home / "iris.csv", index=False)
+    (environment.home / "sharp.toml").write_text('shape = "hexagon"')
     return environment
 
 
+def test_every_file_ships(environment):
+    def files(folder):
+        found = (path.relative_to(folder) for path in folder.rglob("*.*"))
+        return {str(path) for path in found if "__pycache__" not in path.parts}
+
+    assert {"py.typed"} < files(ROOT / "sharp") == files(environment.site / "sharp")
+
+
+def test_the_base_install_is_enough_for_the_demo_and_a_file(environment):
+    output = environment.commands(
+        {"sharp demo": 0, "sharp project iris.csv --label target": 0, "sharp check-shape square": 1}
+        | dict.fromkeys(HEXAGON_FITS, 1)
+    )
+    assert output.count("Unknown shape 'hexagon'") == 2
+    assert 'pip install "hypothesis' in output
+    assert len(pd.read_csv(environment.home / "iris.sharp.csv")[["x", "y"]].dropna()) == 150
+    assert {it.name for it in environment.home.glob("*.png")} == {
+        "sharp-demo.png",
+        "iris.sharp.png",
+    }
+
+
+def test_the_explorer_works_after_the_install_command_that_it_names(environment):
+    command = environment.python.with_name("sharp"), "explore", "iris.csv", "--no-browser"
+    environment.borrow(shlex.split(environment.run(*command, status=1).split("pip install")[1]))
+    with environment.start(*command) as server:
+        try:
+            address = next(line.split()[-1] for line in server.stdout if "Exploring at" in line)
+            with build_opener(ProxyHandler({})).open(address, timeout=300) as page:
+                assert b"WebSocket" in page.read()
+        finally:
+            server.kill()
+
+
 def test_installing_a_plugin_adds_its_shape_and_uninstalling_removes_it(environment):
-    (environment.home / "sharp.toml").write_text('shape = "hexagon"')
     environment.install(*(ROOT / "plugins").iterdir())
-    output = environment.run("-c", FIT)
-    assert output.count("drew (6, 2)") == 2
+    output = environment.commands(dict.fromkeys([*HEXAGON_FITS, "sharp shapes"], 0))
+    named, configured = (
+        pd.read_csv(environment.home / f"{it}.csv") for it in ("named", "configured")
+    )
+    assert named.equals(configured)
     for name, package in [("hexagon", "hexagon"), ("outline", "outline"), ("star", "outline")]:
         assert f"{name}  (sharp-shape-{package} 0.1.0)" in output
     assert "Broken" not in output
 
     environment.pip("uninstall", "--yes", "sharp-shape-hexagon")
-    output = environment.run("-c", FIT)
-    assert output.count("Unknown shape 'hexagon'") == output.count("hexagon") == 2
+    output = environment.commands({"sharp shapes": 0})
+    assert "star  (" in output
+    assert "hexagon" not in output
 
 
-def test_a_new_shape_installs_and_passes_as_it_stands(environment):
-    environment.sharp("new-shape", "pie-2")
-    environment.install(environment.home / "sharp-shape-pie-2")
-    assert "13 passed" in environment.run("-m", "pytest", "sharp-shape-pie-2")
-
-
-def test_the_tutorial_leads_to_a_wheel_that_passes(environment):
-    page = (ROOT / "docs/writing-a-shape.md").read_text("utf-8")
-    folder = environment.home / "sharp-shape-ring"
-    folder.mkdir()
+def test_the_template_and_the_tutorial_lead_to_wheels_that_pass(environment, monkeypatch):
+    monkeypatch.chdir(environment.home)
+    new_shape("pie-2")
+    page, ring = (ROOT / "docs/writing-a-shape.md").read_text("utf-8"), Path("sharp-shape-ring")
+    ring.mkdir()
     for name, text in re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
-        (folder / name).write_text(text, "utf-8")
-    assert len(list(folder.iterdir())) == 3
-    environment.install(folder)
-    assert "ring: 13 of 13 checks passed" in environment.sharp("check-shape", "ring")
-    assert "13 passed" in environment.run("-m", "pytest", "-k", "hole", folder)
+        (ring / name).write_text(text, "utf-8")
+    assert len(list(ring.iterdir())) == 3
+    environment.install(Path("sharp-shape-pie-2"), ring, extra="test")
+    output = environment.commands(
+        {"sharp check-shape ring": 0, "pytest sharp-shape-pie-2": 0, f"pytest -k hole {ring}": 0}
+    )
+    assert "ring: 13 of 13 checks passed" in output
+    assert output.count("13 passed") == 2
 
 
 def test_our_plugins_use_only_public_names():
