@@ -39,25 +39,31 @@ plugins:
 
 nav:
   - index.md
+  - install.md
+  - reading.md
   - Tutorials:
-      - tutorials/umap.md
-      - tutorials/scanpy.md
-      - tutorials/bertopic.md
+      - tutorials/first-projection.md
+      - tutorials/choosing-shapes.md
+      - files.md
       - writing-a-shape.md
+      - tutorials/tracking.md
+      - tutorials/large-data.md
+  - Analysis by steering:
       - tutorials/correlation.md
       - tutorials/sensitivity.md
       - tutorials/class-knowledge.md
-      - tutorials/tracking.md
-      - tutorials/large-data.md
+  - With other tools:
+      - tutorials/umap.md
+      - tutorials/scanpy.md
+      - tutorials/bertopic.md
+      - onnx.md
   - Guide:
       - estimator.md
       - shapes.md
-      - files.md
       - figures.md
       - metrics.md
       - explorer.md
       - live.md
-      - onnx.md
   - How it works:
       - methods.md
       - dynamics.md

@@ -1,13 +1,12 @@
 """Draws gallery.png: scikit-learn's handwritten digits in every shape. It needs both plugins."""
 
 from itertools import combinations, product
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 from sklearn.datasets import load_digits
 
+from docs.pictures.saving import save_figure
 from sharp import ShaRP
 
 FRAME = "M0 0 H10 V10 H0 Z M3 3 H7 V7 H3 Z"
@@ -36,8 +35,7 @@ def edges(name, outline):
     return combinations(outline, 2) if name == "tetrahedron" else []
 
 
-X, y = load_digits(return_X_y=True)
-X, y = X[y < 5], y[y < 5]
+X, y = load_digits(n_class=5, return_X_y=True)
 figure = Figure(figsize=(10, 10.4), layout="constrained")
 dots = {"cmap": "tab10", "vmin": 0, "vmax": 9, "s": 4, "linewidths": 0}
 
@@ -63,6 +61,4 @@ for index, name in enumerate(SOLID, start=len(FLAT) + 1):
     axes.set_box_aspect(np.ptp(np.reshape(axes.get_w_lims(), (3, 2)), axis=1), zoom=1.45)
     axes.set_axis_off()
 
-path = Path(__file__).with_name("gallery.png")
-figure.savefig(path, dpi=110)
-Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
+save_figure(figure, "gallery.png", dpi=110)
