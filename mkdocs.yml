@@ -46,6 +46,7 @@ nav:
       - tutorials/choosing-shapes.md
       - files.md
       - writing-a-shape.md
+      - tutorials/steering.md
       - tutorials/tracking.md
       - tutorials/large-data.md
   - Analysis by steering:

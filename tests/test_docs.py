@@ -60,7 +60,8 @@ def test_examples_run(page, folder, registered):
 def test_commands_run(page, folder, monkeypatch):
     # Iris stands in for the reader's own table.
     X, y = load_iris(return_X_y=True)
-    table = pd.DataFrame(X, columns=["bill_length", "bill_depth", "flipper_length", "body_mass"])
+    measures = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
+    table = pd.DataFrame(X, columns=measures)
     table["species"] = pd.Categorical.from_codes(y, ["Adelie", "Chinstrap", "Gentoo"])
     table["island"], table["sex"] = ["Biscoe", "Dream", "Torgersen"] * 50, ["female", "male"] * 75
     table.to_csv("penguins.csv", index=False)
