@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -42,8 +43,15 @@ def seconds(function, *arguments, **options):
     return time.perf_counter() - start
 
 
-def saved(path, rows, columns):
+def in_turns(own, peer, runs=3):
+    """The median seconds of each."""
+    return np.median([(seconds(own), seconds(peer)) for _ in range(runs)], axis=0)
+
+
+def saved(path, rows, columns, counts=False):
     X, y = make_blobs(rows, columns, centers=10, random_state=0)
+    if counts:
+        X = np.random.default_rng(0).poisson(np.abs(X) / 50)
     frame = pd.DataFrame(X.round(5)).add_prefix("f").assign(kind=np.array([*"abcdefghij"])[y])
     if path.suffix == ".xlsx":
         frame.to_excel(path, index=False)
@@ -53,19 +61,20 @@ def saved(path, rows, columns):
 
 
 def read(folder):
-    sizes = [
-        (1_000_000, 10, "csv"),
-        (30_000, 384, "csv"),
-        (500, 20_000, "csv"),
-        (20_000, 10, "xlsx"),
+    cases = [
+        ("in.csv", 1_000_000, 10),
+        ("in.csv", 30_000, 384),
+        ("in.csv", 500, 20_000),
+        ("counts.csv", 5000, 3000),
+        ("in.xlsx", 20_000, 10),
     ]
-    for rows, columns, kind in sizes:
-        path = saved(folder / f"in.{kind}", rows, columns)
-        own = seconds(lambda path: prepare(read_table(path), "kind"), path)
-        peer = seconds(pd.read_csv if kind == "csv" else pd.read_excel, path)
-        print(
-            f"{rows:,} x {columns:,} {kind}: read and prepare {own:.2f} s, pandas read {peer:.2f} s"
+    for name, rows, columns in cases:
+        path = saved(folder / name, rows, columns, counts=name == "counts.csv")
+        own, peer = in_turns(
+            lambda path=path: prepare(read_table(path), "kind"),
+            partial(pd.read_csv if path.suffix == ".csv" else pd.read_excel, path),
         )
+        print(f"{name}, {rows:,} x {columns:,}: read and prepare {own:.2f} s, pandas {peer:.2f} s")
 
 
 def draw(folder):
@@ -88,15 +97,17 @@ def draw(folder):
 
 
 def command(folder):
-    def run(*line):
-        return seconds(subprocess.run, line, cwd=folder, check=True, capture_output=True)
+    def job(*line):
+        return partial(subprocess.run, line, cwd=folder, check=True, capture_output=True)
 
     program = Path(sys.executable).with_name("sharp")
-    print(f"sharp --help: {min(run(program, '--help') for _ in range(3)):.3f} s")
+    print(f"sharp --help: {min(seconds(job(program, '--help')) for _ in range(3)):.3f} s")
     for rows, columns in [(344, 4), (20_000, 50)]:
         path = saved(folder / "in.csv", rows, columns)
-        own = run(program, "project", path, "--label", "kind")
-        peer = run(sys.executable, "-c", UMAP_SCRIPT, path)
+        own, peer = in_turns(
+            job(program, "project", path, "--label", "kind"),
+            job(sys.executable, "-c", UMAP_SCRIPT, path),
+        )
         print(f"{rows:,} x {columns}: sharp project {own:.1f} s, a UMAP script {peer:.1f} s")
 
 

@@ -129,6 +129,12 @@ def test_colour_by(folder, color):
     assert ">$x$<" in picture
 
 
+def test_names_cant_be_colours(folder, frame, capsys):
+    pd.concat([frame] * 3).assign(name=[f"n{n}" for n in range(360)]).to_csv("new.csv", index=False)
+    assert run("project new.csv --color name") == 1
+    assert "column 'name' has 360 different texts" in capsys.readouterr().err
+
+
 def test_carried_columns_are_kept_and_stay_text(folder, frame):
     extra = {"y": "=1+1", "y_input": "old", "@name": "-2+3", "sum": "-1,5", "note": 'a;"b"\nc'}
     frame.assign(**extra).to_csv("new.csv", index=False)
@@ -174,7 +180,8 @@ def test_an_h5ad_gives_what_the_python_call_does_with_its_graph(folder, blobs, c
     cells.uns["neighbors"] = {"params": {"use_rep": "X_mixed", "metric": "cosine"}}
     cells.var_names = [*"ABCDEF"]
     cells.write_h5ad("in.h5ad")
-    assert run("project in.h5ad -o out.npy --plot out.svg --color c") == 0
+    assert run("project in.h5ad -o out.npy --plot out.svg --color c --describe d.csv") == 0
+    assert "obsm/X_mixed_0" in set(read("d.csv")["feature"])
     assert ">C<" in (folder / "out.svg").read_text()
     assert "own neighbour graph" in capsys.readouterr().out
     sharp.project_anndata(cells)

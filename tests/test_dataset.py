@@ -121,6 +121,11 @@ def test_na_can_be_a_class(table):
     assert prepare(regions, "k", unlabeled="").y.tolist() == ["EU", "NA", None, "NA"]
 
 
+def test_a_mistyped_unlabeled_is_named(table):
+    data = prepare(table(BASE.assign(k="unknown")), "k", unlabeled="unkown")
+    assert "No row has the label 'unkown'" in data.notes[-1]
+
+
 def test_true_and_false_are_features_when_named(table):
     answers = table(BASE[:4].assign(done=["TRUE", "False", "", "true"]))
     assert "'done' (true or false)" in prepare(answers).notes[-1]

@@ -272,6 +272,14 @@ def test_other_kinds_of_workbook(name):
         assert data.y.tolist() == ["Adélie", "Gentoo", "Adélie"]
 
 
+def test_points_in_a_workbooks_text_may_be_ambiguous(tmp_path):
+    path = workbook(tmp_path / "in.xlsx", Data=[["a", "b"], [1.125, "3.750"], [2.375, 950]])
+    with pytest.raises(ValueError, match=r"'3\.750' is stored as text"):
+        read_table(path)
+    data = prepare(read_table(path, Reading(decimal=",")))
+    assert data.X.to_dict("list") == {"a": [1.125, 2.375], "b": [3750, 950]}
+
+
 def test_a_workbook_is_read_by_its_content(tmp_path):
     assert_clean(read_table(workbook(tmp_path / "in.xls", Data=ROWS)))
 

@@ -75,9 +75,8 @@ def _write_rows(model: ShaRP, table: Table, path: Path) -> None:
     if recipe.names is None and recipe.matrix and path.suffix.lower() == ".parquet":
         columns = {recipe.matrix: writing.list_column(rows)}
     else:
-        names = recipe.names or [f"{recipe.matrix or 'X'}_{place}" for place in range(width)]
         limits.check_count(path, width, limits.MAX_TABLE_COLUMNS, "columns")
-        columns = dict(zip(names, rows.T, strict=True))
+        columns = dict(zip(recipe.feature_names(width), rows.T, strict=True))
     carried = {n: c for n, c in table.columns.items() if n not in {*RESULT_NAMES, *used}}
     writing.write_table(path, writing.joined(columns, carried))
 

@@ -91,5 +91,19 @@ def _column_values(table: Table, name: str) -> pd.Series:
     except cells.CellError:
         numbers = None
     if numbers is None:
-        return pd.Series(labels_of(table, name)[0], dtype="category", name=name)
+        return _classes(table, name)
     return pd.Series(numbers, name=name).convert_dtypes()
+
+
+def _classes(table: Table, name: str) -> pd.Series:
+    from sharp.inputs.labels import NotClassesError, encoded_labels
+
+    classes = pd.Series(labels_of(table, name)[0], dtype="category", name=name)
+    try:
+        encoded_labels(classes, len(classes), None)
+    except NotClassesError:
+        raise ValueError(
+            f"{table.path}: column {name!r} has {classes.nunique():,} different texts, too many "
+            "to colour by. To show them in an .html page, use --hover."
+        ) from None
+    return classes

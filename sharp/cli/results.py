@@ -105,7 +105,8 @@ def _write_figure(
 def _write_description(model: "ShaRP", data: Dataset, path: Path) -> None:
     from sharp.describe import describe_clusters
 
-    found = describe_clusters(model, data.X, feature_names=data.recipe.names)
+    names = data.recipe.feature_names(model.n_features_in_)
+    found = describe_clusters(model, data.X, feature_names=names)
     writing.write_table(path, writing.joined(dict(found.items()), {}))
 
 

@@ -57,6 +57,8 @@ def prepare(
     y, label_notes = _labels(table, label, unlabeled)
     if y is not None and pd.isna(y).all():
         raise ValueError(f"{table.path}: column {label!r} has no labels.")
+    if y is not None and unlabeled and not pd.isna(y).any():
+        label_notes.append(f"No row has the label {unlabeled!r}, which was given as unlabeled.")
     left_out = {label, *expanded(table, ignore)}
     named = [name for name in expanded(table, features) if name not in left_out]
     if features and not named:

@@ -48,6 +48,10 @@ class Recipe:
     def plain(self) -> dict[str, Any]:
         return dict(vars(self))
 
+    def feature_names(self, width: int) -> list[str]:
+        """A matrix's unnamed columns are numbered from 0, as in `X_0`."""
+        return self.names or [f"{self.matrix or 'X'}_{place}" for place in range(width)]
+
     def apply(self, values: Any) -> Any:
         """The model's input, from values that have the right columns and nothing missing."""
         if self.depth is not None:

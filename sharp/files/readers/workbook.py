@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, is_zipfile
@@ -10,9 +12,9 @@ from zipfile import ZipFile, is_zipfile
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sharp.errors import listing
-from sharp.files import limits
+from sharp.files import cells, limits
 from sharp.files.readers.body import columns_of, table_of
-from sharp.files.readers.grid import Line, find_layout, head_of
+from sharp.files.readers.grid import HEAD_ROWS, Layout, Line, find_layout, head_of
 from sharp.files.readers.unpacking import check_archive, opening
 from sharp.files.table import Reading, Table, find_name
 
@@ -41,8 +43,11 @@ def read_workbook(path: Path, reading: Reading) -> Table:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     sheet = _data_sheet(path, sheets)
     merged = (sheet.merged_cell_ranges if merges else None) or []
-    layout = find_layout(path, head_of(_lines(sheet, merged), reading), reading)
-    table = table_of(path, columns_of(path, _lines(sheet, merged), layout), layout)
+    lines = partial(_lines, sheet, merged, reading.decimal or ".")
+    layout = find_layout(path, head_of(lines(), reading), reading)
+    if reading.decimal is None:
+        _check_points(path, sheet, layout)
+    table = table_of(path, columns_of(path, lines(), layout), layout)
     table.decimal = "."  # as `_text` writes numbers; text cells can still show a comma
     if len(sheets) > 1:
         table.notes.insert(0, f"Read sheet {sheet.name!r} (see --sheet).")
@@ -77,20 +82,33 @@ def _has_numbers(sheet: CalamineSheet) -> bool:
     return any(type(cell) in (int, float) for row in sheet.to_python(nrows=100) for cell in row)
 
 
-def _lines(sheet: CalamineSheet, ranges: list[Any]) -> Iterator[Line]:
+def _check_points(path: Path, sheet: CalamineSheet, layout: Layout) -> None:
+    """The sheet's real numbers say nothing of `3.750` where that is stored as text."""
+    rows = list(islice(sheet.iter_rows(), layout.start - 1, layout.start + HEAD_ROWS))
+    for column in layout.numeric:
+        texts = [row[column].strip() for row in rows if type(row[column]) is str]
+        pointed = [text for text in texts if "." in text and cells.decimal_marks(text)]
+        if pointed and cells.decimal_mark(texts) is None:
+            raise ValueError(
+                f"{path}: {pointed[0]!r} is stored as text, and can be read with either decimal "
+                "mark. Give --decimal point or --decimal comma."
+            )
+
+
+def _lines(sheet: CalamineSheet, ranges: list[Any], decimal: str) -> Iterator[Line]:
     """A cell that is merged down a column, as labels often are, counts for each of its rows."""
     merged, above = defaultdict(list), list[str]()
     for (top, left), (bottom, right) in ranges:
         for index in range(top + 1, bottom + 1) if left == right else ():
             merged[index].append(left - (sheet.start or (0, 0))[1])
     for index, row in enumerate(sheet.iter_rows()):
-        texts = [cell if type(cell) is str else _text(cell) for cell in row]
+        texts = [cell if type(cell) is str else _text(cell, decimal) for cell in row]
         for column in merged.get(index, ()):
             if 0 <= column < len(above):
                 texts[column] = above[column]
         yield index + 1, (above := texts)
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str) -> str:
     """Workbooks keep every number as a float, but show 12 rather than 12.0."""
-    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
+    return repr(cell).removesuffix(".0").replace(".", decimal) if type(cell) is float else str(cell)
