@@ -86,7 +86,7 @@ def _check_points(path: Path, sheet: CalamineSheet, layout: Layout) -> None:
     """The sheet's real numbers say nothing of `3.750` where that is stored as text."""
     rows = list(islice(sheet.iter_rows(), layout.start - 1, layout.start + HEAD_ROWS))
     for column in layout.numeric:
-        texts = [row[column].strip() for row in rows if type(row[column]) is str]
+        texts = [cell.strip() for row in rows if isinstance(cell := row[column], str)]
         pointed = [text for text in texts if "." in text and cells.decimal_marks(text)]
         if pointed and cells.decimal_mark(texts) is None:
             raise ValueError(
