@@ -264,7 +264,11 @@ def jupyterlab(folder):
     with subprocess.Popen(command, cwd=folder, env=environment, **pipes) as process:
         try:
             pattern = r"http://127\.0\.0\.1:\d+/lab\?token=\w+"
-            yield next(filter(None, (re.search(pattern, line) for line in process.stderr)))[0]
+            log = ""
+            while not (found := re.search(pattern, log)):
+                log += (line := process.stderr.readline())
+                assert line, f"JupyterLab, which the dev extra installs, didn't start:\n{log}"
+            yield found[0]
         finally:
             process.terminate()
             process.communicate()

@@ -323,6 +323,11 @@ def test_sparse_rows_without_labels(digits, tmp_path):
     assert page.export("png", tmp_path).read_bytes().startswith(b"\x89PNG")
 
 
+def test_labels_without_rows_do_not_open_the_demo():
+    with pytest.raises(ValueError, match="X, which is missing"):
+        sharp.explore(y=[0, 1])
+
+
 def test_the_widget_is_steered_and_read_from_python():
     table = flowers(60).set_index("name")
     explorer = sharp.explore(table[FEATURES], table["kind"], **QUICK)

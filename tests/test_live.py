@@ -202,6 +202,15 @@ def test_undo_returns_to_the_moment_before_the_change(live):
     assert np.array_equal(live.step(20).state, expected)
 
 
+def test_after_a_regrouping_every_row_reaches_its_shape_while_the_layout_still_moves(live):
+    labels = live.set(weights=[1, 0, 0, 0, 0, 0]).labels
+    for _ in range(120):
+        positions = live.step().positions
+    assert (live.labels != labels).any()
+    for label, outline in live.outlines.items():
+        assert inside_hull(outline, positions[live.labels == label]).all()
+
+
 def test_a_history_replays_to_the_same_result_on_another_projection(live, blobs):
     X, y = pd.DataFrame(blobs[0], columns=NAMES), blobs[1]
     weights = np.array([1.0, 0, 0, 2, 1, 1])

@@ -162,10 +162,10 @@ def test_gains_from_the_spectrum_save_steps(live):
     limit = live.modes(1).max_step
     live.set(weights={0: 1.02})
     plain = copy.deepcopy(live).set(gains=Gains(0.9 * limit, 0))
-    usual = copy.deepcopy(live).settle(method="flow")
+    usual = copy.deepcopy(live)
     live.tune()
     tuned = live.settle(method="flow")
     assert tuned
-    assert tuned.steps < usual.steps
-    with pytest.warns(ConvergenceWarning):
-        assert not plain.settle(max_steps=3 * tuned.steps, method="flow")
+    for rival, steps in ((usual, tuned.steps), (plain, 3 * tuned.steps)):
+        with pytest.warns(ConvergenceWarning):
+            assert not rival.settle(max_steps=steps, method="flow")

@@ -3,8 +3,10 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
-from measures import moved
+from measures import moved, neighbourhood_hit
+from scipy import sparse
 from sklearn.manifold import trustworthiness
 
 from sharp import LiveProjection, ShaRP
@@ -69,3 +71,24 @@ def test_a_model_of_a_sample_keeps_its_picture(blobs):
     model = ShaRP(max_rows=100, random_state=0).fit(*blobs)
     live = LiveProjection.from_model(model, *blobs).step(50)
     assert moved(model.transform(blobs[0]), live.positions) < 0.005
+
+
+@pytest.mark.parametrize("dims", [1, 3])
+def test_frames_may_be_sparse_and_cross_the_limit_either_way(blobs, dims):
+    X, y = sparse.csr_array(blobs[0]), blobs[1]
+    ids = pd.Index([(number, "a") if number % 2 else number for number in range(400)], object)
+    live = LiveProjection(
+        X[:90], y[:90], ids=ids[:90], max_rows=100, n_components=dims, random_state=0
+    )
+    for rows in (slice(300), slice(50, 400), slice(40), slice(200, 400)):
+        live.update(X[rows], y[rows], ids=ids[rows]).step(45)
+        assert neighbourhood_hit(live.positions, y[rows]) > 0.9
+
+
+def test_equal_rows_share_a_place_and_a_pinned_follower_stays(blobs):
+    X = np.tile(blobs[0][:150], (3, 1))
+    live = LiveProjection(X, max_rows=100, random_state=0)
+    assert np.allclose(live.state[:150], live.state[150:300], atol=1e-5)
+    for row in range(5):
+        assert np.allclose(live.unpin().pin([row], [2, 2]).step(3).positions[row], 2)
+        assert np.allclose(live.state[row], 2, atol=0.1)

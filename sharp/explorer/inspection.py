@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from sharp.describe import contrast
 from sharp.explorer.columns import NONE, shortened
-from sharp.explorer.source import Source, dense
+from sharp.explorer.pixels import dense
+from sharp.explorer.source import Source
 from sharp.explorer.steering import View
 from sharp.explorer.timeline import Indices
 from sharp.files.labels import as_text

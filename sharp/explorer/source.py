@@ -1,6 +1,5 @@
 """The data that is being explored. It never changes, so any thread may read it."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from sharp.estimator import ShaRP
 from sharp.explorer.columns import Column
+from sharp.explorer.pixels import dense, guessed_image, pixel_range
 from sharp.explorer.timeline import Indices, Timeline
 from sharp.files import writing
 from sharp.inputs.images import image_shape_for
@@ -24,10 +23,6 @@ from sharp.inputs.rows import Rows, checked_rows, untensored
 MAX_ROWS = 1_000_000
 MAX_ROWS_AT_ONCE = 250_000
 SAMPLED_ROWS = 5000
-SAMPLED_CELLS = 2**21
-SMALLEST_IMAGE = 8
-PIXEL_LIKENESS = 0.1
-"""Features are taken for pixels if each is this correlated with the next in both directions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +79,7 @@ class Source:
             column, classes = label_column(y, n_rows), labels.classes.tolist()
             name = getattr(y, "name", None)
             label = Column.of_codes(str(name or "label"), labels.codes.numpy(), classes)
-        shape = image_shape_for(width, image_shape) if image_shape else _guessed_image(rows, names)
+        shape = image_shape_for(width, image_shape) if image_shape else guessed_image(rows, names)
         return cls(title, rows, header, names, column, label, classes, timeline, shape, **others)
 
     @classmethod
@@ -167,8 +162,7 @@ class Source:
 
     @cached_property
     def _pixel_range(self) -> tuple[float, float]:
-        low, high = np.quantile(_sample(self.rows), [0.001, 0.999])
-        return low, high
+        return pixel_range(self.rows)
 
 
 def _named(role: str, values: Any, n_rows: int) -> pd.Series:
@@ -190,26 +184,3 @@ def _check_size(n_rows: int, at_once: int) -> None:
                 f"The explorer takes up to {limit:,} rows {when}, and these are {count:,}. Take a "
                 "sample, or write a page for viewing with `sharp project --plot out.html`."
             )
-
-
-def dense(rows: Rows) -> NDArray[np.float64]:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
-
-
-def _sample(rows: Rows) -> NDArray[np.float64]:
-    return dense(rows[:: -(-math.prod(rows.shape) // SAMPLED_CELLS)])
-
-
-def _guessed_image(rows: Rows, names: list[str]) -> tuple[int, ...] | None:
-    """Numbered features that make a square in which neighbours are alike, unlike an embedding's."""
-    side = math.isqrt(len(names))
-    numbered = len({"".join(filter(str.isalpha, name)) for name in names}) == 1
-    if side < SMALLEST_IMAGE or side**2 != len(names) or not numbered:
-        return None
-    sample = _sample(rows)
-    sample = sample - sample.mean(0)
-    same, beside, apart, below = (
-        np.sum(sample * np.roll(sample, lag, 1)) for lag in (0, 1, side // 2, side)
-    )
-    # Along a spectrum or a time series, likeness only falls with distance.
-    return (side, side) if min(beside, below) - max(apart, 0) > PIXEL_LIKENESS * same else None

@@ -49,6 +49,8 @@ def explore(
 
     options = {"random_state": 0} | options
     if X is None:
+        if any(each is not None for each in (y, ids, times, details, image_shape)):
+            raise ValueError("y, ids, times, details and image_shape describe X, which is missing.")
         return Explorer(Session(demo(), DEMO_OPTIONS | options), height)
     settings: dict[str, Any] = {"image_shape": image_shape, "unlabeled": options.get("unlabeled")}
     return Explorer(

@@ -80,10 +80,11 @@ class Drawing:
                 for label, rows in groups.items()
                 for number, part in enumerate(_shuffled_parts(rows))
             ]
-        self._redraw()
-        if earlier is not None and earlier._glides_to(moment) and not moment.is_calm:
-            shown = earlier._shaped() - self._shifts.shown[self._slots]
-            self._places.start_from(shown, SLOWEST_CYCLE)
+        self._done = 0.0
+        if earlier is None or not earlier._glides_to(moment) or moment.is_calm:
+            self._redraw()
+        else:
+            self._go_on_from(earlier)
 
     def suits(self, moment: Moment) -> bool:
         return moment.shapes is self._moment.shapes and moment.grouping is self._moment.grouping
@@ -122,6 +123,19 @@ class Drawing:
     def _glides_to(self, moment: Moment) -> bool:
         same_rows = moment.context.frame is self._moment.context.frame
         return same_rows and 0 < moment.steps - self._moment.steps < SLOWEST_CYCLE
+
+    def _go_on_from(self, earlier: "Drawing") -> None:
+        """In the same shapes, the next steps do the drawing, so that the picture doesn't stall."""
+        if same_shapes := earlier._moment.shapes is self._moment.shapes:
+            self._maps |= earlier._maps
+            self._arrange(0)
+            self._shifts.advance(1)
+        else:
+            self._redraw()
+        shown = earlier._shaped() - self._shifts.shown[self._slots]
+        if same_shapes:
+            self._places.aim(slice(None), shown, 0)
+        self._places.start_from(shown, SLOWEST_CYCLE)
 
     def _redraw(self) -> None:
         self._maps.clear()

@@ -85,8 +85,8 @@ def fit_following(
 
 def _sampled(context: Context, groups: Tensor) -> Tensor:
     """Which rows lead. It goes by their ids, so that they stay the same from frame to frame."""
-    size = context.settings.max_rows
-    hashes = pd.util.hash_pandas_object(context.frame.ids).to_numpy()
+    size, ids = context.settings.max_rows, context.frame.ids
+    hashes = pd.util.hash_pandas_object(ids.map(str) if ids.dtype == object else ids).to_numpy()
     order = torch.from_numpy(mixed(hashes + np.uint64(context.seed)).argsort())
     present = members(groups[order]).values()
     floor = min(max(size // (2 * len(present)), 1), CLASS_FLOOR)

@@ -6,7 +6,7 @@ import { uniqueName } from "./store.js";
 /** Inputs this close together are one gesture, during which the slider ignores the session. */
 const GESTURE_MS = 700;
 
-export const LINEAR = { steps: 100, toValue: (share) => share, toShare: (value) => value };
+const LINEAR = { steps: 100, toValue: (share) => share, toShare: (value) => value };
 
 /** Whole numbers, evenly spread. */
 export function counting(low, high) {
