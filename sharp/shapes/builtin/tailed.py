@@ -1,6 +1,7 @@
 """Shapes with a dense middle and tails, from coordinates that are drawn independently."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import torch
@@ -101,6 +102,23 @@ class StudentT(Tailed):
         return 0.9
 
 
+class _StandardGumbel(distributions.Distribution):
+    """torch's own imports sympy, which would add half a second to a fit or the explorer's start."""
+
+    def __init__(self, zeros: Tensor) -> None:
+        super().__init__(zeros.shape, validate_args=False)
+        self._zeros = zeros
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self.icdf(torch.rand_like(self._zeros.expand(*sample_shape, *self.batch_shape)))
+
+    def icdf(self, value: Tensor) -> Tensor:
+        return -(-value.log()).log()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return -value - (-value).exp()
+
+
 class Gumbel(Tailed):
     """A lopsided drop, with tails up and to the right.
 
@@ -110,7 +128,7 @@ class Gumbel(Tailed):
     name = "gumbel"
 
     def law(self, zeros: Tensor) -> distributions.Distribution:
-        return distributions.Gumbel(zeros, zeros + 1, validate_args=False)
+        return _StandardGumbel(zeros)
 
     def coverage(self) -> float:
         return 0.9
