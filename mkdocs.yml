@@ -38,7 +38,7 @@ plugins:
             show_source: false
 
 nav:
-  - index.md
+  - Overview: index.md
   - install.md
   - reading.md
   - Tutorials:

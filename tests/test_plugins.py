@@ -248,8 +248,11 @@ def test_a_slip_in_a_plugin_is_named(quick, blobs):
 )
 def test_the_manuals_table_describes_the_shape(shape):
     page = (Path(__file__).parent.parent / "docs/shapes.md").read_text("utf-8")
-    row = re.search(rf"^\| `{shape.name}` .*", page, re.MULTILINE)[0]
-    cells = [set(cell.strip().replace("`", "").split(", ")) - {""} for cell in row.split("|")[3:7]]
+    kinds, learned = page.split("## Parameters")
+    first = re.search(rf"^\| `{shape.name}` .*", kinds, re.MULTILINE)[0]
+    second = re.search(rf"^\|[^|]*(`{shape.name}`|Any other).*", learned, re.MULTILINE)[0]
+    texts = first.split("|")[3:5] + second.split("|")[2:4]
+    cells = [set(text.strip().replace("`", "").split(", ")) - {""} for text in texts]
     assert cells == [
         {str(dims) for dims in shape.dimensions},
         {f"{name}={option.default!r}" for name, option in shape.options().items()},
