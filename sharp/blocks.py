@@ -6,13 +6,15 @@ import torch
 from torch import Tensor
 
 BLOCK_CELLS = 2**18
+GPU_BLOCK_CELLS = 2**23
+"""A GPU pays for each operation that it starts, so its blocks are as large as memory allows."""
 
 
 def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) -> Tensor:
     """`function(rows)`, for a function that needs `width` numbers of scratch space for each row."""
     if torch.compiler.is_exporting():  # the number of rows isn't known yet
         return function(rows)
-    step = max(BLOCK_CELLS // width, 64)
+    step = max((BLOCK_CELLS if rows.is_cpu else GPU_BLOCK_CELLS) // width, 64)
     first = function(rows[:step])
     if len(rows) <= step:
         return first

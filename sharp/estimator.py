@@ -20,6 +20,7 @@ from sharp.clusters.joins import LINKED
 from sharp.config import read_config
 from sharp.errors import LabelWarning
 from sharp.files.model import read_model, write_model
+from sharp.hardware import CPU, usable_devices
 from sharp.inputs.distributed import Distributed, computed, is_dask
 from sharp.inputs.labels import encoded_labels
 from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
@@ -27,8 +28,9 @@ from sharp.inputs.structure import checked_graph, checked_layout
 from sharp.methods import transport, variational
 from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.honesty import doubts, judged
+from sharp.methods.passes import Pass
 from sharp.methods.placement import Placement, placement
-from sharp.methods.projection import Fit, Projection, Reading, readings
+from sharp.methods.projection import Fit, Projection, Reading
 from sharp.methods.refit import Earlier
 from sharp.methods.task import Task
 from sharp.metrics.report import evaluate, known_labels
@@ -112,7 +114,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     random_state : int or RandomState, optional
         Makes the result repeatable.
     verbose : "auto" or bool
-        Whether to show progress; "auto" does after three seconds.
+        Whether to show progress; "auto" does after three seconds, on a terminal or in a notebook.
 
     Attributes
     ----------
@@ -237,8 +239,14 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows, fit, progress = self._fit(X, y, graph, layout, init)
         if is_dask(X):
             return self.transform(X)
+        run = self._pass_over(rows, progress)
         with _plain_torch():
-            points = fit.projection.drawn(fit.clusters, fit.positions, progress)
+            (points,) = run(
+                lambda *chunk: [fit.projection.drawn(*chunk, like=run.like)],
+                fit.clusters,
+                fit.positions,
+                stage="Shaping rows",
+            )
         return points.numpy().astype(float_type(rows))
 
     def transform(self, X: Any) -> NDArray[np.floating]:
@@ -247,7 +255,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return self._lazily("transform", X, None, self._n_features_out)
         rows = self._checked(X)
         with _plain_torch():
-            points = self._projection.project(rows, Progress(self.verbose))
+            points = self._projection.project(rows, self._pass_over(rows))
         return points.numpy().astype(float_type(rows))
 
     def inverse_transform(self, Z: ArrayLike) -> NDArray[np.floating]:
@@ -290,7 +298,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Each row's point, cluster, confidence, novelty and part, in one pass over X."""
         rows = self._checked(X)
         with _plain_torch():
-            return placement(self._projection, self.classes_, rows, Progress(self.verbose))
+            return placement(self._projection, self.classes_, rows, self._pass_over(rows))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of trustworthiness, continuity and, with labels, neighborhood hit: 1 at best."""
@@ -481,9 +489,14 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _each_row(self, X: Any, answer: Callable[[Reading], Tensor]) -> NDArray[Any]:
         rows = self._checked(X)
+        run, encoder = self._pass_over(rows), self._projection.encoder
         with _plain_torch():
-            parts = readings(self._projection.encoder, rows, Progress(self.verbose))
-            return torch.cat([answer(part) for part in parts]).numpy()
+            return run(lambda chunk: [answer(encoder.read(chunk, run.like))], rows)[0].numpy()
+
+    def _pass_over(self, rows: Rows, progress: Progress | None = None) -> Pass:
+        # A loaded model may name a device that this machine lacks.
+        device = usable_devices().get(str(self.device), CPU)
+        return self._projection.encoder.pass_over(rows, device, progress or Progress(self.verbose))
 
 
 def load(path: str | PathLike[str]) -> ShaRP:

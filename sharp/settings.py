@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from sharp.errors import invalid
+from sharp.hardware import usable_devices
 from sharp.inputs.labels import MAX_CLASSES
 from sharp.progress import Progress
 
@@ -88,17 +89,13 @@ class Settings(BaseModel):
     @field_validator("requested_device")
     @classmethod
     def _check_device(cls, device: str | torch.device) -> str | torch.device:
-        gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-        present = ["auto", "cpu", *(["cuda", *gpus] if gpus else [])]
-        if str(device) not in present:
-            raise ValueError(f"one of {present} on this machine")
+        if str(device) not in usable_devices():
+            raise ValueError(f"one of {[*usable_devices()]} on this machine")
         return device
 
     @cached_property
     def device(self) -> torch.device:
-        if self.requested_device == "auto":
-            return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        return torch.device(self.requested_device)
+        return usable_devices()[str(self.requested_device)]
 
     @cached_property
     def progress(self) -> Progress:

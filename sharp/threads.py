@@ -1,15 +1,20 @@
-"""Running loops of tiny operations on one thread.
+"""Running loops of tiny operations on one thread, and several such loops side by side.
 
-More threads gain nothing there. On a busy machine they wait for each other at every operation,
+More threads gain nothing within one. On a busy machine they wait for each other at every operation,
 which can make such a loop a hundred times slower.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _pools = cache(ThreadpoolController)
 
@@ -20,3 +25,14 @@ def one_thread() -> Iterator[None]:
     torch.get_num_threads()  # torch sets that limit on its first use in a thread
     with _pools().limit(limits=1, user_api="openmp"):
         yield
+
+
+def side_by_side(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
+    """`map`, for a function that draws no random numbers: threads would take them in any order."""
+    if min(threads, len(items)) <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        yield from pool.map(one_thread()(function), items)

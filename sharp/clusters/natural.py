@@ -6,7 +6,6 @@ again unless the density of the data has a valley between them.
 
 from functools import cache
 
-import networkx as nx
 import numpy as np
 import torch
 from scipy.sparse.csgraph import connected_components
@@ -116,6 +115,8 @@ def edge_counts(groups: Tensor, neighbours: Tensor) -> Tensor:
 
 
 def _communities(layout: Tensor, neighbours: Tensor) -> Tensor:
+    import networkx as nx  # slow to import, and a fit with labels never needs it
+
     cells = layout_cells(layout, max(min(CELLS, len(layout) // ROWS_PER_CELL), 1))
     counts = edge_counts(cells, neighbours)
     counts.diagonal().div_(2)

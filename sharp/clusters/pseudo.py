@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from sklearn.base import clone
-from sklearn.cluster import AgglomerativeClustering, KMeans
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -46,8 +45,7 @@ def pseudo_labels(
         return _labels(torch.zeros(len(points), dtype=torch.long))
     if clusterer == "agglomerative":
         return _labels(_largest_first(_agglomerative(points, count)))
-    found = KMeans(count, n_init=3, random_state=draw_seed()).fit_predict(points.numpy())
-    return _labels(_largest_first(torch.from_numpy(found)))
+    return _labels(_largest_first(_k_means(points, count)))
 
 
 def _natural(
@@ -61,7 +59,16 @@ def _natural(
     return natural_clusters(features, layout, graph)
 
 
+def _k_means(points: Tensor, count: int) -> Tensor:
+    from sklearn.cluster import KMeans  # slow to import, and not needed by default
+
+    found = KMeans(count, n_init=3, random_state=draw_seed()).fit_predict(points.numpy())
+    return torch.from_numpy(found)
+
+
 def _agglomerative(points: Tensor, count: int) -> Tensor:
+    from sklearn.cluster import AgglomerativeClustering
+
     merged = points[torch.randperm(len(points))[:AGGLOMERATIVE_ROWS]]
     found = torch.from_numpy(AgglomerativeClustering(count).fit_predict(merged.numpy()))
     return found[nearest(points, merged, 1)[:, 0]]

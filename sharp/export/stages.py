@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from sharp.files.recipe import Recipe
+from sharp.hardware import mapped
 from sharp.methods.encoder import LayoutEncoder
 from sharp.networks.locator import Locator
 from sharp.shaping.shaping import Shaping
@@ -89,17 +90,12 @@ class Placing(nn.Module):
 
 
 def _mapped(value: Any, function: Callable[[Tensor], Any]) -> Any:
-    """A copy of a tree of records, with the function's result in place of each tensor."""
-    if isinstance(value, Tensor):
-        return function(value)
-    if isinstance(value, dict):
-        return {key: _mapped(item, function) for key, item in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
-        own = {each.name: _mapped(getattr(value, each.name), function) for each in fields(value)}
-        result = replace(value, **own)
+    """`mapped`, for the values that records cache too."""
+
+    def with_cached(record: Any, copy: Any) -> None:
         # Traced afresh, a cached value would keep the sizes of the example.
-        for name, member in vars(type(value)).items():
+        for name, member in vars(type(record)).items():
             if isinstance(member, cached_property):
-                vars(result)[name] = _mapped(getattr(value, name), function)
-        return result
-    return value
+                vars(copy)[name] = mapped(getattr(record, name), function)
+
+    return mapped(value, function, with_cached)

@@ -11,13 +11,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
-from sharp.inputs.rows import Rows, chunks
+from sharp.hardware import DOUBLE
+from sharp.inputs.rows import Rows, chunks, float_type
 from sharp.randomness import draw_seed
 
 Scale = Literal["minmax", "standard"] | None
 
 MAX_UNREDUCED_CELLS = 2**29
 PROBE_ROWS = 255
+SINGLE_DECADES = 15
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,12 @@ class Preparation:
     def features(self, rows: Rows) -> Tensor:
         return self.reduced(rows)[0]
 
-    def reduced(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        """The features, and each row's distance from the span of the components, in their units."""
-        parts = [self.reduce(*self._scaled(chunk)) for chunk in self._chunks(rows)]
+    def reduced(self, rows: Rows, like: Tensor = DOUBLE) -> tuple[Tensor, Tensor]:
+        """The features, and each row's distance from the span of the components, in their units.
+
+        Both have the precision and the device of `like`.
+        """
+        parts = [self._reduced(chunk, like) for chunk in self._chunks(rows)]
         return torch.cat([kept for kept, _ in parts]), torch.cat([lost for _, lost in parts])
 
     def reduce(self, scaled: Rows | Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
@@ -76,6 +81,17 @@ class Preparation:
         # A column of no weight is restored to its offset.
         return features.numpy() / np.where(self.factor > 0, self.factor, np.inf) + self.offset
 
+    def _reduced(self, rows: Rows, like: Tensor) -> tuple[Tensor, ...]:
+        if not sparse.issparse(rows):
+            # Copied, since torch takes no array that is read-only.
+            scaled = torch.from_numpy(np.array(rows, float_type(rows), order="C")).to(like)
+            offset, factor = (torch.from_numpy(v).to(like) for v in (self.offset, self.factor))
+            lengths = scaled.sub_(offset).mul_(factor).norm(dim=1)
+            # Squares leave float32's range long before the values do.
+            if like.dtype == torch.float64 or lengths.log10().abs().max() < SINGLE_DECADES:
+                return self.reduce(scaled, lengths)
+        return tuple(each.to(like) for each in self.reduce(*self._scaled(rows)))
+
     def _chunks(self, rows: Rows) -> list[Rows]:
         stays_sparse = sparse.issparse(rows) and self._keeps_sparse()
         return list(chunks(rows, rows.nnz // rows.shape[0] + 1 if stays_sparse else None))
@@ -101,7 +117,8 @@ class Preparation:
             return torch.as_tensor(scaled)
         if sparse.issparse(scaled):
             return torch.from_numpy(scaled @ self.components.numpy())
-        return torch.as_tensor(scaled) @ self.components
+        scaled = torch.as_tensor(scaled)
+        return scaled @ self.components.to(scaled)
 
 
 def fit_preparation(

@@ -4,27 +4,60 @@ import torch
 from torch import Tensor
 
 from sharp.blocks import in_blocks
+from sharp.hardware import single_precision_pays
+from sharp.layout.distances import as_queries, as_references, least
 
-FOLDS = 16
+SINGLE_PRECISION = 1e-4
+"""A search in float32 is trusted for distances past this share of a row's own length, squared."""
 
 
 def nearest(
     queries: Tensor, rows: Tensor, count: int, device: torch.device | None = None
 ) -> Tensor:
     """The indices of each query's `count` nearest rows, nearest first."""
-    rows, count = rows.to(device), min(count, len(rows))
-    lengths = rows.square().sum(1)
+    references, count = as_references(rows.to(device)), min(count, len(rows))
+    found = in_blocks(
+        lambda block: least(as_queries(block) @ references, count),
+        queries.to(device),
+        len(rows) // 4 + 1,
+    )
+    return found.to(queries.device)
 
-    def search(block: Tensor) -> Tensor:
-        return _least(torch.addmm(lengths, block, rows.T, alpha=-2), count)
 
-    return in_blocks(search, queries.to(device), len(rows) // 4 + 1).cpu()
+def nearest_among(
+    features: Tensor, asked: Tensor, count: int, device: torch.device | None = None
+) -> Tensor:
+    """`nearest(features[asked], features)`, in single precision for the rows that allow it."""
+    features = features - features.mean(0)
+    queries = features[asked]
+    if not single_precision_pays(device):
+        return nearest(queries, features, count, device)
+    found = nearest(queries.float(), features.float(), count)
+    rims = (queries - features[found[:, -1]]).square().sum(1)
+    if (blurred := rims < SINGLE_PRECISION * queries.square().sum(1)).any():
+        found[blurred] = nearest(queries[blurred], features, count)
+    return found
 
 
-def neighbour_graph(features: Tensor, count: int, device: torch.device | None = None) -> Tensor:
-    """Each row's nearest other rows: (rows, count). A lone row is its own neighbour."""
-    indices = nearest(features, features, count + 1, device)
-    return indices[:, 1:] if len(features) > 1 else indices
+def neighbour_graph(
+    features: Tensor, count: int, device: torch.device | None = None, asked: Tensor | None = None
+) -> Tensor:
+    """The nearest other rows of each row, or of those `asked`. A lone row is its own neighbour."""
+    asked = torch.arange(len(features)) if asked is None else asked
+    found = nearest_among(features, asked, count + 1, device)
+    if len(features) == 1:
+        return found
+    # Rounding may rank a near twin ahead of the row itself.
+    return torch.where(found[:, 1:] == asked[:, None], found[:, :1], found[:, 1:])
+
+
+def blended_graph(
+    features: Tensor, graph: Tensor, classes: Tensor, blend: float, device: torch.device
+) -> Tensor:
+    """The graph of the `blended` rows. Only those with a neighbour of another class change."""
+    mixed = (classes[graph] != classes[:, None]).any(1).nonzero()[:, 0]
+    found = neighbour_graph(blended(features, classes, blend), graph.shape[1], device, mixed)
+    return graph.index_copy(0, mixed, found)
 
 
 def class_means(values: Tensor, classes: Tensor) -> Tensor:
@@ -40,22 +73,3 @@ def blended(features: Tensor, classes: Tensor, blend: float) -> Tensor:
     # Only distances between centroids matter, and they fit in as many columns as there are classes.
     compact = torch.linalg.qr(centroids.T, mode="r").R.T
     return torch.cat([(1 - blend) * features, blend * compact[classes]], dim=1)
-
-
-def _least(values: Tensor, count: int) -> Tensor:
-    """The columns of each row's least values, in order.
-
-    `topk` is slow and a minimum is fast, so wide rows are folded first: the least values lie in
-    the folds that have the least minima.
-    """
-    width = values.shape[1] // FOLDS
-    if width < 4 * count or torch.compiler.is_exporting():  # folds would fix the sizes
-        return values.topk(count, largest=False).indices
-    minima = values[:, : FOLDS * width].unflatten(1, (FOLDS, width)).amin(1)
-    folds = minima.topk(count, largest=False, sorted=False).indices
-    columns = (folds[:, None] + width * torch.arange(FOLDS, device=values.device)[:, None]).flatten(
-        1
-    )
-    rest = torch.arange(FOLDS * width, values.shape[1], device=values.device)
-    columns = torch.cat([columns, rest.expand(values.shape[0], -1)], dim=1)
-    return columns.gather(1, values.gather(1, columns).topk(count, largest=False).indices)

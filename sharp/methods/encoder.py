@@ -1,19 +1,32 @@
 """The transport method's fitted map from rows to the layout."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.hardware import CPU, DOUBLE, SINGLE, converted, single_precision_pays
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows
 from sharp.methods.exceptions import Exceptions
+from sharp.methods.passes import Pass
 from sharp.networks.locator import Locator
 from sharp.networks.radial import RadialNetwork
+from sharp.progress import Progress
 from sharp.shaping.sketch import members
+from sharp.shaping.transport import COLLAPSED
+
+POSITION_ERROR = 1e-4
+"""As a share of the cluster's radius."""
+LOGIT_ERROR = 0.01
+SAFETY = 30
+GPU_ROWS = 4096
+"""Fewer are placed sooner than the model is copied to a GPU."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +40,31 @@ class LayoutEncoder:
     classifier: RadialNetwork
     exceptions: Exceptions
     locators: dict[int, Locator]
-    usual_distance: float
+    usual_distance: float = 1.0
+    rounding: float = math.inf
+    """A bound on what float32 changes in a logit. Infinite if the rows need float64 throughout."""
 
-    def read(self, rows: Rows) -> "_Reading":
-        return _Reading(self, rows, *self.preparation.reduced(rows))
+    def read(self, rows: Rows, like: Tensor = DOUBLE) -> "_Reading":
+        own = converted(self, like)
+        return _Reading(self, own, rows, *own.preparation.reduced(rows, like))
+
+    def pass_over(self, rows: Rows, device: torch.device, progress: Progress) -> Pass:
+        if device != CPU and rows.shape[0] >= GPU_ROWS:
+            return Pass(DOUBLE.to(device), 1, progress)
+        single = rows.dtype == np.float32 and self.rounding < math.inf and single_precision_pays()
+        return Pass(SINGLE if single else DOUBLE, torch.get_num_threads(), progress)
+
+    def tried_in_single(self, probes: Rows) -> Self:
+        """The encoder with its `rounding`, if float32 places these rows as float64 does."""
+        exact, rough = self.read(probes), replace(self, rounding=0.0).read(probes, SINGLE)
+        error = float((exact.logits - rough.logits)[:, [*self.locators]].abs().max())
+        for rows in members(exact.clusters).values():
+            points = exact.positions[rows]
+            radius = (points - points.mean(0)).norm(dim=1).median()
+            strayed = (points - rough.positions[rows]).abs().max()
+            if radius > COLLAPSED and not strayed < POSITION_ERROR * radius:
+                return self
+        return replace(self, rounding=SAFETY * error) if error < LOGIT_ERROR else self
 
     def locate(self, features: Tensor, clusters: Tensor) -> Tensor:
         groups = members(clusters)
@@ -47,16 +81,23 @@ class LayoutEncoder:
 
 @dataclass
 class _Reading:
-    """Each answer is worked out when it is first asked for."""
+    """Each answer is worked out by `working` when it is first asked for, and given as `DOUBLE`."""
 
     encoder: LayoutEncoder
+    working: LayoutEncoder
     rows: Rows
     features: Tensor
     residuals: Tensor
 
     @cached_property
     def logits(self) -> Tensor:
-        return self.encoder.classifier(self.features)
+        logits = self.working.classifier(self.features).to(DOUBLE)
+        if self.features.dtype == torch.float32:
+            # Rounding must never choose the cluster, so close calls are made again.
+            rivals = (logits >= logits.amax(1, keepdim=True) - self.encoder.rounding).sum(1)
+            if len(close := (rivals != 1).nonzero()[:, 0]):
+                logits[close] = self.encoder.read(self.rows[close.numpy()]).logits
+        return logits
 
     @cached_property
     def clusters(self) -> Tensor:
@@ -64,8 +105,8 @@ class _Reading:
 
     @cached_property
     def positions(self) -> Tensor:
-        return self.encoder.locate(self.features, self.clusters)
+        return self.working.locate(self.features, self.clusters).to(DOUBLE)
 
     @property
     def novelty(self) -> Tensor:
-        return self.encoder.novelty(self.features, self.residuals)
+        return self.working.novelty(self.features, self.residuals).to(DOUBLE)

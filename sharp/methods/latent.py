@@ -9,11 +9,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.hardware import DOUBLE
 from sharp.inputs.hashing import row_keys
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
+from sharp.methods.passes import Pass
 from sharp.networks.autoencoder import WIDTHS, Autoencoder
 from sharp.networks.classifier import ABSENT
+from sharp.progress import Progress
 from sharp.shapes.contract import Shape
 from sharp.shapes.draws import central, hull
 from sharp.shapes.fitted import ClusterShape, in_any_support
@@ -41,7 +44,7 @@ class UnitRange:
         return inputs * self.span + self.low
 
 
-class _Pass(NamedTuple):
+class _Reading(NamedTuple):
     hidden: Tensor
     positions: Tensor
     logits: Tensor
@@ -67,8 +70,12 @@ class LatentEncoder:
     def preparation(self) -> Preparation:
         return self.inputs.preparation
 
-    def read(self, rows: Rows) -> _Pass:
-        return _Pass(*map(torch.cat, zip(*self._passes(rows), strict=True)))
+    def read(self, rows: Rows, like: Tensor = DOUBLE) -> _Reading:
+        return _Reading(*map(torch.cat, zip(*self._readings(rows), strict=True)))
+
+    def pass_over(self, rows: Rows, device: torch.device, progress: Progress) -> Pass:
+        # A plugin's sampler may draw random numbers, and another device would draw others.
+        return Pass(DOUBLE, 1, progress)
 
     def decode(self, codes: Tensor) -> NDArray[np.float64]:
         inputs = self.network.decode(codes.clamp(-1e6, 1e6))[0].sigmoid()
@@ -87,7 +94,7 @@ class LatentEncoder:
         raw = self.network.heads[route](hidden).float()
         return ParameterSpace(self.shapes[route], self.dims).values(raw)
 
-    def _passes(self, rows: Rows) -> Iterator[_Pass]:
+    def _readings(self, rows: Rows) -> Iterator[_Reading]:
         own_classes = self.network.routes == torch.arange(len(self.shapes))[:, None]
         barred = torch.where(own_classes & self.present, 0.0, ABSENT)
         for chunk in chunks(rows, max(len(self.inputs.low), WIDTHS[0])):
@@ -103,7 +110,7 @@ class LatentEncoder:
             logits = logits + barred[routes]
             errors = (self.inputs.undo(reconstruction.sigmoid()) - features).norm(dim=1)
             novelty = torch.hypot(errors, residuals) / self.usual_error
-            yield _Pass(hidden, points, logits, logits.argmax(1), novelty)
+            yield _Reading(hidden, points, logits, logits.argmax(1), novelty)
 
 
 def _described(shape: Shape, params: dict[str, Tensor], points: Tensor) -> ClusterShape:

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from sharp.inputs.rows import Rows, float_type
-from sharp.methods.projection import Projection, readings
+from sharp.methods.passes import Pass
+from sharp.methods.projection import Projection
 from sharp.networks.classifier import confidence_in
-from sharp.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -32,18 +32,16 @@ class Placement:
     parts: NDArray[np.int64]
 
 
-def placement(
-    projection: Projection, classes: NDArray[Any], rows: Rows, progress: Progress
-) -> Placement:
-    pieces = [
-        (
-            projection.drawn(each.clusters, each.positions, Progress()),
+def placement(projection: Projection, classes: NDArray[Any], rows: Rows, run: Pass) -> Placement:
+    def answers(chunk: Rows) -> list[Tensor]:
+        each = projection.encoder.read(chunk, run.like)
+        return [
+            projection.drawn(each.clusters, each.positions, run.like),
             each.clusters,
             confidence_in(each.clusters, each.logits),
             each.novelty,
             projection.part_numbers(each.clusters, each.positions),
-        )
-        for each in readings(projection.encoder, rows, progress)
-    ]
-    points, clusters, *others = (torch.cat(each).numpy() for each in zip(*pieces, strict=True))
+        ]
+
+    points, clusters, *others = (each.numpy() for each in run(answers, rows))
     return Placement(points.astype(float_type(rows)), classes[clusters], *others)

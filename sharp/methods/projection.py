@@ -1,6 +1,5 @@
 """A fitted projection: an encoder into a layout, then the shaping of its clusters."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol, Self
@@ -12,10 +11,12 @@ from torch import Tensor
 
 from sharp.clusters.joins import Parts
 from sharp.errors import ShapeError
+from sharp.hardware import CPU, DOUBLE, converted
 from sharp.inputs.distributed import Distributed
 from sharp.inputs.preparation import Preparation
-from sharp.inputs.rows import Rows, chunks
+from sharp.inputs.rows import Rows
 from sharp.methods.noise import fit_noise_map
+from sharp.methods.passes import Pass
 from sharp.networks.holdout import Holdout
 from sharp.progress import Progress
 from sharp.randomness import seeded
@@ -23,8 +24,11 @@ from sharp.settings import Settings
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.inverse import Anchors
+from sharp.shaping.keeping import Kept
 from sharp.shaping.shaping import Shaping, fit_shaping
 from sharp.shaping.sketch import Sketch, members
+
+PROBES = 1000
 
 
 class Reading(Protocol):
@@ -51,7 +55,11 @@ class Encoder(Protocol):
     def preparation(self) -> Preparation:
         """What turns rows into features."""
 
-    def read(self, rows: Rows) -> Reading: ...
+    def read(self, rows: Rows, like: Tensor = DOUBLE) -> Reading:
+        """Worked out in the precision and on the device of `like`."""
+
+    def pass_over(self, rows: Rows, device: torch.device, progress: Progress) -> Pass:
+        """The quickest safe way to read these rows."""
 
     def decode(self, codes: Tensor) -> NDArray[np.float64]:
         """Rows in the user's columns and units."""
@@ -72,15 +80,18 @@ class Projection:
     noise: int | None = None
     parts: dict[int, Parts] = field(default_factory=dict)
 
-    def project(self, rows: Rows, progress: Progress) -> Tensor:
-        return self.drawn(*encode_all(self.encoder, rows, progress), progress)
+    def project(self, rows: Rows, run: Pass) -> Tensor:
+        def points(chunk: Rows) -> list[Tensor]:
+            reading = self.encoder.read(chunk, run.like)
+            return [self.drawn(reading.clusters, reading.positions, run.like)]
 
-    def drawn(self, clusters: Tensor, positions: Tensor, progress: Progress) -> Tensor:
+        return run(points, rows)[0]
+
+    def drawn(self, clusters: Tensor, positions: Tensor, like: Tensor) -> Tensor:
         """Where points of the layout are in the plot."""
         if self.shaping is None:
             return positions
-        parts = list(zip(chunks(clusters, 1), chunks(positions, 1), strict=True))
-        return torch.cat([self.shaping(*part) for part in progress.track(parts, "Shaping rows")])
+        return converted(self.shaping, like)(clusters, positions.to(like)).to(DOUBLE)
 
     def part_numbers(self, clusters: Tensor, positions: Tensor) -> Tensor:
         numbers = torch.zeros_like(clusters)
@@ -93,9 +104,8 @@ class Projection:
         return self.encoder.decode(points if self.shaping is None else self.anchors(points))
 
     def reshaped(
-        self, spaces: list[ParameterSpace], settings: Settings, seed: int, *kept: Any
+        self, spaces: list[ParameterSpace], settings: Settings, seed: int, kept: Kept | None = None
     ) -> Self:
-        """`kept` are the earlier shapes that a refit keeps, and their growth."""
         if self.noise is not None and spaces[0].shape.on_sphere:
             raise ShapeError("On a sphere, noise rows can't be kept out of the shapes.")
         # Seeded afresh, so that reshaping a model gives what fitting that shape would have.
@@ -106,7 +116,7 @@ class Projection:
                 settings.shape_strength,
                 settings.effort,
                 settings.progress,
-                *kept,
+                kept,
             )
         if self.noise is not None:
             noise_map = fit_noise_map(self.sketch, shapes.values())
@@ -129,19 +139,23 @@ class Fit:
     connectivity: Tensor
 
 
-def readings(encoder: Encoder, rows: Rows, progress: Progress) -> Iterator[Reading]:
-    return map(encoder.read, progress.track(list(chunks(rows, 1)), "Placing rows"))
-
-
-def encode_all(encoder: Encoder, rows: Rows, progress: Progress) -> tuple[Tensor, Tensor]:
+def encode_all(
+    encoder: Encoder, rows: Rows, device: torch.device, progress: Progress
+) -> list[Tensor]:
+    """Each row's cluster, and its position in the layout."""
     if isinstance(rows, Distributed):
-        parts = rows.map(partial(encode_all, encoder, progress=Progress()))
-    else:
-        parts = [(each.clusters, each.positions) for each in readings(encoder, rows, progress)]
-    return torch.cat([clusters for clusters, _ in parts]), torch.cat([at for _, at in parts])
+        parts = rows.map(partial(encode_all, encoder, device=CPU, progress=Progress()))
+        return [torch.cat(each) for each in zip(*parts, strict=True)]
+    run = encoder.pass_over(rows, device, progress)
+
+    def encoded(chunk: Rows) -> list[Tensor]:
+        reading = encoder.read(chunk, run.like)
+        return [reading.clusters, reading.positions]
+
+    return run(encoded, rows)
 
 
 def usual_novelty(encoder: Encoder, sample: Rows) -> float:
     """The novelty that 99% of the training rows stay under."""
-    probes = sample[torch.randperm(sample.shape[0])[:1000].numpy()]
+    probes = sample[torch.randperm(sample.shape[0])[:PROBES].numpy()]
     return max(float(encoder.read(probes).novelty.quantile(0.99)), 1e-6)

@@ -19,8 +19,8 @@ from sharp.layout.neighbours import class_means
 from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.projection import Projection
 from sharp.settings import Settings
-from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
+from sharp.shaping.keeping import Kept
 from sharp.shaping.sketch import Sketch, members
 
 STRANGE_SHARE = 0.1
@@ -122,9 +122,7 @@ class Earlier:
             )
         return old
 
-    def shapes(
-        self, classes: NDArray[Any], sketch: Sketch, spaces: list[ParameterSpace]
-    ) -> tuple[dict[int, ClusterShape], dict[int, float]]:
+    def shapes(self, classes: NDArray[Any], sketch: Sketch, spaces: list[ParameterSpace]) -> Kept:
         """The shapes to keep, and how much each has grown beside the others."""
         before, numbers = self.projection, self.numbers(classes)
         previous = {
@@ -134,11 +132,11 @@ class Earlier:
             and shape.shape == spaces[cluster].shape
         }
         if not previous:
-            return {}, {}
+            return {}
         then = dict(zip(before.sketch.clusters, before.sketch.counts.tolist(), strict=True))
         now = dict(zip(sketch.clusters, sketch.counts.tolist(), strict=True))
         overall = sum(now[c] for c in previous) / sum(then[numbers[c]] for c in previous)
-        return previous, {c: now[c] / then[numbers[c]] / overall for c in previous}
+        return {c: (shape, now[c] / then[numbers[c]] / overall) for c, shape in previous.items()}
 
 
 def _spread(points: Tensor, clusters: Tensor) -> Tensor:

@@ -3,21 +3,23 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sharp.clusters.joins import connectivity, separate_parts
 from sharp.clusters.pseudo import pseudo_labels
+from sharp.hardware import single_precision_pays
 from sharp.inputs.hashing import distinct_rows
 from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
-from sharp.inputs.sampling import fitting_sample
+from sharp.inputs.sampling import fitting_sample, stratified_sample
 from sharp.layout.flow import lay_out, normalized, refine
-from sharp.layout.neighbours import blended, class_means, neighbour_graph
+from sharp.layout.neighbours import blended_graph, class_means, neighbour_graph
 from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.exceptions import NO_EXCEPTIONS, Exceptions, differing
-from sharp.methods.projection import Fit, Projection, encode_all, usual_novelty
+from sharp.methods.projection import PROBES, Fit, Projection, encode_all, usual_novelty
 from sharp.methods.task import Task
 from sharp.networks.classifier import fit_classifier, restricted
 from sharp.networks.locator import Locator, fit_locator
@@ -53,7 +55,7 @@ def fit(task: Task) -> Fit:
         copies = torch.arange(len(features))
     spaces = task.choice.assign(labels.classes.tolist())
     classifier, holdout = fit_classifier(
-        features, copies, labels.codes, settings.effort, given=given
+        features, copies, labels.codes, settings.effort, settings.device, given=given
     )
     labelled = (sample, labels) if task.labels is None else (rows, task.labels)
     exceptions = _exceptions(*labelled, preparation, classifier, settings)
@@ -64,29 +66,31 @@ def fit(task: Task) -> Fit:
     if task.graph is None and task.layout is None:
         usual = GIVEN_BLEND if given else FOUND_BLEND
         blend = usual if settings.class_blend == "auto" else settings.class_blend
-        pulls, layout = _blended_layout(layout, features, clusters, blend, settings)
+        pulls, layout = _blended_layout(layout, graph, features, clusters, blend, settings)
     if earlier:
         layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
     else:
         layout = normalized(layout)
     locators = _locators(task, features, clusters, layout)
     encoder = LayoutEncoder(
-        preparation, restricted(classifier, present), exceptions.within(present), locators, 1.0
+        preparation, restricted(classifier, present), exceptions.within(present), locators
     )
     encoder = replace(encoder, usual_distance=usual_novelty(encoder, sample))
+    if single := rows.dtype == np.float32 and single_precision_pays():
+        encoder = encoder.tried_in_single(sample[stratified_sample(clusters, PROBES).numpy()])
 
     positions = encoder.locate(features, clusters)
     anchors = fit_anchors(clusters, positions, features)
     joins = connectivity(features, graph, clusters, len(labels.classes))
     parts = separate_parts(features, graph, clusters, positions)
     parts = {cluster: own for cluster, own in parts.items() if cluster != labels.noise}
-    if sample is not rows:
-        clusters, positions = encode_all(encoder, rows, settings.progress)
+    if sample is not rows or single:
+        clusters, positions = encode_all(encoder, rows, settings.device, settings.progress)
     shaped = clusters != (UNKNOWN if labels.noise is None else labels.noise)
     sketch = sketch_of(clusters[shaped], positions[shaped])
     plain = Projection(encoder, sketch, anchors, None, {}, labels.noise, parts)
-    kept = earlier.shapes(labels.classes, sketch, spaces) if earlier else ()
-    projection = plain.reshaped(spaces, settings, task.seed, *kept)
+    kept = earlier.shapes(labels.classes, sketch, spaces) if earlier else None
+    projection = plain.reshaped(spaces, settings, task.seed, kept)
     return Fit(projection, labels.classes, clusters, positions, holdout, joins)
 
 
@@ -135,11 +139,14 @@ def _plain_layout(
 
 
 def _blended_layout(
-    layout: Tensor, features: Tensor, clusters: Tensor, blend: float, settings: Settings
+    layout: Tensor,
+    graph: Tensor,
+    features: Tensor,
+    clusters: Tensor,
+    blend: float,
+    settings: Settings,
 ) -> tuple[Tensor, Tensor]:
-    graph = neighbour_graph(
-        blended(features, clusters, blend), settings.n_neighbors, settings.device
-    )
+    graph = blended_graph(features, graph, clusters, blend, settings.device)
     layout = refine(layout, graph, settings.effort, settings.progress)
     # At 1 a class's rows are all the same input, and only the solver's noise would spread them.
     return graph, class_means(layout, clusters)[clusters] if blend == 1 else layout

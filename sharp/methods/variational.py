@@ -72,13 +72,13 @@ def fit(task: Task) -> Fit:
     present = torch.tensor([cluster in described for cluster in range(len(routes))])
     encoder = replace(encoder, present=present, usual_error=usual_novelty(encoder, sample))
 
-    clusters, positions = encode_all(encoder, sample, settings.progress)
+    clusters, positions = encode_all(encoder, sample, settings.device, settings.progress)
     judged = held_out if held_out.any() else labels.codes != UNKNOWN
     holdout = tally(labels.codes[judged], clusters[judged], len(routes))
     joins = _connectivity(task, distinct, clusters, copies, len(routes))
     anchors = fit_anchors(clusters, positions, positions)
     if sample is not rows:
-        clusters, positions = encode_all(encoder, rows, settings.progress)
+        clusters, positions = encode_all(encoder, rows, settings.device, settings.progress)
     projection = Projection(encoder, sketch_of(clusters, positions), anchors, None, described)
     return Fit(projection, labels.classes, clusters, positions, holdout, joins)
 

@@ -5,22 +5,27 @@ had the row been left out, so the fit is judged on unseen rows without giving an
 """
 
 import math
+from functools import partial
 
 import torch
 from scipy.optimize import minimize_scalar
 from torch import Tensor
-from torch.nn.functional import cross_entropy, embedding_bag, one_hot
+from torch.nn.functional import cross_entropy, one_hot
 
+from sharp.hardware import CPU, converted, single_precision_pays
 from sharp.inputs.hashing import units
 from sharp.inputs.labels import UNKNOWN
 from sharp.inputs.sampling import stratified_sample
 from sharp.layout.neighbours import class_means, neighbour_graph
 from sharp.networks.holdout import Holdout
 from sharp.networks.radial import RadialNetwork, place_bumps
-from sharp.networks.ridge import RidgePath, Solution, gram_matrix
+from sharp.networks.ridge import ROW_BLOCK, RidgePath, Solution, gram_matrix
 
-BUMPS = 16
-"""Times the square root of the row count."""
+GIVEN_BUMPS = 16
+"""Times the square root of the row count, up to `AMPLE_ROWS`."""
+FOUND_BUMPS = 10
+"""Clusters that were found in the features have simpler borders than given classes may."""
+AMPLE_ROWS = 14_000
 MAX_BUMPS = 4096
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
 SLACK = 0.08
@@ -56,28 +61,40 @@ class _Candidate:
 
 
 def fit_classifier(
-    features: Tensor, copies: Tensor, codes: Tensor, effort: float, *, given: bool
+    features: Tensor,
+    copies: Tensor,
+    codes: Tensor,
+    effort: float,
+    device: torch.device = CPU,
+    *,
+    given: bool,
 ) -> tuple[RadialNetwork, Holdout]:
     """A network whose outputs are class logits, and how it does on left-out rows.
 
     Row i has the features `features[copies[i]]` and the class `codes[i]`. Labels that were `given`
     may be noise, and must not be memorised. Clusters found in these features need no such guard.
     """
-    count = min(math.ceil(BUMPS * math.sqrt(len(features) * effort)), MAX_BUMPS)
+    root = math.sqrt(min(len(features), AMPLE_ROWS) * effort)
+    count = min(math.ceil((GIVEN_BUMPS if given else FOUND_BUMPS) * root), MAX_BUMPS)
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
-    bumps = place_bumps(features, stratified_sample(strata, count))
+    bumps = place_bumps(features, stratified_sample(strata, count), device)
     if codes.max() == 0:
         constant = RadialNetwork(bumps, features.new_zeros(len(bumps), 1), features.new_zeros(1))
         return constant, Holdout(1.0, features.new_ones(1, 1))
 
-    design, known = bumps(features), codes != UNKNOWN
+    features, known = features.to(device), codes != UNKNOWN
+    activations = partial(
+        converted(bumps, features),
+        dtype=torch.float32 if single_precision_pays(device) else torch.float64,
+    )
     penalties: list[Tensor | float] = [0.0]
     if not known.all():
-        roughness = _roughness(design, neighbour_graph(features, SMOOTHING_NEIGHBOURS))
+        neighbours = neighbour_graph(features.cpu(), SMOOTHING_NEIGHBOURS, device)
+        roughness = _roughness(activations(features), neighbours.to(device))
         penalties = [weight * roughness for weight in SMOOTHING]
     unit = units(copies[known])
     targets, sizes = class_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
-    design = design[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])]
+    design = activations(features[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])])
     prior, judged = targets.mean(0), torch.randperm(len(targets))[:JUDGED_ROWS]
     gram, wanted = gram_matrix(design), targets[judged]
     candidates = [
@@ -151,9 +168,12 @@ def _humbled(path: RidgePath, ridge: float, targets: Tensor, allowed: float) -> 
 def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
     """The quadratic form of how much outputs differ between neighbours: unlabelled rows' say."""
     # Σ_i mean_j (f_i − f_j)², expanded; rows are neighbours unequally often.
-    popularity = neighbours.flatten().bincount(minlength=len(neighbours)) / neighbours.shape[1]
-    around = embedding_bag(neighbours, design, mode="mean")
-    half = design.T @ around.neg_().addcmul_((1 + popularity[:, None]) / 2, design)
+    popularity = neighbours.flatten().bincount(minlength=len(neighbours)).double()
+    own = (1 + popularity[:, None] / neighbours.shape[1]) / 2
+    half = design.new_zeros(design.shape[1], design.shape[1], dtype=torch.float64)
+    blocks = (each.split(ROW_BLOCK) for each in (design, own, neighbours))
+    for rows, weights, around in zip(*blocks, strict=True):
+        half.addmm_(rows.double().T, weights * rows - design[around].mean(1, dtype=torch.float64))
     return half + half.T
 
 

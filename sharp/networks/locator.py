@@ -11,17 +11,22 @@ surroundings by a few short waves across the features, which is continuous too.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from sharp.blocks import in_blocks
-from sharp.layout.neighbours import nearest
+from sharp.layout.distances import as_queries, as_references, least
+from sharp.layout.neighbours import nearest, nearest_among
 from sharp.networks.radial import MIXED_ROWS, mixtures
 
 NEIGHBOURS = 12
 ROUNDS = 3
+ROUNDING = 1e-9
+"""Squared distances under this share of a row's squared length aren't told apart."""
 PROBES = 200
 CORRECTIONS = 3
 WAVES = 2
@@ -46,19 +51,33 @@ class Locator:
     """(dims × WAVES, dims)"""
 
     def __call__(self, rows: Tensor) -> Tensor:
-        return in_blocks(self._locate, rows - self.origin, self.centres.shape[1] + 64)
+        return in_blocks(self._locate, rows - self.origin, 8 * NEIGHBOURS)
+
+    @cached_property
+    def _references(self) -> Tensor:
+        return as_references(self.centres)
 
     def _locate(self, rows: Tensor) -> Tensor:
-        near = nearest(rows, self.centres, NEIGHBOURS)
-        squares = self.centres[near].sub_(rows[:, None]).square_().sum(2)
-        # Slightly past the last one, so that equally distant prototypes share the weight.
-        weights = (1 - squares / (squares.amax(1, keepdim=True) * 1.001 + 1e-30)) ** 3
-        positions = self.positions[near]
+        # Rows run along the last axis, where sums over neighbours and coordinates are quickest.
+        found = in_blocks(self._neighbourhood, rows, len(self.centres) // 2).permute(2, 1, 0)
+        found = found.contiguous()
+        weights, positions = found[0], found[1:]
         point = _mean(positions, weights)
         for _ in range(ROUNDS):
-            strayed = (positions - point[:, None]).square().sum(2)
-            point = _mean(positions, weights / (self.reach + strayed))
-        return point + (rows @ self.waves).sin() @ self.amplitudes
+            strayed = (positions - point[:, None]).square_().sum(0)
+            point = _mean(positions, weights / strayed.add_(self.reach))
+        return (point + self.amplitudes.T @ (self.waves.T @ rows.T).sin()).T
+
+    def _neighbourhood(self, rows: Tensor) -> Tensor:
+        """Each near prototype's weight and position: (rows, NEIGHBOURS, 1 + dims)."""
+        queries = as_queries(rows)
+        squares = queries @ self._references
+        near = least(squares, NEIGHBOURS)
+        squares = squares.gather(1, near)
+        # Slightly past the last one, so that equally distant prototypes share the weight.
+        rims = 1.001 * squares[:, -1:].abs() + ROUNDING * queries[:, -2:-1] + 1e-30
+        weights = (1 - squares / rims).clamp_(1e-3, 1) ** 3
+        return torch.cat([weights[..., None], embedding(near, self.positions)], dim=2)
 
 
 def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float, *, exact: bool) -> Locator:
@@ -72,7 +91,7 @@ def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float, *, exac
     origin, seeds = rows.mean(0), torch.randperm(len(rows))[:count]
     seeds = seeds.repeat(math.ceil(NEIGHBOURS / len(seeds)))
     rows, positions = rows - origin, targets[seeds]
-    centres = mixtures(rows, nearest(rows[seeds], rows, MIXED_ROWS))
+    centres = mixtures(rows, nearest_among(rows, seeds, MIXED_ROWS))
     probes, dims = rows[seeds[:PROBES]], targets.shape[1]
     near = nearest(probes, centres, NEIGHBOURS)
     reach = (positions[near] - positions[:PROBES, None]).square().sum(2).median() + 1e-18
@@ -89,4 +108,4 @@ def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float, *, exac
 
 
 def _mean(positions: Tensor, weights: Tensor) -> Tensor:
-    return (weights[..., None] * positions).sum(1) / weights.sum(1, keepdim=True)
+    return (weights * positions).sum(1) / weights.sum(0)

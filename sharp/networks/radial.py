@@ -1,5 +1,6 @@
 """A radial-basis network: bumps at prototypes, under a linear layer."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,8 @@ import torch
 from torch import Tensor
 
 from sharp.blocks import in_blocks
-from sharp.layout.neighbours import nearest
+from sharp.layout.distances import as_queries, as_references
+from sharp.layout.neighbours import nearest, nearest_among
 
 MIXED_ROWS = 3
 WIDTH_NEIGHBOURS = 20
@@ -26,34 +28,27 @@ class Bumps:
     def __len__(self) -> int:
         return len(self.centres)
 
-    def __call__(self, rows: Tensor) -> Tensor:
-        return in_blocks(self._activations, self._extended(rows), len(self))
+    def __call__(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
+        """Worked out in the precision of the rows, and kept as `dtype`."""
+        return in_blocks(lambda block: self._activations(block).T.to(dtype), rows, len(self))
 
     def weighted(self, rows: Tensor, weights: Tensor) -> Tensor:
-        return in_blocks(
-            lambda block: self._activations(block) @ weights, self._extended(rows), len(self)
-        )
+        return in_blocks(lambda block: (weights.T @ self._activations(block)).T, rows, len(self))
 
     def distances(self, rows: Tensor) -> Tensor:
         """Each row's distance from the nearest centre."""
         rows = rows - self.origin
         return (rows - self.centres[nearest(rows, self.centres, 1)[:, 0]]).norm(dim=1)
 
-    def _extended(self, rows: Tensor) -> Tensor:
-        """With two more columns, one matrix product gives −q whole."""
-        rows = rows - self.origin
-        lengths = rows.square().sum(1, keepdim=True)
-        return torch.cat([rows, lengths, torch.ones_like(lengths)], dim=1)
-
     @cached_property
-    def _extended_centres(self) -> Tensor:
-        lengths = self.centres.square().sum(1, keepdim=True)
-        columns = [2 * self.centres, -torch.ones_like(lengths), -lengths]
-        return (torch.cat(columns, dim=1) / self.widths[:, None]).T.contiguous()
+    def _exponents(self) -> Tensor:
+        """Of 2, whose powers are the quickest to take."""
+        return (as_references(self.centres) / (-math.log(2) * self.widths)).T.contiguous()
 
-    def _activations(self, extended: Tensor) -> Tensor:
+    def _activations(self, rows: Tensor) -> Tensor:
+        """(bumps, rows), since a product with few rows is quicker than one with few columns."""
         # The floor keeps clear of denormal numbers, which are slow.
-        return (extended @ self._extended_centres).clamp_(min=-30).exp_()
+        return (self._exponents @ as_queries(rows - self.origin).T).clamp_(-40, 0).exp2_()
 
 
 @dataclass(frozen=True)
@@ -66,11 +61,11 @@ class RadialNetwork:
         return self.bumps.weighted(rows, self.weights) + self.bias
 
 
-def place_bumps(rows: Tensor, seeds: Tensor) -> Bumps:
+def place_bumps(rows: Tensor, seeds: Tensor, device: torch.device) -> Bumps:
     """A bump near each seed row, `BREADTH` times as wide (squared) as its neighbourhood."""
     origin = rows.mean(0)
     rows = rows - origin
-    near = nearest(rows[seeds], rows, WIDTH_NEIGHBOURS)
+    near = nearest_among(rows, seeds, WIDTH_NEIGHBOURS, device)
     reach = (rows[seeds] - rows[near[:, -1]]).square().sum(1)
     centres = mixtures(rows, near[:, :MIXED_ROWS])
 

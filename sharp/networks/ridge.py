@@ -5,22 +5,26 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-GRAM_BLOCK = 256
+GRAM_BLOCK = 192
+ROW_BLOCK = 1024
 
 
 def gram_matrix(design: Tensor) -> Tensor:
     """designᵀ · design. torch doesn't know that it is symmetric, so only half is asked for."""
     width = design.shape[1]
-    gram = design.new_empty(width, width)
-    for start in range(0, width, GRAM_BLOCK):
-        band = slice(start, start + GRAM_BLOCK)
-        gram[band, start:] = design[:, band].T @ design[:, start:]
-        gram[start:, band] = gram[band, start:].T.clone()
-    return gram
+    gram = design.new_zeros(width, width, dtype=torch.float64)
+    for rows in map(Tensor.double, design.split(ROW_BLOCK)):
+        for start in range(0, width, GRAM_BLOCK):
+            band = slice(start, start + GRAM_BLOCK)
+            gram[band, start:].addmm_(rows[:, band].T, rows[:, start:])
+    return gram.triu() + gram.triu(1).T
 
 
 class RidgePath:
-    """The solutions for one design, whose `gram` may include a penalty, judged on some rows."""
+    """The solutions for one design, whose `gram` may include a penalty, judged on some rows.
+
+    The design may be in float32 and on a GPU. Targets and solutions are in float64 on the CPU.
+    """
 
     def __init__(self, design: Tensor, gram: Tensor, judged: Tensor) -> None:
         spectrum, self._axes = torch.linalg.eigh(gram)
@@ -31,18 +35,20 @@ class RidgePath:
     def judge(self, judged: Tensor) -> None:
         """Choose the rows whose predictions `solve` reports."""
         self._judged = judged
-        self._rotated = self._design[judged] @ self._axes
+        self._rotated = self._design[judged] @ self._axes.to(self._design)
 
     def solve(self, targets: Tensor, ridges: tuple[float, ...]) -> list["Solution"]:
-        moments = self._axes.T @ (self._design.T @ targets)
-        gains = 1 / (self._spectrum[:, None] + self._spectrum.new_tensor(ridges))
-        leverages = (self._rotated.square() @ gains).clamp(max=1 - 1e-9)
+        axes, rotated = self._axes, self._rotated
+        pairs = zip(targets.to(axes).split(ROW_BLOCK), self._design.split(ROW_BLOCK), strict=True)
+        moments = sum(wanted.T @ rows.double() for wanted, rows in pairs) @ axes
+        gains = 1 / (self._spectrum + self._spectrum.new_tensor(ridges)[:, None])
+        leverages = (gains.to(rotated) @ rotated.square().T).clamp(max=1 - 1e-6).cpu()
         wanted, solutions = targets[self._judged], []
-        for ridge, gain, leverage in zip(ridges, gains.T, leverages.T, strict=True):
-            coefficients = gain[:, None] * moments
-            fitted = self._rotated @ coefficients
+        for ridge, gain, leverage in zip(ridges, gains, leverages, strict=True):
+            coefficients = gain * moments
+            fitted = (coefficients.to(rotated) @ rotated.T).T.to(wanted)
             left_out = wanted - (wanted - fitted) / (1 - leverage[:, None])
-            solutions.append(Solution(ridge, self._axes @ coefficients, fitted, left_out))
+            solutions.append(Solution(ridge, (coefficients @ axes.T).T.cpu(), fitted, left_out))
         return solutions
 
 

@@ -16,25 +16,27 @@ from sharp.shaping.sketch import Sketch
 
 DRAWS = 256
 
+Kept = Mapping[int, tuple[ClusterShape, float]]
+"""By cluster: its earlier shape, and the factor by which the area of that should grow."""
+
 
 def keep_shapes(
     sketch: Sketch,
     spaces: list[ParameterSpace],
-    previous: Mapping[int, ClusterShape],
-    growth: Mapping[int, float],
+    kept: Kept,
     effort: float,
     progress: Progress,
 ) -> list[Placed]:
-    """Like `place_shapes`, but a cluster in `previous` keeps its shape, at `growth` times the area.
+    """Like `place_shapes`, but for the clusters that have a shape to keep.
 
     Shapes that can't slide, as in a fan or on a sphere, don't grow, and a new cluster among them
     has them all placed afresh.
     """
-    old = {index: previous[c] for index, c in enumerate(sketch.clusters) if c in previous}
+    old = {index: kept[c][0] for index, c in enumerate(sketch.clusters) if c in kept}
     slides = all(_slides(space) for space in dict.fromkeys(spaces))
     if not old or (len(old) < len(spaces) and not slides):
         return place_shapes(sketch, spaces, effort, progress)
-    factors = {index: growth.get(sketch.clusters[index], 1.0) if slides else 1.0 for index in old}
+    factors = {index: kept[sketch.clusters[index]][1] if slides else 1.0 for index in old}
     placed = {index: _grown(old[index], spaces[index], factors[index]) for index in old}
     areas = {index: old[index].area * factors[index] for index in old}
     margin = MARGIN * float(np.mean(list(areas.values()))) ** (1 / spaces[0].dims)

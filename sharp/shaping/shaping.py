@@ -1,6 +1,6 @@
 """The second stage of a projection: each cluster's shape, and the map that fills it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,11 +15,11 @@ from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.concave import Interior, interior_if_concave
 from sharp.shaping.globe import flattened, frame_of, wrapped, wrapped_layout
-from sharp.shaping.keeping import keep_shapes
+from sharp.shaping.keeping import Kept, keep_shapes
 from sharp.shaping.placement import place_shapes
 from sharp.shaping.sketch import Sketch, members
 from sharp.shaping.transport import fit_transport
-from sharp.threads import one_thread
+from sharp.threads import one_thread, side_by_side
 
 FEW_SITES = 256
 MANY_ROWS = 1000
@@ -57,47 +57,46 @@ class Shaping:
         return normalize(torch.lerp(wrapped_layout(positions), shaped, self.strength))
 
 
-@one_thread()
 def fit_shaping(
     sketch: Sketch,
     spaces: list[ParameterSpace],
     strength: float,
     effort: float,
     progress: Progress,
-    previous: Mapping[int, ClusterShape] | None = None,
-    growth: Mapping[int, float] | None = None,
+    kept: Kept | None = None,
 ) -> tuple[Shaping, dict[int, ClusterShape]]:
-    """`spaces` holds the shape of every class, whether or not it has rows.
-
-    A cluster in `previous` keeps that shape and its place, at `growth` times the area.
-    """
+    """`spaces` holds the shape of every class, whether or not it has rows."""
     on_sphere = spaces[0].shape.on_sphere
     if not on_sphere and sketch.points[0].shape[1] < spaces[0].dims:
         raise ShapeError(
             f"This layout was made for a sphere's surface, and is too flat to fill the shape "
             f"{spaces[0].shape.name!r}. Fit that shape afresh."
         )
-    own = [spaces[cluster] for cluster in sketch.clusters]
-    if previous:
-        placements = keep_shapes(sketch, own, previous, growth or {}, effort, progress)
-    else:
-        placements = place_shapes(sketch, own, effort, progress)
-    maps: dict[int, Callable[[Tensor], Tensor]] = {}
-    interiors, frames, shapes = {}, {}, {}
-    for index, cluster in enumerate(progress.track(sketch.clusters, "Filling shapes")):
-        sites, count = _resolution(own[index], int(sketch.counts[index]))
-        shapes[cluster], draws = placements[index].described(count)
-        if on_sphere:
-            frames[cluster] = frame_of(draws)
-            draws = flattened(draws @ frames[cluster].T)
-        points = sketch.points[index]
-        if len(points) >= 8 * sites:
-            points = points[thinned(points, 4 * sites)]
-        contains = partial(_contains, shapes[cluster], frames.get(cluster))
-        if interior := interior_if_concave(contains, draws):
-            interiors[cluster] = interior
-        solidity = solidity_of(shapes[cluster], draws) if interior and not on_sphere else 1.0
-        maps[cluster] = fit_transport(points, draws, sites, solidity)
+    own, threads = [spaces[cluster] for cluster in sketch.clusters], torch.get_num_threads()
+    interiors, frames, shapes, jobs = {}, {}, {}, []
+    with one_thread():
+        if kept:
+            placements = keep_shapes(sketch, own, kept, effort, progress)
+        else:
+            placements = place_shapes(sketch, own, effort, progress)
+        for index, cluster in enumerate(sketch.clusters):
+            sites, count = _resolution(own[index], int(sketch.counts[index]))
+            shapes[cluster], draws = placements[index].described(count)
+            if on_sphere:
+                frames[cluster] = frame_of(draws)
+                draws = flattened(draws @ frames[cluster].T)
+            points = sketch.points[index]
+            if len(points) >= 8 * sites:
+                points = points[thinned(points, 4 * sites)]
+            contains = partial(_contains, shapes[cluster], frames.get(cluster))
+            if interior := interior_if_concave(contains, draws):
+                interiors[cluster] = interior
+            solidity = solidity_of(shapes[cluster], draws) if interior and not on_sphere else 1.0
+            jobs.append((points, draws, sites, solidity))
+        fitted = side_by_side(lambda job: fit_transport(*job), jobs, threads)
+        maps: dict[int, Callable[[Tensor], Tensor]] = dict(
+            zip(progress.track(sketch.clusters, "Filling shapes"), fitted, strict=True)
+        )
     return Shaping(maps, interiors, strength, frames), shapes
 
 

@@ -7,10 +7,13 @@ The map is applied several times, first with a wider ε. A single sharp one woul
 intact, and would snap sparse stretches onto the sites.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from sharp.blocks import in_blocks
 from sharp.layout.neighbours import class_means
@@ -46,10 +49,15 @@ class TransportMap:
         moved = in_blocks(self._carry, white, len(self.sites))
         return moved @ self.target_colouring + self.target_centre
 
+    @cached_property
+    def _passes(self) -> Tensor:
+        return _exponents(self.sites, self.potentials, self.blurs)
+
     def _carry(self, points: Tensor) -> Tensor:
-        for potential, blur in zip(self.potentials, self.blurs, strict=True):
-            points = _weights(points, self.sites, potential, blur) @ self.sites
-        return points
+        moving, sites = _lifted(points), _lifted(self.sites)
+        for exponents in self._passes:
+            moving = _averaged(sites, _kernel(exponents, moving))
+        return moving[:-1].T
 
 
 @dataclass(frozen=True)
@@ -75,16 +83,17 @@ class Target:
             source_whitening = 0 * source_whitening
         if points.shape[1] > len(self.centre):
             source_whitening = source_whitening @ _widest_axes(core, len(self.centre))
-        moving = ((points - source_centre) @ source_whitening).float()
+        moving = _lifted((points - source_centre) @ source_whitening).float()
         sites, shares, potentials = self.sites.float(), self.shares.float(), []
-        for index, blur in enumerate(self.blurs.tolist()):
+        for index, blur in enumerate(self.blurs.float()):
             potential = earlier.potentials[index].float() if earlier else blur * shares.log()
             # Absorbing the scaling halfway keeps it within float32's range.
             for count in [WARM_ITERATIONS] if earlier else [ITERATIONS // 2] * 2:
-                kernel, scaling = _sinkhorn(moving, sites, shares, potential, blur, count)
+                kernel = _kernel(_exponents(sites, potential, blur), moving)
+                scaling = _sinkhorn(kernel, shares, count)
                 potential = potential + blur * scaling.log()
             potentials.append(potential)
-            moving = ((scaling * sites.T) @ kernel.T / (kernel @ scaling)).T
+            moving = _averaged(scaling * _lifted(sites), kernel)
         fitted = TransportMap(
             source_centre,
             source_whitening,
@@ -94,7 +103,7 @@ class Target:
             self.centre,
             self.colouring,
         )
-        return fitted, moving.double() @ self.colouring + self.centre
+        return fitted, moving[:-1].T.double() @ self.colouring + self.centre
 
 
 def target_of(draws: Tensor, count: int, solidity: float = 1.0) -> Target:
@@ -133,19 +142,33 @@ def _sites(draws: Tensor, count: float) -> tuple[Tensor, Tensor, float]:
     return class_means(draws, cell), cell.bincount() / len(draws), spacing
 
 
-def _weights(points: Tensor, sites: Tensor, potential: Tensor, blur: float | Tensor) -> Tensor:
-    # |u|² is the same for every site, so the softmax doesn't need it.
-    offsets = (potential - sites.square().sum(1)) / blur
-    return torch.addmm(offsets, points, sites.T * (2 / blur)).softmax(1)
+def _lifted(points: Tensor) -> Tensor:
+    """(dims + 1, points), the last all ones: it adds offsets, and it totals weights."""
+    return pad(points.T, (0, 0, 0, 1), value=1.0)
 
 
-def _sinkhorn(
-    points: Tensor, sites: Tensor, shares: Tensor, potential: Tensor, blur: float, iterations: int
-) -> tuple[Tensor, Tensor]:
-    """The kernel, and the scaling of its columns with which every site receives its share."""
+def _exponents(sites: Tensor, potentials: Tensor, blurs: Tensor) -> Tensor:
+    """What takes lifted points to (g_j − |u − s_j|²)/ε in base 2, but for a term that all share."""
+    offsets = (potentials - sites.square().sum(1))[..., None]
+    slopes = 2 * sites.expand(*potentials.shape, -1)
+    return torch.cat([slopes, offsets], dim=-1) / (math.log(2) * blurs[..., None, None])
+
+
+def _kernel(exponents: Tensor, points: Tensor) -> Tensor:
+    """Each site's weight for each point, the largest being 1: (sites, points)."""
+    scores = exponents @ points
     # The floor keeps clear of denormal numbers, which are slow.
-    kernel = _weights(points, sites, potential, blur).clamp_(min=1e-18)
-    scaling = torch.ones_like(potential)
+    return scores.sub_(scores.amax(0)).clamp_(min=-60).exp2_()
+
+
+def _averaged(sites: Tensor, kernel: Tensor) -> Tensor:
+    sums = sites @ kernel
+    return sums / sums[-1]
+
+
+def _sinkhorn(kernel: Tensor, shares: Tensor, iterations: int) -> Tensor:
+    """The scaling of each site's weights with which every site receives its share."""
+    wanted, scaling = kernel.shape[1] * shares, torch.ones_like(shares)
     for _ in range(iterations):
-        scaling = (len(points) * shares / ((1 / (kernel @ scaling)) @ kernel)).clamp(1e-12, 1e12)
-    return kernel, scaling
+        scaling = (wanted / (kernel @ (scaling @ kernel).reciprocal_())).clamp_(1e-12, 1e12)
+    return scaling

@@ -1,0 +1,64 @@
+"""Running a fitted part in another precision, or on another device."""
+
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+Record = TypeVar("Record")
+
+CPU = torch.device("cpu")
+DOUBLE = torch.empty(0, dtype=torch.float64, device=CPU)
+SINGLE = DOUBLE.float()
+"""These two are examples, for a `like`."""
+
+
+def usable_devices() -> dict[str, torch.device]:
+    """By the names that users may give."""
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    names = ["cpu", *["cuda"][:count], *(f"cuda:{index}" for index in range(count))]
+    devices = {name: torch.device(name) for name in names}
+    return {"auto": devices.get("cuda", CPU), **devices}
+
+
+def single_precision_pays(device: torch.device | None = None) -> bool:
+    """A GPU is quick enough in float64. And a caller may have told torch to round float32."""
+    return (device or CPU) == CPU and torch.backends.mkldnn.matmul.fp32_precision in (
+        "none",
+        "ieee",
+    )
+
+
+def converted(record: Record, like: Tensor) -> Record:
+    """A record of float64 tensors, in the precision and on the device of `like`."""
+    if like.is_cpu and like.dtype == torch.float64:
+        return record
+    # The copy is kept for the next call, but not on a GPU, where a pickle would follow it.
+    kept = vars(record) if like.is_cpu else {}
+    if "_single" not in kept:
+        kept["_single"] = mapped(
+            record, lambda each: each.to(like if each.is_floating_point() else like.device)
+        )
+    return kept["_single"]
+
+
+def mapped(
+    value: Any, function: Callable[[Tensor], Any], finish: Callable[[Any, Any], None] | None = None
+) -> Any:
+    """A copy of a tree of records, with the function's result in place of each tensor.
+
+    `finish` is called with each record and its copy.
+    """
+    if isinstance(value, Tensor):
+        return function(value)
+    if isinstance(value, dict):
+        return {key: mapped(item, function, finish) for key, item in value.items()}
+    if not is_dataclass(value) or isinstance(value, type):
+        return value
+    own = {each.name: mapped(getattr(value, each.name), function, finish) for each in fields(value)}
+    copy = replace(value, **own)
+    if finish:
+        finish(value, copy)
+    return copy

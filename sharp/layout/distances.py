@@ -1,0 +1,51 @@
+"""Squared distances as one matrix product, and the least of them."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+FOLDS = 16
+_WHOLE_NUMBERS = {torch.float32: torch.int32, torch.float64: torch.int64}
+
+
+def as_queries(rows: Tensor) -> Tensor:
+    """`as_queries(a) @ as_references(b)` is |a_i − b_j|². Centre both first, or digits cancel."""
+    lengths = rows.square().sum(1, keepdim=True)
+    return torch.cat([rows, lengths, torch.ones_like(lengths)], dim=1)
+
+
+def as_references(rows: Tensor) -> Tensor:
+    lengths = rows.square().sum(1)[None]
+    return torch.cat([-2 * rows.T, torch.ones_like(lengths), lengths])
+
+
+def least(squares: Tensor, count: int) -> Tensor:
+    """The columns of each row's least squared distances, in order.
+
+    A minimum is far quicker than a ranking, so wide rows are folded first: the least values lie
+    in the folds that have the least minima.
+    """
+    if torch.compiler.is_exporting() or not squares.is_cpu:
+        return squares.topk(count, largest=False).indices
+    folds = min(round((squares.shape[1] / count) ** 0.5), FOLDS)
+    if folds < 4 or len(squares) < FOLDS:
+        return _ranked(squares, count)
+    width = squares.shape[1] // folds
+    best = _ranked(squares[:, : folds * width].unflatten(1, (folds, width)).amin(1), count)
+    columns = (best[:, None] + width * torch.arange(folds)[:, None]).flatten(1)
+    rest = torch.arange(folds * width, squares.shape[1]).expand(len(squares), -1)
+    columns = torch.cat([columns, rest], dim=1)
+    return columns.gather(1, _ranked(squares.gather(1, columns), count))
+
+
+def _ranked(squares: Tensor, count: int) -> Tensor:
+    """Like `topk`, but several times quicker, since numpy sorts integers in vector registers.
+
+    Positive floats sort as their bits do, and each one's last bits make way for its column.
+    """
+    width, whole = squares.shape[1], _WHOLE_NUMBERS[squares.dtype]
+    spare = (1 << (width - 1).bit_length()) - 1
+    keys = squares.view(whole).numpy() & ~spare
+    keys |= np.arange(width, dtype=keys.dtype)
+    keys.sort()
+    return torch.from_numpy(keys[:, :count] & spare).long()
