@@ -226,15 +226,15 @@ def test_a_solid_layout_goes_onto_the_sphere_but_not_the_reverse(blobs):
         ShaRP("sphere", n_components=3, effort=0.3).fit(X, y).reshape("cube")
 
 
-def shaped_ring_of(count, shape, dims=2, **kept):
+def shaped_ring_of(count, shape, dims=2, kept=None):
     """Shapes for the first `count` of five clusters: four around the origin, and one on it."""
     centres = torch.tensor([[1.0, 0], [0, 1], [-1, 0], [0, -1], [0, 0]]).double() / 2
     clusters = torch.arange(count).repeat(200)
-    with seeded(count + len(kept)), torch.no_grad():
+    with seeded(count + bool(kept)), torch.no_grad():
         positions = centres[clusters] + 0.1 * torch.randn(len(clusters), 2)
         spaces = ShapeChoice(shape, shape, {}, {}, dims).assign(range(count))
         sketch = sketch_of(clusters, positions)
-        shaping, shapes = fit_shaping(sketch, spaces, 1.0, 0.5, Progress(False), **kept)
+        shaping, shapes = fit_shaping(sketch, spaces, 1.0, 0.5, Progress(False), kept)
     points = shaping(clusters, positions)
     assert all(each.contains(points[clusters == c]).all() for c, each in shapes.items())
     return shapes
@@ -243,14 +243,16 @@ def shaped_ring_of(count, shape, dims=2, **kept):
 @pytest.mark.parametrize(("shape", "dims"), [("triangle", 2), ("sphere", 3)])
 def test_a_refit_without_changes_moves_no_shape(shape, dims):
     before = shaped_ring_of(4, shape, dims)
-    for cluster, after in shaped_ring_of(4, shape, dims, previous=before).items():
+    kept = {cluster: (old, 1.0) for cluster, old in before.items()}
+    for cluster, after in shaped_ring_of(4, shape, dims, kept).items():
         np.testing.assert_allclose(after.outline, before[cluster].outline, atol=1e-9)
 
 
 @pytest.mark.parametrize("growth", [0.5, 2])
 def test_kept_shapes_grow_in_place_and_a_new_one_stays_clear(growth):
     before = shaped_ring_of(4, "square")
-    after = shaped_ring_of(5, "square", previous=before, growth={0: growth})
+    kept = {cluster: (old, 1.0 if cluster else growth) for cluster, old in before.items()}
+    after = shaped_ring_of(5, "square", kept=kept)
     assert after[0].area == pytest.approx(growth * before[0].area, rel=1e-4)
     assert after[4].area == pytest.approx(np.mean([after[c].area for c in range(4)]), rel=0.1)
     for cluster, old in before.items():

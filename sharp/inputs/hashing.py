@@ -10,6 +10,8 @@ from sharp.inputs.rows import Rows, chunks
 from sharp.inputs.sampling import ranks_within
 
 COPIES_PER_UNIT = 8
+CACHE_SHARE = 64
+"""Rows are hashed in this much smaller chunks than usual, which stay in the cache."""
 
 
 def row_keys(rows: Rows, seed: int) -> NDArray[np.uint64]:
@@ -21,7 +23,8 @@ def row_keys(rows: Rows, seed: int) -> NDArray[np.uint64]:
         )
         keys = np.diff(totals[rows.indptr])
     else:
-        keys = np.concatenate([mixed(_bits(chunk)) @ salts for chunk in chunks(rows)])
+        parts = chunks(rows, CACHE_SHARE * rows.shape[1])
+        keys = np.concatenate([mixed(_bits(part)) @ salts for part in parts])
     return mixed(keys + salts[0])
 
 

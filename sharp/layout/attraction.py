@@ -71,7 +71,7 @@ def popularity(neighbours: Tensor, weights: Tensor) -> Tensor:
 
 
 def one_plus_square(offsets: Tensor) -> Tensor:
-    total = offsets[0].square().add_(1)
+    total = torch.addcmul(offsets.new_ones(()), offsets[0], offsets[0])
     for axis in offsets[1:]:
         total.addcmul_(axis, axis)
     return total

@@ -13,6 +13,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from sharp.hardware import CPU, DOUBLE
 from sharp.layout.attraction import Attraction, popularity
 from sharp.layout.repulsion import sampled_repulsion
 from sharp.layout.strays import tamed
@@ -49,24 +50,35 @@ class Flow:
 
 @one_thread()
 def lay_out(
-    features: Tensor, neighbours: Tensor, dims: int, effort: float, progress: Progress
+    features: Tensor,
+    neighbours: Tensor,
+    dims: int,
+    effort: float,
+    progress: Progress,
+    device: torch.device = CPU,
 ) -> Tensor:
     """Run the flow from a PCA start: (rows, dims)."""
     schedule = [
         (1 - done, REPULSION * min(0.06 + done / WARM_UP, 1)) for done in _shares(STEPS * effort)
     ]
     start = principal_start(features, dims)
-    return _annealed(start, neighbours, progress.track(schedule, "Laying out"))
+    return _annealed(start, neighbours, progress.track(schedule, "Laying out"), device)
 
 
 @one_thread()
-def refine(layout: Tensor, neighbours: Tensor, effort: float, progress: Progress) -> Tensor:
+def refine(
+    layout: Tensor,
+    neighbours: Tensor,
+    effort: float,
+    progress: Progress,
+    device: torch.device = CPU,
+) -> Tensor:
     """Go on from a layout under another graph, which keeps its large-scale arrangement."""
     schedule = [
         (REFINING_RATE * (1 - done), REFINING_REPULSION)
         for done in _shares(REFINING_STEPS * effort)
     ]
-    return _annealed(layout, neighbours, progress.track(schedule, "Refining"))
+    return _annealed(layout, neighbours, progress.track(schedule, "Refining"), device)
 
 
 def normalized(layout: Tensor) -> Tensor:
@@ -89,19 +101,24 @@ def principal_start(features: Tensor, dims: int) -> Tensor:
     return start + 0.01 * torch.randn_like(start)
 
 
-def _annealed(start: Tensor, neighbours: Tensor, schedule: Iterable[tuple[float, float]]) -> Tensor:
+def _annealed(
+    start: Tensor, neighbours: Tensor, schedule: Iterable[tuple[float, float]], device: torch.device
+) -> Tensor:
     """Take a step for each rate and strength of repulsion."""
+    order = torch.randperm(len(start))
+    places = order.argsort()
+    neighbours = places[neighbours[order]]
     weights = torch.arange(1, neighbours.shape[1] + 1, dtype=torch.float32) ** -RANK_DECAY
     weights = (weights / weights.sum())[:, None]
-    attraction = Attraction(neighbours, weights)
+    attraction = Attraction(neighbours.to(device), weights.to(device))
     # A hub has so many edges that a full step would overshoot.
-    mobility = (3 / (1 + popularity(neighbours, weights))).clamp(max=1).float()
-    flow = Flow.still(start.T.float().contiguous())
+    mobility = (3 / (1 + popularity(neighbours, weights))).clamp(max=1).float().to(device)
+    flow = Flow.still(start[order].T.float().contiguous().to(device))
     for rate, repulsion in schedule:
-        force = (repulsion * sampled_repulsion(flow.state)).clamp_(-2, 2)
+        force = sampled_repulsion(flow.state).mul_(repulsion).clamp_(-2, 2)
         force += attraction.force(flow.state)
         flow = flow.stepped(force.mul_(mobility), rate, MOMENTUM)
-    return flow.state.T.double()
+    return flow.state.T.to(DOUBLE)[places]
 
 
 def _shares(steps: float) -> list[float]:

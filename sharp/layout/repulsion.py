@@ -9,14 +9,22 @@ PARTNERS = 24
 
 
 def sampled_repulsion(state: Tensor) -> Tensor:
-    """The force, estimated from a few random partners of each row."""
-    # Partners are shifted views of one permutation, so a single gather serves them all.
-    n_rows = state.shape[1]
-    count = min(PARTNERS, n_rows)
-    order = torch.randperm(n_rows)
-    partners = state[:, torch.cat([order, order[: count - 1]])].unfold(1, n_rows, 1)
-    pushes = state[:, None] - partners
-    return pushes.div_(one_plus_square(pushes).square_()).mean(1)
+    """The force, estimated from a few partners of each row. The rows must be in a random order.
+
+    Partners are then shifted views of the state, and each pair's push serves both its rows.
+    """
+    dims, n_rows = state.shape
+    count, shift = min(PARTNERS // 2, n_rows), int(torch.randint(n_rows, ()))
+    ring = torch.cat([state[:, shift:], state, state[:, :count]], dim=1)[:, : n_rows + count - 1]
+    padded = state.new_empty(dims, count, n_rows + count)
+    padded[..., n_rows:] = 0
+    pushes = torch.sub(state[:, None], ring.unfold(1, n_rows, 1), out=padded[..., :n_rows])
+    spreads = one_plus_square(pushes)
+    pushes.div_(spreads.mul_(spreads))
+    # Read in lines that are one shorter, each partner's pushes stand in one column.
+    reactions = padded.flatten(1)[:, :-count].unflatten(1, (count, -1)).sum(1)
+    reactions[:, : count - 1] += reactions[:, n_rows:]
+    return pushes.sum(1).sub_(reactions[:, :n_rows].roll(shift, 1)).div_(2 * count)
 
 
 class ExactRepulsion:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -45,8 +44,16 @@ class LayoutEncoder:
     """A bound on what float32 changes in a logit. Infinite if the rows need float64 throughout."""
 
     def read(self, rows: Rows, like: Tensor = DOUBLE) -> "_Reading":
-        own = converted(self, like)
-        return _Reading(self, own, rows, *own.preparation.reduced(rows, like))
+        working = converted(self, like)
+        features, residuals = working.preparation.reduced(rows, like)
+        logits = working.classifier(features).to(DOUBLE)
+        if like.dtype == torch.float32:
+            # Rounding must never choose the cluster, so close calls are made again.
+            rivals = (logits >= logits.amax(1, keepdim=True) - self.rounding).sum(1)
+            if len(close := (rivals != 1).nonzero()[:, 0]):
+                logits[close] = self.read(rows[close.numpy()]).logits
+        clusters = self.exceptions(rows, logits.argmax(1))
+        return _Reading(working, features, residuals, logits, clusters)
 
     def pass_over(self, rows: Rows, device: torch.device, progress: Progress) -> Pass:
         if device != CPU and rows.shape[0] >= GPU_ROWS:
@@ -58,10 +65,11 @@ class LayoutEncoder:
         """The encoder with its `rounding`, if float32 places these rows as float64 does."""
         exact, rough = self.read(probes), replace(self, rounding=0.0).read(probes, SINGLE)
         error = float((exact.logits - rough.logits)[:, [*self.locators]].abs().max())
+        wanted, found = exact.positions, rough.positions
         for rows in members(exact.clusters).values():
-            points = exact.positions[rows]
+            points = wanted[rows]
             radius = (points - points.mean(0)).norm(dim=1).median()
-            strayed = (points - rough.positions[rows]).abs().max()
+            strayed = (points - found[rows]).abs().max()
             if radius > COLLAPSED and not strayed < POSITION_ERROR * radius:
                 return self
         return replace(self, rounding=SAFETY * error) if error < LOGIT_ERROR else self
@@ -79,34 +87,20 @@ class LayoutEncoder:
         return self.preparation.restore(codes)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Reading:
-    """Each answer is worked out by `working` when it is first asked for, and given as `DOUBLE`."""
+    """The properties are worked out only if they are asked for."""
 
     encoder: LayoutEncoder
-    working: LayoutEncoder
-    rows: Rows
     features: Tensor
     residuals: Tensor
+    logits: Tensor
+    clusters: Tensor
 
-    @cached_property
-    def logits(self) -> Tensor:
-        logits = self.working.classifier(self.features).to(DOUBLE)
-        if self.features.dtype == torch.float32:
-            # Rounding must never choose the cluster, so close calls are made again.
-            rivals = (logits >= logits.amax(1, keepdim=True) - self.encoder.rounding).sum(1)
-            if len(close := (rivals != 1).nonzero()[:, 0]):
-                logits[close] = self.encoder.read(self.rows[close.numpy()]).logits
-        return logits
-
-    @cached_property
-    def clusters(self) -> Tensor:
-        return self.encoder.exceptions(self.rows, self.logits.argmax(1))
-
-    @cached_property
+    @property
     def positions(self) -> Tensor:
-        return self.working.locate(self.features, self.clusters).to(DOUBLE)
+        return self.encoder.locate(self.features, self.clusters).to(DOUBLE)
 
     @property
     def novelty(self) -> Tensor:
-        return self.working.novelty(self.features, self.residuals).to(DOUBLE)
+        return self.encoder.novelty(self.features, self.residuals).to(DOUBLE)

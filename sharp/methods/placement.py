@@ -35,12 +35,13 @@ class Placement:
 def placement(projection: Projection, classes: NDArray[Any], rows: Rows, run: Pass) -> Placement:
     def answers(chunk: Rows) -> list[Tensor]:
         each = projection.encoder.read(chunk, run.like)
+        positions = each.positions
         return [
-            projection.drawn(each.clusters, each.positions, run.like),
+            projection.drawn(each.clusters, positions, run.like),
             each.clusters,
             confidence_in(each.clusters, each.logits),
             each.novelty,
-            projection.part_numbers(each.clusters, each.positions),
+            projection.part_numbers(each.clusters, positions),
         ]
 
     points, clusters, *others = (each.numpy() for each in run(answers, rows))

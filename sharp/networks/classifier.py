@@ -35,6 +35,8 @@ LIFT = 0.1
 MAX_FLATTERY = 0.07
 """The share of all rows that may be drawn in their class only because they were trained on."""
 JUDGED_ROWS = 3000
+JUDGED_FOUND_ROWS = 1200
+"""Fewer, since their accuracy only picks the ridge, and isn't reported."""
 JUDGED_PER_CLASS = 50
 HUMBLING_ROUNDS = 30
 SMOOTHING = (0.0, 0.1, 1.0)
@@ -95,7 +97,8 @@ def fit_classifier(
     unit = units(copies[known])
     targets, sizes = class_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
     design = activations(features[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])])
-    prior, judged = targets.mean(0), torch.randperm(len(targets))[:JUDGED_ROWS]
+    prior = targets.mean(0)
+    judged = torch.randperm(len(targets))[: JUDGED_ROWS if given else JUDGED_FOUND_ROWS]
     gram, wanted = gram_matrix(design), targets[judged]
     candidates = [
         _Candidate(path, solution, prior, wanted, sizes[judged])

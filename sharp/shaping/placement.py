@@ -178,7 +178,7 @@ class _Scene:
             params, seed = family.params(family.raw), draw_seed()
             draws = family.draws(params, seed)
             total = total + AREA_WEIGHT * family.growth(draws, seed).square().sum()
-            slices = (self.axes @ draws.mT).sort().values
+            slices = self._slices(draws)
             walls = (draws @ self.walls[family.clusters]).amax(1).relu().square().sum(1)
             total = total + self._own_loss(family, params, slices).sum()
             total = total + (SECTOR_WEIGHT * walls / self.sides[family.clusters] ** 2).sum()
@@ -194,7 +194,7 @@ class _Scene:
         draws = family.draws(params, 0)  # the same noise for every trial, so that they compare
         if family.slide is not None:
             draws = draws - draws.mean(1, keepdim=True) + self.centres[family.clusters, None]
-        return self._own_loss(family, params, (self.axes @ draws.mT).sort().values)
+        return self._own_loss(family, params, self._slices(draws))
 
     def _own_loss(self, family: Family, params: Params, slices: Tensor) -> Tensor:
         """The terms that don't depend on other clusters: (clusters,)."""
@@ -204,6 +204,11 @@ class _Scene:
         distance = errors.square().mean((1, 2)) / self.spreads[clusters] ** 2
         regularization = family.space.regularization(params)
         return DATA_WEIGHT * distance + regularization
+
+    def _slices(self, draws: Tensor) -> Tensor:
+        """Each cluster's draws along each axis, in order. numpy sorts several times quicker."""
+        along = self.axes @ draws.mT
+        return along.gather(2, torch.from_numpy(along.detach().numpy().argsort()))
 
     def _middles(self) -> Tensor:
         return self._joined([family.middles() for family in self.families])
