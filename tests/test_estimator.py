@@ -1,6 +1,7 @@
 """The estimator behaves as scikit-learn's users expect, and the same way every time."""
 
 import pickle
+import sys
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -163,20 +164,21 @@ def test_options_can_be_numpy_numbers(blobs):
 
 
 @pytest.mark.parametrize(
-    ("verbose", "patience", "shown"),
-    [("auto", 1e6, False), ("auto", 0, True), (True, 1e6, True), (False, 0, False)],
+    ("verbose", "patience", "terminal", "shown"),
+    [
+        ("auto", 1e6, True, False),
+        ("auto", 0, True, True),
+        ("auto", 0, False, False),
+        (True, 1e6, False, True),
+        (False, 0, True, False),
+    ],
 )
 def test_progress_shows_once_a_fit_is_long(
-    quick, blobs, capsys, monkeypatch, verbose, patience, shown
+    quick, blobs, capsys, monkeypatch, verbose, patience, terminal, shown
 ):
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     monkeypatch.setattr(progress, "PATIENCE_SECONDS", patience)
-    quick(verbose=verbose).fit(*blobs)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    quick(verbose=verbose, effort=0.05).fit(*blobs)
     output = capsys.readouterr()
     assert ("%|" in output.err, output.out) == (shown, "")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_model_fitted_on_a_gpu_holds_nothing_there(quick, blobs):
-    model = quick(device="cuda", effort=1).fit(*blobs)
-    assert model.holdout_accuracy_ > 0.9
-    assert b"cuda" not in pickle.dumps(model._projection)

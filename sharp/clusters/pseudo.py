@@ -55,7 +55,7 @@ def _natural(
         graph = neighbour_graph(features, GRAPH_NEIGHBOURS, settings.device)
     graph = graph[:, :GRAPH_NEIGHBOURS]
     if layout is None:
-        layout = lay_out(features, graph, 2, settings.effort, settings.progress)
+        layout = lay_out(features, graph, 2, settings.effort, settings.progress, settings.device)
     return natural_clusters(features, layout, graph)
 
 

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
-from sharp.hardware import DOUBLE
+from sharp.hardware import CPU, DOUBLE, converted
 from sharp.inputs.rows import Rows, chunks, float_type
 from sharp.randomness import draw_seed
 
@@ -38,8 +38,9 @@ class Preparation:
     """The length past which rows are drawn in or, for cosine, the length that is restored."""
     components: Tensor | None
 
-    def features(self, rows: Rows) -> Tensor:
-        return self.reduced(rows)[0]
+    def features(self, rows: Rows, device: torch.device = CPU) -> Tensor:
+        """Worked out on the device, and given on the CPU."""
+        return self.reduced(rows, DOUBLE.to(device))[0].cpu()
 
     def reduced(self, rows: Rows, like: Tensor = DOUBLE) -> tuple[Tensor, Tensor]:
         """The features, and each row's distance from the span of the components, in their units.
@@ -118,7 +119,7 @@ class Preparation:
         if sparse.issparse(scaled):
             return torch.from_numpy(scaled @ self.components.numpy())
         scaled = torch.as_tensor(scaled)
-        return scaled @ self.components.to(scaled)
+        return scaled @ converted(self, scaled).components
 
 
 def fit_preparation(
@@ -127,6 +128,7 @@ def fit_preparation(
     cosine: bool,
     n_components: int | None,
     weights: ArrayLike | None = None,
+    device: torch.device = CPU,
 ) -> Preparation:
     """`weights` multiply each column's squared differences, after `scale`."""
     n_rows, width = rows.shape
@@ -156,7 +158,8 @@ def fit_preparation(
     if kept is None:
         return plain
     drawn_in = (lengths * plain._stretch(lengths)).float()
-    return replace(plain, components=_components([part for part, _ in parts], drawn_in, kept))
+    directions = [part for part, _ in parts]
+    return replace(plain, components=_components(directions, drawn_in, kept, device))
 
 
 def _column_scaling(rows: Rows, scale: Scale) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -194,12 +197,14 @@ def _single(scaled: Rows, lengths: Tensor) -> tuple[Rows, Tensor]:
     return torch.from_numpy(scaled).mul_(shrink).float(), lengths
 
 
-def _components(directions: list[Rows], lengths: Tensor, count: int) -> Tensor:
+def _components(
+    directions: list[Rows], lengths: Tensor, count: int, device: torch.device
+) -> Tensor:
     """The leading right singular vectors of the rows with these directions and lengths."""
     if sparse.issparse(directions[0]):
         matrix = sparse.vstack(directions).multiply(lengths.numpy()[:, None]).tocsr()
         axes = randomized_svd(matrix, min(count, *matrix.shape), n_iter=3, random_state=draw_seed())
         return torch.from_numpy(axes[2].T).double().contiguous()
-    matrix = torch.cat(directions).mul_(lengths[:, None])
+    matrix = torch.cat(directions).mul_(lengths[:, None]).to(device)
     axes = torch.svd_lowrank(matrix, q=min(count + 10, *matrix.shape), niter=2)[2]
-    return axes[:, :count].double().contiguous()
+    return axes[:, :count].to(DOUBLE).contiguous()

@@ -59,8 +59,11 @@ class Attraction:
     def _force(self, offsets: Tensor, spreads: Tensor) -> Tensor:
         pulls = offsets.mul_(self._weights[offsets.dtype] / spreads)
         force = pulls.sum(1)
-        for axis, pull in zip(force, pulls.neg_(), strict=True):
-            axis.scatter_add_(0, self._ends, pull.flatten())
+        for axis, pull in zip(force, pulls.neg_().flatten(1), strict=True):
+            if axis.is_cpu:
+                axis.scatter_add_(0, self._ends, pull)
+            else:  # where a scatter adds in any order, so that a seed wouldn't repeat the result
+                axis.index_put_((self._ends,), pull, accumulate=True)
         return force
 
 

@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor
 
-from sharp.blocks import in_blocks
+from sharp.blocks import BLOCK_CELLS, in_blocks
 from sharp.hardware import single_precision_pays
 from sharp.layout.distances import as_queries, as_references, least
 
+FEWEST_QUERIES = 128
+"""In a block: with fewer, most of a product's time goes on fetching the rows."""
 SINGLE_PRECISION = 1e-4
 """A search in float32 is trusted for distances past this share of a row's own length, squared."""
 
@@ -19,7 +21,7 @@ def nearest(
     found = in_blocks(
         lambda block: least(as_queries(block) @ references, count),
         queries.to(device),
-        len(rows) // 4 + 1,
+        min(len(rows) // 4 + 1, BLOCK_CELLS // FEWEST_QUERIES) if references.is_cpu else len(rows),
     )
     return found.to(queries.device)
 

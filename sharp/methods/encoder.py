@@ -45,7 +45,7 @@ class LayoutEncoder:
 
     def read(self, rows: Rows, like: Tensor = DOUBLE) -> "_Reading":
         working = converted(self, like)
-        features, residuals = working.preparation.reduced(rows, like)
+        features, residuals = self.preparation.reduced(rows, like)
         logits = working.classifier(features).to(DOUBLE)
         if like.dtype == torch.float32:
             # Rounding must never choose the cluster, so close calls are made again.

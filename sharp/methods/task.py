@@ -30,4 +30,4 @@ class Task:
         settings = self.settings
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
         cosine = settings.metric == "cosine"
-        return fit_preparation(sample, settings.scale, cosine, kept, self.weights)
+        return fit_preparation(sample, settings.scale, cosine, kept, self.weights, settings.device)

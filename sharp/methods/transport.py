@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sharp.clusters.joins import connectivity, separate_parts
 from sharp.clusters.pseudo import pseudo_labels
-from sharp.hardware import single_precision_pays
+from sharp.hardware import converted, single_precision_pays
 from sharp.inputs.hashing import distinct_rows
 from sharp.inputs.labels import UNKNOWN, Labels
 from sharp.inputs.preparation import Preparation
@@ -42,7 +42,7 @@ def fit(task: Task) -> Fit:
     preparation = task.preparation(sample, COMPONENTS)
     # Copies of a row would fill its neighbourhood, and so cut it off from the rest.
     sample, copies = distinct_rows(sample)
-    features = preparation.features(sample)
+    features = preparation.features(sample, settings.device)
     chosen = chosen.new_empty(len(features)).scatter_(0, copies, chosen)
     graph, layout = _plain_layout(task, preparation, features, chosen)
 
@@ -60,7 +60,8 @@ def fit(task: Task) -> Fit:
     labelled = (sample, labels) if task.labels is None else (rows, task.labels)
     exceptions = _exceptions(*labelled, preparation, classifier, settings)
     # From here on rows go by their predicted class, so no wrong label can shape the picture.
-    clusters = exceptions(sample, classifier(features).argmax(1))
+    moved = features.to(settings.device)
+    clusters = exceptions(sample, converted(classifier, moved)(moved).argmax(1).cpu())
     present = clusters.unique()
     pulls = graph
     if task.graph is None and task.layout is None:
@@ -76,22 +77,24 @@ def fit(task: Task) -> Fit:
         preparation, restricted(classifier, present), exceptions.within(present), locators
     )
     encoder = replace(encoder, usual_distance=usual_novelty(encoder, sample))
-    if single := rows.dtype == np.float32 and single_precision_pays():
+    if rows.dtype == np.float32 and single_precision_pays():
         encoder = encoder.tried_in_single(sample[stratified_sample(clusters, PROBES).numpy()])
 
-    positions = encoder.locate(features, clusters)
+    if sample is rows and encoder.rounding == math.inf:
+        all_clusters, all_positions = clusters, encoder.locate(features, clusters)
+    else:
+        all_clusters, all_positions = encode_all(encoder, rows, settings.device, settings.progress)
+    clusters, positions = all_clusters[chosen], all_positions[chosen]
     anchors = fit_anchors(clusters, positions, features)
     joins = connectivity(features, graph, clusters, len(labels.classes))
     parts = separate_parts(features, graph, clusters, positions)
     parts = {cluster: own for cluster, own in parts.items() if cluster != labels.noise}
-    if sample is not rows or single:
-        clusters, positions = encode_all(encoder, rows, settings.device, settings.progress)
-    shaped = clusters != (UNKNOWN if labels.noise is None else labels.noise)
-    sketch = sketch_of(clusters[shaped], positions[shaped])
+    shaped = all_clusters != (UNKNOWN if labels.noise is None else labels.noise)
+    sketch = sketch_of(all_clusters[shaped], all_positions[shaped])
     plain = Projection(encoder, sketch, anchors, None, {}, labels.noise, parts)
     kept = earlier.shapes(labels.classes, sketch, spaces) if earlier else None
     projection = plain.reshaped(spaces, settings, task.seed, kept)
-    return Fit(projection, labels.classes, clusters, positions, holdout, joins)
+    return Fit(projection, labels.classes, all_clusters, all_positions, holdout, joins)
 
 
 def _exceptions(
@@ -123,16 +126,17 @@ def _plain_layout(
 ) -> tuple[Tensor, Tensor]:
     """The neighbour graph and the layout of the chosen rows, before any label acts."""
     settings, graph, layout = task.settings, task.graph, task.layout
-    dims, effort, progress = task.choice.layout_dims, settings.effort, settings.progress
+    dims, effort = task.choice.layout_dims, settings.effort
+    progress, device = settings.progress, settings.device
     if layout is None and graph is not None:
         # All rows are laid out, since a sample would lose most of the edges.
         leading = [preparation.features(part)[:, :START_COLUMNS] for part in chunks(task.rows)]
-        layout = lay_out(torch.cat(leading), graph, dims, effort, progress)
-        layout = refine(layout, graph, effort, progress)
+        layout = lay_out(torch.cat(leading), graph, dims, effort, progress, device)
+        layout = refine(layout, graph, effort, progress, device)
     if graph is None:
         graph = neighbour_graph(features, settings.n_neighbors, settings.device)
     if layout is None:
-        return graph, lay_out(features, graph, dims, effort, progress)
+        return graph, lay_out(features, graph, dims, effort, progress, device)
     if len(chosen) < len(graph):
         graph = neighbour_graph(layout[chosen], settings.n_neighbors, settings.device)
     return graph, layout[chosen]
@@ -147,6 +151,6 @@ def _blended_layout(
     settings: Settings,
 ) -> tuple[Tensor, Tensor]:
     graph = blended_graph(features, graph, clusters, blend, settings.device)
-    layout = refine(layout, graph, settings.effort, settings.progress)
+    layout = refine(layout, graph, settings.effort, settings.progress, settings.device)
     # At 1 a class's rows are all the same input, and only the solver's noise would spread them.
     return graph, class_means(layout, clusters)[clusters] if blend == 1 else layout

@@ -75,7 +75,7 @@ class Locator:
         near = least(squares, NEIGHBOURS)
         squares = squares.gather(1, near)
         # Slightly past the last one, so that equally distant prototypes share the weight.
-        rims = 1.001 * squares[:, -1:].abs() + ROUNDING * queries[:, -2:-1] + 1e-30
+        rims = 1.001 * squares.amax(1, keepdim=True).abs() + ROUNDING * queries[:, -2:-1] + 1e-30
         weights = (1 - squares / rims).clamp_(1e-3, 1) ** 3
         return torch.cat([weights[..., None], embedding(near, self.positions)], dim=2)
 
