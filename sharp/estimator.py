@@ -2,8 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import Any, Literal, Self
@@ -20,7 +19,7 @@ from sharp.clusters.joins import LINKED
 from sharp.config import read_config
 from sharp.errors import LabelWarning
 from sharp.files.model import read_model, write_model
-from sharp.hardware import CPU, usable_devices
+from sharp.hardware import CPU, plain_torch, usable_devices
 from sharp.inputs.distributed import Distributed, computed, is_dask
 from sharp.inputs.labels import encoded_labels
 from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
@@ -164,7 +163,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_components: int = 2,
         scale: Literal["minmax", "standard"] | None = None,
         effort: float = 1.0,
-        max_rows: int = 12_000,
+        max_rows: int = 25_000,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | Literal["auto"] = "auto",
@@ -240,7 +239,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if is_dask(X):
             return self.transform(X)
         run = self._pass_over(rows, progress)
-        with _plain_torch():
+        with plain_torch():
             (points,) = run(
                 lambda *chunk: [fit.projection.drawn(*chunk, like=run.like)],
                 fit.clusters,
@@ -254,7 +253,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if is_dask(X):
             return self._lazily("transform", X, None, self._n_features_out)
         rows = self._checked(X)
-        with _plain_torch():
+        with plain_torch():
             points = self._projection.project(rows, self._pass_over(rows))
         return points.numpy().astype(float_type(rows))
 
@@ -270,7 +269,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             )
         restored = np.empty((len(points), self.n_features_in_), dtype=points.dtype)
         width = max(self.n_features_in_, 512)
-        with _plain_torch():
+        with plain_torch():
             for part, out in zip(chunks(points, width), chunks(restored, width), strict=True):
                 out[:] = self._projection.invert(torch.from_numpy(part.astype(np.float64)))
         return restored
@@ -297,7 +296,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def place(self, X: Any) -> Placement:
         """Each row's point, cluster, confidence, novelty and part, in one pass over X."""
         rows = self._checked(X)
-        with _plain_torch():
+        with plain_torch():
             return placement(self._projection, self.classes_, rows, self._pass_over(rows))
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -345,7 +344,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"}
         )
         spaces = model._shape_choice(settings).assign(self.classes_.tolist())
-        with _plain_torch():
+        with plain_torch():
             if changes.keys() == {"shape_strength"} and (shaping := self._projection.shaping):
                 # The shapes stay where they are, which a refit or steering may have chosen.
                 shaping = replace(shaping, strength=settings.shape_strength)
@@ -427,7 +426,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
         dims = {settings.n_components, choice.layout_dims}
         earlier = None if init is None else self._earlier(init, X, layout)
-        with _plain_torch(), seeded(seed, settings.device):
+        with plain_torch(), seeded(seed, settings.device):
             task = Task(
                 rows,
                 labels,
@@ -490,7 +489,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _each_row(self, X: Any, answer: Callable[[Reading], Tensor]) -> NDArray[Any]:
         rows = self._checked(X)
         run, encoder = self._pass_over(rows), self._projection.encoder
-        with _plain_torch():
+        with plain_torch():
             return run(lambda chunk: [answer(encoder.read(chunk, run.like))], rows)[0].numpy()
 
     def _pass_over(self, rows: Rows, progress: Progress | None = None) -> Pass:
@@ -505,10 +504,3 @@ def load(path: str | PathLike[str]) -> ShaRP:
     model, fitted = ShaRP(**content["options"]), content["fitted"]
     model.__dict__.update({name: fitted[name] for name in _SAVED if name in fitted})
     return model
-
-
-@contextmanager
-def _plain_torch() -> Iterator[None]:
-    """Undo the modes that a caller may have switched torch into."""
-    with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):
-        yield

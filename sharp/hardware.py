@@ -1,6 +1,7 @@
-"""Running a fitted part in another precision, or on another device."""
+"""Devices and precisions: which there are, and running a fitted part in another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -21,6 +22,13 @@ def usable_devices() -> dict[str, torch.device]:
     names = ["cpu", *["cuda"][:count], *(f"cuda:{index}" for index in range(count))]
     devices = {name: torch.device(name) for name in names}
     return {"auto": devices.get("cuda", CPU), **devices}
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Undo the modes that a caller may have switched torch into."""
+    with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):
+        yield
 
 
 def single_precision_pays(device: torch.device | None = None) -> bool:

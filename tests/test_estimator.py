@@ -1,8 +1,8 @@
 """The estimator behaves as scikit-learn's users expect, and the same way every time."""
 
 import pickle
-import sys
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np

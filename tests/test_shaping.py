@@ -14,7 +14,8 @@ from sharp import ShaRP
 from sharp.progress import Progress
 from sharp.randomness import seeded
 from sharp.shapes.choice import ShapeChoice
-from sharp.shaping.shaping import fit_shaping
+from sharp.shaping.moulds import fit_moulds
+from sharp.shaping.shaping import fill
 from sharp.shaping.sketch import sketch_of
 
 SHAPES = ["ellipse", "square", "triangle"]
@@ -234,7 +235,9 @@ def shaped_ring_of(count, shape, dims=2, kept=None):
         positions = centres[clusters] + 0.1 * torch.randn(len(clusters), 2)
         spaces = ShapeChoice(shape, shape, {}, {}, dims).assign(range(count))
         sketch = sketch_of(clusters, positions)
-        shaping, shapes = fit_shaping(sketch, spaces, 1.0, 0.5, Progress(False), kept)
+        moulds = fit_moulds(sketch, spaces, 0.5, Progress(False), kept)
+        shaping = fill(sketch, moulds, 1.0, Progress(False))
+    shapes = {cluster: mould.shape for cluster, mould in moulds.items()}
     points = shaping(clusters, positions)
     assert all(each.contains(points[clusters == c]).all() for c, each in shapes.items())
     return shapes

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from sharp.clusters.natural import Gaps
+from sharp.clusters.natural import Gaps, size_ranks
 from sharp.layout.neighbours import class_means, nearest, neighbour_graph
 from sharp.shaping.sketch import members
 from sharp.threads import one_thread
@@ -16,7 +16,9 @@ from sharp.threads import one_thread
 LINKED = 0.25
 """Clusters count as joined from this connectivity up."""
 APART = 0.05
-"""Parts count as separate only under this one."""
+"""Under this one, parts have hardly an edge between them."""
+WHOLE = 0.5
+"""From this one up they are one, however far their middles lie apart, as on a bent sheet."""
 FAR = 2.5
 """A separation that speaks for itself: adjoining pieces of an even body have 1.5."""
 NEEDED = {True: FAR, None: 1.9, False: 1.0}
@@ -121,13 +123,15 @@ def separate_parts(
         joined = torch.ones_like(strengths[span, span], dtype=torch.bool).triu(1)
         for pair in joined.nonzero():
             sides = [groups == span.start + part for part in pair]
-            weak = strengths[*span.start + pair] < APART
-            needed = NEEDED[gaps.touching(*sides)] if weak else FAR
-            joined[*pair] = _separation(*(features[side] for side in sides)) < needed
+            if (strength := strengths[*span.start + pair]) < WHOLE:
+                needed = NEEDED[gaps.touching(*sides)] if strength < APART else FAR
+                joined[*pair] = _separation(*(features[side] for side in sides)) < needed
         count, merged = connected_components(joined.numpy())
         if count > 1:
-            parts = candidates[cluster]
-            found[cluster] = Parts(parts.points, torch.from_numpy(merged).long()[parts.numbers])
+            parts, own = candidates[cluster], groups[clusters == cluster] - span.start
+            numbers = torch.from_numpy(merged).long()
+            ranks = size_ranks(numbers[own])
+            found[cluster] = Parts(parts.points, ranks[numbers][parts.numbers])
     return found
 
 

@@ -106,6 +106,11 @@ def layout_cells(layout: Tensor, count: int) -> Tensor:
     return cells
 
 
+def size_ranks(groups: Tensor) -> Tensor:
+    """Each group's place by its number of rows; 0 is the largest."""
+    return groups.bincount().argsort(descending=True, stable=True).argsort()
+
+
 def edge_counts(groups: Tensor, neighbours: Tensor) -> Tensor:
     """How many edges join each pair of groups, in either direction."""
     count = int(groups.max()) + 1

@@ -6,7 +6,7 @@ from sklearn.base import clone
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sharp.clusters.natural import natural_clusters
+from sharp.clusters.natural import natural_clusters, size_ranks
 from sharp.inputs.labels import MAX_CLASSES, Labels
 from sharp.layout.flow import lay_out
 from sharp.layout.neighbours import nearest, neighbour_graph
@@ -96,7 +96,7 @@ def _from_estimator(points: Tensor, settings: Settings) -> Tensor:
 
 
 def _largest_first(clusters: Tensor) -> Tensor:
-    return clusters.bincount().argsort(descending=True, stable=True).argsort()[clusters]
+    return size_ranks(clusters)[clusters]
 
 
 def _labels(clusters: Tensor) -> Labels:

@@ -7,7 +7,7 @@ from sharp.blocks import BLOCK_CELLS, in_blocks
 from sharp.hardware import single_precision_pays
 from sharp.layout.distances import as_queries, as_references, least
 
-FEWEST_QUERIES = 128
+FEWEST_QUERIES = 256
 """In a block: with fewer, most of a product's time goes on fetching the rows."""
 SINGLE_PRECISION = 1e-4
 """A search in float32 is trusted for distances past this share of a row's own length, squared."""
@@ -27,14 +27,21 @@ def nearest(
 
 
 def nearest_among(
-    features: Tensor, asked: Tensor, count: int, device: torch.device | None = None
+    features: Tensor,
+    asked: Tensor,
+    count: int,
+    device: torch.device | None = None,
+    guess: Tensor | None = None,
 ) -> Tensor:
-    """`nearest(features[asked], features)`, in single precision for the rows that allow it."""
+    """`nearest(features[asked], features)`, in single precision for the rows that allow it.
+
+    `guess` is the answer of another search in single precision, to use instead.
+    """
     features = features - features.mean(0)
     queries = features[asked]
     if not single_precision_pays(device):
         return nearest(queries, features, count, device)
-    found = nearest(queries.float(), features.float(), count)
+    found = nearest(queries.float(), features.float(), count) if guess is None else guess
     rims = (queries - features[found[:, -1]]).square().sum(1)
     if (blurred := rims < SINGLE_PRECISION * queries.square().sum(1)).any():
         found[blurred] = nearest(queries[blurred], features, count)
@@ -42,24 +49,20 @@ def nearest_among(
 
 
 def neighbour_graph(
-    features: Tensor, count: int, device: torch.device | None = None, asked: Tensor | None = None
+    features: Tensor,
+    count: int,
+    device: torch.device | None = None,
+    *,
+    asked: Tensor | None = None,
+    guess: Tensor | None = None,
 ) -> Tensor:
     """The nearest other rows of each row, or of those `asked`. A lone row is its own neighbour."""
     asked = torch.arange(len(features)) if asked is None else asked
-    found = nearest_among(features, asked, count + 1, device)
+    found = nearest_among(features, asked, count + 1, device, guess)
     if len(features) == 1:
         return found
     # Rounding may rank a near twin ahead of the row itself.
     return torch.where(found[:, 1:] == asked[:, None], found[:, :1], found[:, 1:])
-
-
-def blended_graph(
-    features: Tensor, graph: Tensor, classes: Tensor, blend: float, device: torch.device
-) -> Tensor:
-    """The graph of the `blended` rows. Only those with a neighbour of another class change."""
-    mixed = (classes[graph] != classes[:, None]).any(1).nonzero()[:, 0]
-    found = neighbour_graph(blended(features, classes, blend), graph.shape[1], device, mixed)
-    return graph.index_copy(0, mixed, found)
 
 
 def class_means(values: Tensor, classes: Tensor) -> Tensor:

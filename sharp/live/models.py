@@ -24,14 +24,16 @@ from sharp.live.linear import instability
 from sharp.live.memory import TETHER, Memory
 from sharp.live.metric import Metric
 from sharp.live.moment import CALM_STEPS, Moment, graph_of
-from sharp.live.shapes import Mould, Shapes
+from sharp.live.shapes import Shapes
 from sharp.live.steering import regrouped, started
 from sharp.methods.encoder import LayoutEncoder
-from sharp.methods.noise import fit_noise_map
 from sharp.methods.projection import Projection
 from sharp.networks.classifier import confidence_in
 from sharp.networks.holdout import Holdout
+from sharp.progress import Progress
+from sharp.randomness import seeded
 from sharp.settings import CLUSTERERS
+from sharp.shaping.moulds import Mould
 
 HEADROOM = 1.5
 """A model's picture is held this much more firmly than would just keep it stable."""
@@ -43,7 +45,7 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
     """The rows where the model puts them, in its clusters and its shapes."""
     check_is_fitted(model)
     projection, encoder = model._projection, model._projection.encoder
-    if not isinstance(encoder, LayoutEncoder) or (shaping := projection.shaping) is None:
+    if not isinstance(encoder, LayoutEncoder) or projection.shaping is None:
         raise ValueError("Only a model with method='transport' has a layout to steer.")
     template = clone(model)
     if isinstance(model.clusterer, str) and model.clusterer not in CLUSTERERS:
@@ -73,9 +75,7 @@ def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
         confidence,
     )
     moment = started(context, graph_of(context, Metric(context), grouping), grouping, layout)
-    moment = replace(
-        moment, shapes=Shapes(context, grouping, layout, lambda: (shaping, projection.shapes))
-    )
+    moment = replace(moment, shapes=Shapes.given(context, grouping, layout, projection.shapes))
     known = frame.labels is None or (
         holdout is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
     )
@@ -120,7 +120,8 @@ def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
     if not hasattr(context.model, "feature_names_in_"):
         vars(model).pop("feature_names_in_", None)
     moulds = {label: moment.shapes.moulds[label].moved(shift) for label, shift in shifts.items()}
-    model._projection = _in_moulds(model._projection, model.classes_.tolist(), moulds)
+    with seeded(context.seed):
+        model._projection = _in_moulds(model._projection, model.classes_.tolist(), moulds)
     options = {name: getattr(context.model, name) for name in _BORROWED}
     return model.set_params(**copy.deepcopy(options))
 
@@ -131,14 +132,4 @@ def _in_moulds(projection: Projection, classes: list[Any], moulds: dict[Any, Mou
     if projection.shaping is None or any(classes[c] not in moulds for c in sketch.clusters):
         return projection
     own = {cluster: moulds[classes[cluster]] for cluster in sketch.clusters}
-    pairs = zip(own.items(), sketch.points, strict=True)
-    maps: dict[int, Any] = {c: mould.target.fit(points)[0] for (c, mould), points in pairs}
-    shapes = {cluster: mould.shape for cluster, mould in own.items()}
-    if projection.noise is not None:
-        maps[projection.noise] = fit_noise_map(sketch, shapes.values())
-    shaping = replace(
-        projection.shaping,
-        maps=maps,
-        interiors={cluster: mould.interior for cluster, mould in own.items() if mould.interior},
-    )
-    return projection.under(shaping, shapes)
+    return projection.filling(own, projection.shaping.strength, Progress())

@@ -13,7 +13,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from sharp.errors import LabelWarning, unknown
-from sharp.estimator import DEFAULT_SHAPE, ShaRP, _plain_torch
+from sharp.estimator import DEFAULT_SHAPE, ShaRP
+from sharp.hardware import plain_torch
 from sharp.inputs.rows import untensored
 from sharp.live import models, steering, tracking
 from sharp.live.context import Context
@@ -84,7 +85,7 @@ class LiveProjection(Readout):
         context = Context.first(copy.deepcopy(model), frame, seed)
         if weights is not None:
             context = context.with_options(feature_weights=copy.deepcopy(weights))
-        with _plain_torch():
+        with plain_torch():
             self._begin(steering.opened(context), control)
         grouping, membership = self._now.grouping, context.settings.membership
         for doubt in doubts(frame.labels, grouping.holdout, grouping.clusters.tolist(), membership):
@@ -99,13 +100,13 @@ class LiveProjection(Readout):
         Tethers hold that picture until the metric or the data changes by more than a nudge.
         """
         live = cls.__new__(cls)
-        with _plain_torch():
+        with plain_torch():
             live._begin(models.resumed(model, X, y, ids), control)
         return live
 
     def to_model(self) -> ShaRP:
         """A fitted `ShaRP` for the present view, with its weights and shapes."""
-        with _plain_torch():
+        with plain_torch():
             return models.fitted(self._now, self._drawn().shifts())
 
     @property
@@ -136,7 +137,7 @@ class LiveProjection(Readout):
                 arguments: dict[str, Any] = {"amend": self._controlled, **changes}
                 self.set(**arguments)
                 self._controlled = True
-            with _plain_torch():
+            with plain_torch():
                 moment = steering.advanced(self._now, plain)
             self._history.record(Action(self.steps, "step", {"count": 1, "dt": dt}))
             self._now = moment
@@ -168,7 +169,7 @@ class LiveProjection(Readout):
             raise ValueError(unknown("method", method, ("descent", "flow")))
         if not (tolerance > 0 and max_steps >= 0):
             raise ValueError("tolerance must be positive, and max_steps can't be negative.")
-        with _plain_torch():
+        with plain_torch():
             moment, outcome = steering.settled(self._now, tolerance, max_steps, method == "flow")
         arguments = {"tolerance": tolerance, "max_steps": max_steps, "method": method}
         self._history.record(Action(self.steps, "settle", arguments))
@@ -213,7 +214,7 @@ class LiveProjection(Readout):
         }
         given = copy.deepcopy({name: value for name, value in given.items() if value is not None})
         options = {"feature_weights" if k == "weights" else k: v for k, v in given.items()}
-        with _plain_torch():
+        with plain_torch():
             moment = steering.with_options(self._now, options)
             if state is not None:
                 given["state"] = checked_points("state", state, [self.state.shape])
@@ -242,7 +243,7 @@ class LiveProjection(Readout):
             raise ValueError(f"Invalid inertia={inertia!r}: expected 0 to {MAX_INERTIA}.")
         arguments = copy.deepcopy({"X": untensored(X), "y": untensored(y), "ids": untensored(ids)})
         arguments["inertia"] = inertia
-        with _plain_torch():
+        with plain_torch():
             moment = tracking.with_data(self._now, **arguments)
         return self._change(moment, "update", arguments, amend, moment.context.frame.rows.size)
 
@@ -327,7 +328,7 @@ class LiveProjection(Readout):
 
     def linearize(self) -> LinearModel:
         """The linear model about the present state, whether or not that is an equilibrium."""
-        with _plain_torch():
+        with plain_torch():
             return LinearModel(self._now)
 
     def modes(self, count: int = 6) -> Modes:
@@ -353,7 +354,7 @@ class LiveProjection(Readout):
         self._return_to(moment)
 
     def _return_to(self, moment: Moment) -> None:
-        with _plain_torch():
+        with plain_torch():
             _ = moment.graph.nodes  # worked out as they first were, to the last digit
         self._now, self._drawing, self._controlled = moment, None, False
 
@@ -371,7 +372,7 @@ class LiveProjection(Readout):
     def _change_pins(
         self, pins: tuple[Pin, ...], name: str, arguments: dict[str, Any], amend: bool
     ) -> Self:
-        with _plain_torch():
+        with plain_torch():
             return self._change(steering.with_pins(self._now, pins), name, arguments, amend)
 
 

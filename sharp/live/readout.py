@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from sharp.estimator import _plain_torch
+from sharp.hardware import plain_torch
 from sharp.inputs.rows import untensored
 from sharp.live.context import SHAPE_OPTIONS
 from sharp.live.drawing import Drawing
@@ -41,13 +41,13 @@ class Readout:
     @property
     def cost(self) -> float:
         """J(y, u)."""
-        with _plain_torch():
+        with plain_torch():
             return self._now.cost
 
     @property
     def force(self) -> Array:
         """f(y, u), shaped like `state`."""
-        with _plain_torch():
+        with plain_torch():
             return self._now.force.numpy()
 
     @property
@@ -120,7 +120,7 @@ class Readout:
         return typical_rows(torch.from_numpy(points), positions, self._now.context.frame.rows)
 
     def _drawn(self) -> Drawing:
-        with _plain_torch(), one_thread():
+        with plain_torch(), one_thread():
             if self._drawing is not None and self._drawing.suits(self._now):
                 self._drawing.follow(self._now)
             else:

@@ -1,7 +1,6 @@
 """The clusters' shapes: learned once, as in a fit, and then carried along with their clusters."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,38 +11,19 @@ from sharp.layout.flow import radius
 from sharp.live.context import Context
 from sharp.live.grouping import Grouping
 from sharp.randomness import seeded
-from sharp.shapes.draws import even_draws
 from sharp.shapes.fitted import ClusterShape
-from sharp.shapes.parameters import ParameterSpace, selected
-from sharp.shaping.concave import Interior
-from sharp.shaping.family import Family
+from sharp.shaping.keeping import can_slide, grown
+from sharp.shaping.moulds import Mould, fit_moulds, mould_of
 from sharp.shaping.overlap import separating_shifts
 from sharp.shaping.placement import MARGIN
-from sharp.shaping.shaping import DRAWS_PER_SITE, FEW_SITES, Shaping, fit_shaping, solidity_of
 from sharp.shaping.sketch import sketch_of
-from sharp.shaping.transport import Target, target_of
 
-Fitted = tuple[Shaping, dict[int, ClusterShape]]
+Fitted = dict[int, Mould]
 
 GROWTH = 1.5
 """Shapes are learned again once a cluster's share of the rows has changed by this factor."""
 SMALL_SHARE = 0.02
 LEAST_RADIUS = 0.25
-
-
-@dataclass(frozen=True)
-class Mould:
-    """One cluster's shape, and what filling it needs."""
-
-    shape: ClusterShape
-    target: Target
-    interior: Interior | None
-    movable: bool
-
-    def moved(self, shift: Tensor) -> Self:
-        target = replace(self.target, centre=self.target.centre + shift)
-        interior = self.interior and replace(self.interior, centres=self.interior.centres + shift)
-        return type(self)(self.shape.moved(shift.numpy()), target, interior, self.movable)
 
 
 class Shapes:
@@ -66,7 +46,17 @@ class Shapes:
             shaped = torch.cat(list(grouping.shaped().values()))
             sketch = sketch_of(grouping.clusters[shaped], layout[shaped] / _scale(layout))
             spaces, settings = context.spaces(grouping.classes.tolist()), context.settings
-            return fit_shaping(sketch, spaces, 1.0, settings.effort, settings.progress)
+            return fit_moulds(sketch, spaces, settings.effort, settings.progress, fine=False)
+
+        return cls(context, grouping, layout, fit)
+
+    @classmethod
+    def given(
+        cls, context: Context, grouping: Grouping, layout: Tensor, shapes: dict[int, ClusterShape]
+    ) -> Self:
+        def fit() -> Fitted:
+            spaces = context.spaces(grouping.classes.tolist())
+            return {c: mould_of(grown(shape, spaces[c]), False) for c, shape in shapes.items()}
 
         return cls(context, grouping, layout, fit)
 
@@ -87,9 +77,9 @@ class Shapes:
             if label in pinned:
                 wanted.append(pinned[label] - torch.from_numpy(mould.shape.centre))
             else:
-                wanted.append((centre - self._homes[label]) * mould.movable)
+                wanted.append((centre - self._homes[label]) * self._movable[label])
             outlines.append(torch.from_numpy(mould.shape.outline) + wanted[-1])
-            movable.append(mould.movable and label not in pinned)
+            movable.append(self._movable[label] and label not in pinned)
         area = sum(mould.shape.area for mould in self.moulds.values()) / len(self.moulds)
         margin = MARGIN * area ** (1 / layout.shape[1])
         return torch.stack(wanted) + separating_shifts(outlines, torch.tensor(movable), margin)
@@ -97,14 +87,12 @@ class Shapes:
     @cached_property
     def moulds(self) -> dict[Any, Mould]:
         with seeded(self._seed):
-            shaping, shapes = self._fit()
-            movable = {space: _movable(space) for space in dict.fromkeys(self._spaces)}
-            return {
-                self._classes[cluster]: _mould(
-                    shape, shaping.interiors.get(cluster), movable[self._spaces[cluster]]
-                )
-                for cluster, shape in shapes.items()
-            }
+            return {self._classes[cluster]: mould for cluster, mould in self._fit().items()}
+
+    @cached_property
+    def _movable(self) -> dict[Any, bool]:
+        slides = {space: can_slide(space) for space in dict.fromkeys(self._spaces)}
+        return {label: slides[self._spaces[code]] for code, label in enumerate(self._classes)}
 
     def _centres(self, grouping: Grouping, layout: Tensor) -> dict[Any, Tensor]:
         groups = grouping.shaped().items()
@@ -117,15 +105,3 @@ def _shares(grouping: Grouping) -> dict[Any, float]:
 
 def _scale(layout: Tensor) -> float:
     return max(radius(layout), LEAST_RADIUS)
-
-
-def _movable(space: ParameterSpace) -> bool:
-    return Family(space, [0], torch.ones(1, dtype=torch.float32)).slide is not None
-
-
-def _mould(shape: ClusterShape, interior: Interior | None, movable: bool) -> Mould:
-    params, dims = selected(shape.members, 0), len(shape.centre)
-    draws = shape.size * even_draws(shape.shape, params, DRAWS_PER_SITE * FEW_SITES, dims)
-    draws += torch.as_tensor(shape.origin)
-    target = target_of(draws, FEW_SITES, solidity_of(shape, draws) if interior else 1.0)
-    return Mould(shape, target, interior, movable)

@@ -25,7 +25,8 @@ from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.inverse import Anchors
 from sharp.shaping.keeping import Kept
-from sharp.shaping.shaping import Shaping, fit_shaping
+from sharp.shaping.moulds import Mould, fit_moulds
+from sharp.shaping.shaping import Shaping, fill
 from sharp.shaping.sketch import Sketch, members
 
 PROBES = 1000
@@ -110,14 +111,12 @@ class Projection:
             raise ShapeError("On a sphere, noise rows can't be kept out of the shapes.")
         # Seeded afresh, so that reshaping a model gives what fitting that shape would have.
         with seeded(seed):
-            shaping, shapes = fit_shaping(
-                self.sketch,
-                spaces,
-                settings.shape_strength,
-                settings.effort,
-                settings.progress,
-                kept,
-            )
+            moulds = fit_moulds(self.sketch, spaces, settings.effort, settings.progress, kept)
+            return self.filling(moulds, settings.shape_strength, settings.progress)
+
+    def filling(self, moulds: dict[int, Mould], strength: float, progress: Progress) -> Self:
+        shaping = fill(self.sketch, moulds, strength, progress)
+        shapes = {cluster: mould.shape for cluster, mould in moulds.items()}
         if self.noise is not None:
             noise_map = fit_noise_map(self.sketch, shapes.values())
             shaping = replace(shaping, maps=shaping.maps | {self.noise: noise_map})

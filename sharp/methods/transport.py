@@ -16,7 +16,8 @@ from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows, chunks
 from sharp.inputs.sampling import fitting_sample, stratified_sample
 from sharp.layout.flow import lay_out, normalized, refine
-from sharp.layout.neighbours import blended_graph, class_means, neighbour_graph
+from sharp.layout.graph import blended_graph, plain_graph
+from sharp.layout.neighbours import class_means, neighbour_graph
 from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.exceptions import NO_EXCEPTIONS, Exceptions, differing
 from sharp.methods.projection import PROBES, Fit, Projection, encode_all, usual_novelty
@@ -134,7 +135,7 @@ def _plain_layout(
         layout = lay_out(torch.cat(leading), graph, dims, effort, progress, device)
         layout = refine(layout, graph, effort, progress, device)
     if graph is None:
-        graph = neighbour_graph(features, settings.n_neighbors, settings.device)
+        graph = plain_graph(features, settings.n_neighbors, device)
     if layout is None:
         return graph, lay_out(features, graph, dims, effort, progress, device)
     if len(chosen) < len(graph):

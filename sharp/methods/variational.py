@@ -30,6 +30,7 @@ BATCH = 64
 RATE = 1e-3
 MIN_STEPS = 1200
 """Twenty epochs of a small table are too few steps to learn anything."""
+MAX_STEPS = 4000
 UNREDUCED_CELLS = 2**26
 COMPONENTS = 256
 GRAPH_COMPONENTS = 50
@@ -142,7 +143,8 @@ def _train(
 
     trainer = Trainer([each for part in network.parts() for each in part.tensors()], lambda _: RATE)
     strikes = 0
-    epochs = max(EPOCHS, MIN_STEPS / math.ceil(len(trained) / BATCH)) * settings.effort
+    steps = math.ceil(len(trained) / BATCH)
+    epochs = min(max(EPOCHS, MIN_STEPS / steps), MAX_STEPS / steps) * settings.effort
     for _ in settings.progress.track(range(math.ceil(epochs)), "Training"):
         batches = trained[torch.randperm(len(trained))].to(settings.device).split(BATCH)
         trainer.run(lambda rows: network.loss(spaces, inputs[rows], codes[rows]), batches)

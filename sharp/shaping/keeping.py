@@ -33,11 +33,11 @@ def keep_shapes(
     has them all placed afresh.
     """
     old = {index: kept[c][0] for index, c in enumerate(sketch.clusters) if c in kept}
-    slides = all(_slides(space) for space in dict.fromkeys(spaces))
+    slides = all(can_slide(space) for space in dict.fromkeys(spaces))
     if not old or (len(old) < len(spaces) and not slides):
         return place_shapes(sketch, spaces, effort, progress)
     factors = {index: kept[sketch.clusters[index]][1] if slides else 1.0 for index in old}
-    placed = {index: _grown(old[index], spaces[index], factors[index]) for index in old}
+    placed = {index: grown(old[index], spaces[index], factors[index]) for index in old}
     areas = {index: old[index].area * factors[index] for index in old}
     margin = MARGIN * float(np.mean(list(areas.values()))) ** (1 / spaces[0].dims)
     if max(factors.values()) > 1:
@@ -49,16 +49,17 @@ def keep_shapes(
         for index in sorted(added):
             shape = fresh[index].described(DRAWS)[0]
             shift = sketch.points[index].median(0).values.numpy() - shape.centre
-            placed[index] = _grown(shape.moved(shift), spaces[index], factor)
+            placed[index] = grown(shape.moved(shift), spaces[index], factor)
         placed = _parted(placed, added, margin)
     return [placed[index] for index in range(len(spaces))]
 
 
-def _slides(space: ParameterSpace) -> bool:
-    return not space.shape.on_sphere and Family(space, [0], torch.ones(1)).slide is not None
+def can_slide(space: ParameterSpace) -> bool:
+    areas = torch.ones(1, dtype=torch.float32)
+    return not space.shape.on_sphere and Family(space, [0], areas).slide is not None
 
 
-def _grown(shape: ClusterShape, space: ParameterSpace, factor: float) -> Placed:
+def grown(shape: ClusterShape, space: ParameterSpace, factor: float = 1.0) -> Placed:
     """The shape with `factor` times its area, about the same centre."""
     ratio = factor ** (1 / space.dims)
     params = {name: torch.tensor(value) for name, value in shape.params.items()}

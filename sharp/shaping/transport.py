@@ -121,10 +121,6 @@ def target_of(draws: Tensor, count: int, solidity: float = 1.0) -> Target:
     return Target(sites, shares, blurs, draws.mean(0), target_whitening.inverse())
 
 
-def fit_transport(points: Tensor, draws: Tensor, count: int, solidity: float = 1.0) -> TransportMap:
-    return target_of(draws, count, solidity).fit(points)[0]
-
-
 def _widest_axes(points: Tensor, count: int) -> Tensor:
     centred = points - points.mean(0)
     return torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -count:]
