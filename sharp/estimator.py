@@ -241,7 +241,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         run = self._pass_over(rows, progress)
         with plain_torch():
             (points,) = run(
-                lambda *chunk: [fit.projection.drawn(*chunk, like=run.like)],
+                lambda clusters, positions: [fit.projection.drawn(clusters, positions, run.like)],
                 fit.clusters,
                 fit.positions,
                 stage="Shaping rows",

@@ -33,10 +33,8 @@ def plain_torch() -> Iterator[None]:
 
 def single_precision_pays(device: torch.device | None = None) -> bool:
     """A GPU is quick enough in float64. And a caller may have told torch to round float32."""
-    return (device or CPU) == CPU and torch.backends.mkldnn.matmul.fp32_precision in (
-        "none",
-        "ieee",
-    )
+    precision = torch.backends.mkldnn.matmul.fp32_precision  # type: ignore[attr-defined]
+    return (device or CPU) == CPU and precision in {"none", "ieee"}
 
 
 def converted(record: Record, like: Tensor) -> Record:

@@ -25,6 +25,8 @@ GIVEN_BUMPS = 16
 """Times the square root of the row count, up to `AMPLE_ROWS`."""
 FOUND_BUMPS = 10
 """Clusters that were found in the features have simpler borders than given classes may."""
+CHEAP_BUMPS = 600
+"""Up to this many cost so little that nothing is gained by fewer."""
 AMPLE_ROWS = 14_000
 MAX_BUMPS = 4096
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
@@ -77,7 +79,8 @@ def fit_classifier(
     may be noise, and must not be memorised. Clusters found in these features need no such guard.
     """
     root = math.sqrt(min(len(features), AMPLE_ROWS) * effort)
-    count = min(math.ceil((GIVEN_BUMPS if given else FOUND_BUMPS) * root), MAX_BUMPS)
+    limit = MAX_BUMPS if given else min(max(FOUND_BUMPS * root, CHEAP_BUMPS), MAX_BUMPS)
+    count = math.ceil(min(GIVEN_BUMPS * root, limit))
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
     bumps = place_bumps(features, stratified_sample(strata, count), device)
     if codes.max() == 0:
