@@ -150,11 +150,12 @@ def test_sensitivity_holds_in_other_contexts(kind):
 
 
 def test_the_response_to_class_knowledge_and_to_data(case, live):
+    live.settle(1e-10)  # or what is left of the settling would pass for a response
     X, before, model = case[0], live.state, live.linearize()
-    assert live.set(class_blend=0.5 + SMALL).settle()
+    assert live.set(class_blend=0.5 + SMALL).settle(1e-10)
     assert cosine(model.response(class_blend=1), live.state - before) > 0.95
     change = normal(X.shape) * X.std(0)
-    assert live.undo().update(X + 1e-4 * change).settle()
+    assert live.undo().update(X + 1e-5 * change).settle(1e-10)
     assert cosine(model.response(data=change), live.state - before) > 0.95
 
 

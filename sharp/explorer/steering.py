@@ -10,13 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sharp.clusters.pseudo import NOISE
-from sharp.estimator import ShaRP
 from sharp.explorer import commands
 from sharp.explorer.source import Source
 from sharp.explorer.timeline import Indices
 from sharp.live import LiveProjection
 from sharp.live.history import UNDO_DEPTH
 from sharp.live.pins import FURTHEST
+from sharp.live.projection import STEERED_ROWS
 
 REHEARSED_ROWS = 10_000
 
@@ -71,7 +71,7 @@ class Steering:
 
     @property
     def laid_out_rows(self) -> int:
-        return min(len(self.rows), self.options.get("max_rows", ShaRP().max_rows))
+        return min(len(self.rows), self.options.get("max_rows", STEERED_ROWS))
 
     def set(self, gesture: str | None = None, **changes: Any) -> None:
         if changes.get("shape_params") and changes.get("shape") == self.live.context["shape"]:

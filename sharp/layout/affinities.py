@@ -10,13 +10,12 @@ from torch import Tensor
 from sharp.blocks import in_blocks
 from sharp.layout.attraction import popularity
 from sharp.layout.cells import near_rows
-from sharp.layout.neighbours import nearest
+from sharp.layout.neighbours import neighbour_graph
 
 TAPER = 1.5
 """The outer neighbours weigh little, so this many are taken for each that should count."""
-SINGLE_PRECISION = 1e-4
-"""A search in float32 is trusted for rims past this share of a row's own squared length."""
-FEW_BLURRED = 0.05
+SPARE = 2
+"""A search may misrank near ties, which would make the rim jump, so it is asked for more."""
 TIE_FLOOR = 1e-6
 
 
@@ -29,17 +28,10 @@ def tapered_graph(features: Tensor, n_neighbors: int) -> tuple[Tensor, Tensor]:
     count = tapered_width(n_neighbors, len(features))
     features = features - features.mean(0)
     single = features.float()
-    neighbours = near_rows(single, single, count + 1)
-    lengths = squared_lengths(features, neighbours)
-    blurred = lengths.amax(1) < SINGLE_PRECISION * features.square().sum(1)
-    if blurred.double().mean() > FEW_BLURRED:
-        neighbours = near_rows(features, features, count + 1)
-        lengths = squared_lengths(features, neighbours)
-    elif blurred.any():
-        neighbours[blurred] = nearest(features[blurred], features, count + 1)
-        lengths = squared_lengths(features, neighbours)
-    # The nearest is the row itself, which is kept only if it is alone.
-    lengths, order = (each[:, min(count, 1) :] for each in lengths.sort(dim=1))
+    asked = min(count + SPARE, len(features) - 1)
+    neighbours = neighbour_graph(features, asked, guess=near_rows(single, single, asked + 1))
+    ranked = squared_lengths(features, neighbours).sort(dim=1)
+    lengths, order = (each[:, : max(count, 1)] for each in ranked)
     neighbours = neighbours.gather(1, order)
     return neighbours, edge_weights(neighbours, lengths)
 

@@ -1,8 +1,9 @@
-"""Approximate neighbours for many rows: each row searches only the cells nearest to it."""
+"""Approximate neighbours for many rows: each query searches only the cells nearest to it."""
 
 import torch
 from torch import Tensor
 
+from sharp.layout.distances import as_queries, as_references, least
 from sharp.layout.neighbours import class_means, nearest
 
 EXACT_ROWS = 12_000
@@ -23,24 +24,18 @@ def near_rows(queries: Tensor, rows: Tensor, count: int) -> Tensor:
     found = torch.zeros_like(distances, dtype=torch.long)
     cells = (_grouped(each.flatten(), len(centres)) for each in (homes, probes))
     for centre, own, visits in zip(centres, *cells, strict=True):
-        if len(own):
+        if len(own) and len(visits):
             # Measured from the cell's centre, so that fewer digits cancel.
             visitors, residents = queries[visits // probes.shape[1]] - centre, rows[own] - centre
-            squares, near = _closest(visitors, residents, count)
-            distances[visits, : near.shape[1]] = squares + visitors.square().sum(1, keepdim=True)
+            squares = as_queries(visitors) @ as_references(residents)
+            near = least(squares, min(count, len(own)))
+            distances[visits, : near.shape[1]] = squares.gather(1, near)
             found[visits, : near.shape[1]] = own[near]
     distances, best = distances.view(len(queries), -1).topk(count, largest=False)
     found = found.view(len(queries), -1).gather(1, best)
     if (short := distances[:, -1].isinf()).any():
         found[short] = nearest(queries[short], rows, count)
     return found
-
-
-def _closest(queries: Tensor, rows: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    scores = torch.addmm(rows.square().sum(1), queries, rows.T, alpha=-2)
-    if count == 1:
-        return scores.min(1, keepdim=True)
-    return scores.topk(min(count, len(rows)), largest=False, sorted=False)
 
 
 def _centres(rows: Tensor, count: int) -> Tensor:

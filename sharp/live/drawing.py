@@ -12,6 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from sharp.hardware import SINGLE, converted
 from sharp.live.moment import Moment, pinned_rows
 from sharp.live.pins import Holds
 from sharp.methods.noise import fit_noise_map
@@ -177,7 +178,7 @@ class Drawing:
             full = COLLAPSING_SPREAD if self._moment.context.blend == 1 else 1e-6
             self._sizes[label] = min(float(spread(points)) / full, 1)
         else:
-            places = self._maps[label](points)
+            places = converted(self._maps[label], SINGLE)(points.float()).double()
         places = mould.interior(places) if mould.interior else places
         centre = torch.from_numpy(mould.shape.centre)
         self._places.aim(piece.rows, centre.lerp(places, self._sizes[label]), steps)

@@ -31,6 +31,7 @@ from sharp.shapes.choice import ShapeLike
 
 Control = Callable[["LiveProjection"], Mapping[str, Any] | ArrayLike | None]
 
+STEERED_ROWS = 12_000
 TOLERANCE = 1e-7
 MAX_STEPS = 20_000
 MAX_INERTIA = 10
@@ -55,6 +56,9 @@ class LiveProjection(Readout):
     control : callable, optional
         A control law. It gets this object before each step, and returns arguments for `set`,
         or the weights alone, or None.
+    max_rows : int
+        At most this many rows are laid out, and the others follow them. It is lower than in a fit,
+        because each change searches them for neighbours.
     shape, **options
         As for `ShaRP`.
     """
@@ -74,9 +78,10 @@ class LiveProjection(Readout):
         weights: ArrayLike | Mapping[Any, float] | None = None,
         control: Control | None = None,
         shape: ShapeLike | Mapping[Any, ShapeLike] = DEFAULT_SHAPE,
+        max_rows: int = STEERED_ROWS,
         **options: Any,
     ) -> None:
-        model = ShaRP(shape, **options)
+        model = ShaRP(shape, max_rows=max_rows, **options)
         if model.method != "transport":
             raise ValueError("Only method='transport' has a layout to steer.")
         seeds = np.random.RandomState() if model.random_state is None else model.random_state
