@@ -18,8 +18,6 @@ from sharp.live.history import UNDO_DEPTH
 from sharp.live.pins import FURTHEST
 from sharp.live.projection import STEERED_ROWS
 
-REHEARSED_ROWS = 10_000
-
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -131,7 +129,7 @@ class Steering:
 
     def rehearse(self) -> None:
         """A change of a copy, so that the thread has its memory ready for the first real one."""
-        if len(self.rows) <= REHEARSED_ROWS:
+        if self.laid_out_rows <= STEERED_ROWS:
             _ = copy.copy(self.live).reset().set(weights={0: 2}).step().positions
 
     def view(self, plain: bool = False) -> View:
