@@ -12,6 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from sharp.layout.neighbours import class_means, nearest
+from sharp.layout.strays import without_extremes
 from sharp.randomness import draw_seed
 from sharp.threads import one_thread
 
@@ -39,7 +40,7 @@ class Gaps:
 
     def between(self, first: Tensor, second: Tensor) -> bool:
         """Whether the data really thins out between the rows of two masks."""
-        valley = _has_valley(self._features[first], self._features[second])
+        valley = _has_valley(*(without_extremes(self._features[side]) for side in (first, second)))
         return valley and not self._seamless(first, second)
 
     def touching(self, first: Tensor, second: Tensor) -> bool | None:

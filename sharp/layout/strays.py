@@ -8,3 +8,10 @@ def tamed(points: Tensor) -> Tensor:
     centre = points.median(0).values
     lengths = (points - centre).norm(dim=1, keepdim=True).clamp(min=1e-30)
     return centre + (points - centre) * (lengths.quantile(0.95) / lengths).clamp(max=1)
+
+
+def without_extremes(points: Tensor) -> Tensor:
+    """All but the points that are three times as far out as nine in ten stay under."""
+    # A few points are enough to find the middle, and a median is slow.
+    lengths = (points - points[:: len(points) // 100 + 1].median(0).values).norm(dim=1)
+    return points[lengths <= 3 * lengths.quantile(0.9, interpolation="lower")]
