@@ -27,6 +27,7 @@ FOUND_BUMPS = 10
 """Clusters that were found in the features have simpler borders than given classes may."""
 CHEAP_BUMPS = 600
 """Up to this many cost so little that nothing is gained by fewer."""
+FEW_BUMPS = 460
 AMPLE_ROWS = 14_000
 MAX_BUMPS = 4096
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
@@ -81,6 +82,18 @@ def fit_classifier(
     root = math.sqrt(min(len(features), AMPLE_ROWS) * effort)
     limit = MAX_BUMPS if given else min(max(FOUND_BUMPS * root, CHEAP_BUMPS), MAX_BUMPS)
     count = math.ceil(min(GIVEN_BUMPS * root, limit))
+    fit = partial(_fit, features, copies, codes, device, given)
+    if count > 2.5 * FEW_BUMPS and (codes != UNKNOWN).all():
+        # Classes that lie well apart need no more than these, at a small share of the time.
+        network, holdout = fit(FEW_BUMPS)
+        if not holdout.confusion.clone().fill_diagonal_(0).any():
+            return network, holdout
+    return fit(count)
+
+
+def _fit(
+    features: Tensor, copies: Tensor, codes: Tensor, device: torch.device, given: bool, count: int
+) -> tuple[RadialNetwork, Holdout]:
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
     bumps = place_bumps(features, stratified_sample(strata, count), device)
     if codes.max() == 0:

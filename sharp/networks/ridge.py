@@ -13,11 +13,15 @@ def gram_matrix(design: Tensor) -> Tensor:
     """designᵀ · design. torch doesn't know that it is symmetric, so only half is asked for."""
     width = design.shape[1]
     gram = design.new_zeros(width, width, dtype=torch.float64)
-    for rows in map(Tensor.double, design.split(ROW_BLOCK)):
+    # Centred and in blocks, the products lose few digits in float32.
+    middle, totals = design[:: len(design) // ROW_BLOCK + 1].mean(0), gram.new_zeros(width)
+    for rows in (each - middle for each in design.split(ROW_BLOCK)):
+        totals += rows.sum(0, dtype=torch.float64)
         for start in range(0, width, GRAM_BLOCK):
             band = slice(start, start + GRAM_BLOCK)
-            gram[band, start:].addmm_(rows[:, band].T, rows[:, start:])
-    return gram.triu() + gram.triu(1).T
+            gram[band, start:] += rows[:, band].T @ rows[:, start:]
+    shift = (totals + len(design) / 2 * middle.double()).outer(middle.double())
+    return gram.triu() + gram.triu(1).T + shift + shift.T
 
 
 class RidgePath:
@@ -28,7 +32,8 @@ class RidgePath:
 
     def __init__(self, design: Tensor, gram: Tensor, judged: Tensor) -> None:
         spectrum, self._axes = torch.linalg.eigh(gram)
-        self._spectrum = spectrum.clamp(min=0)
+        # Where rounding has left a negative value, it counts as a ridge that all must exceed.
+        self._spectrum = spectrum - 2 * spectrum[0].clamp(max=0)
         self._design = design
         self.judge(judged)
 
