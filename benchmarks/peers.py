@@ -1,22 +1,21 @@
 """Time `fit_transform` beside the peers, warmed up and in one run, with quality beside it.
 
-    python -m benchmarks.peers [FILE.npz ...] [--rows 5000] [--repeats 3] [--skip openTSNE]
+    python -m benchmarks.peers [DATA ...] [--rows 5000] [--repeats 3] [--skip openTSNE]
 
-Without a file, the digits that ship with scikit-learn are used.
+DATA is an .npz file, of which `--rows` rows are used, or a built-in table: digits, narrow, wide or
+sparse. Without any, those four are used. The rate of `transform` is measured on the rows left over.
 """
 
 import argparse
 import statistics
 import time
+import timeit
 import warnings
-from pathlib import Path
 
 import numpy as np
 from openTSNE import TSNE
 from pacmap import PaCMAP
-from sklearn.datasets import load_digits
-from sklearn.preprocessing import minmax_scale
-from sklearn.utils import resample
+from scipy import sparse
 from umap import UMAP
 
 from benchmarks import data
@@ -33,22 +32,24 @@ METHODS = {
     "ShaRP": lambda X, y: ShaRP(verbose=False).fit_transform(X),
     "ShaRP, labels": lambda X, y: ShaRP(verbose=False).fit_transform(X, y),
 }
+DENSE_ONLY = {"openTSNE", "PaCMAP"}
 SCORED_ROWS = 5000
 WARM_UP_ROWS = 4200  # past 4,096, where UMAP turns to another neighbour search
 
 
-def load(path, rows):
-    """A stratified sample, with each column scaled to [0, 1] as in the ShaRP paper."""
-    if path is None:
-        X, y = load_digits(return_X_y=True)
-        X = minmax_scale(X.astype(np.float32))
-    else:
-        X, y = data.read(path)
-    return resample(X, y, n_samples=min(rows, len(y)), replace=False, stratify=y, random_state=0)
+def load(name, rows):
+    """Rows to fit, their labels, and any further rows."""
+    if name in data.BUILT_IN:
+        return *data.BUILT_IN[name](), []
+    X, y = data.read(name)
+    order = np.random.default_rng(0).permutation(len(y))
+    return X[order[:rows]], y[order[:rows]], X[order[rows:]]
 
 
-def compare(name, X, y, repeats, skipped):
+def compare_fits(X, y, repeats, skipped):
     methods = {method: project for method, project in METHODS.items() if method not in skipped}
+    if sparse.issparse(X):
+        methods = {method: methods[method] for method in methods if method not in DENSE_ONLY}
     seconds, plots = {method: [] for method in methods}, {}
     for project in methods.values():
         project(X[:WARM_UP_ROWS], y[:WARM_UP_ROWS])
@@ -56,28 +57,49 @@ def compare(name, X, y, repeats, skipped):
     for _ in range(repeats):
         for method, project in methods.items():
             start = time.perf_counter()
-            Z = project(X, y)
+            plots[method] = project(X, y)
             seconds[method].append(time.perf_counter() - start)
-            plots[method] = Z
     medians = {method: statistics.median(times) for method, times in seconds.items()}
-    print(f"\n{name}, {X.shape[0]} × {X.shape[1]}")
     print(f"{'':14} {'seconds':>8} {'÷ UMAP':>7} {'÷ PaCMAP':>9} {'trust':>6} {'hit':>6}")
     for method, taken in medians.items():
         trust = trustworthiness(X[:SCORED_ROWS], plots[method][:SCORED_ROWS])
         hit = neighborhood_hit(plots[method], y)
-        to_umap, to_pacmap = taken / medians["UMAP"], taken / medians["PaCMAP"]
+        to_umap, to_pacmap = (taken / medians.get(peer, np.nan) for peer in ("UMAP", "PaCMAP"))
         print(f"{method:14} {taken:8.2f} {to_umap:7.2f} {to_pacmap:9.2f} {trust:6.3f} {hit:6.3f}")
+
+
+def compare_transforms(X, y, new, repeats):
+    def least(model, rows, times):
+        return min(timeit.repeat(lambda: model.transform(rows), number=1, repeat=times))
+
+    models = {
+        "UMAP": UMAP().fit(X),
+        "ShaRP": ShaRP(verbose=False).fit(X),
+        "ShaRP, labels": ShaRP(verbose=False).fit(X, y),
+    }
+    print(f"{'transform':22} {'rows/s':>8} {'÷ UMAP':>7} {'one row, ms':>12}")
+    rates = {}
+    for method, model in models.items():
+        for dtype in [new.dtype] if method == "UMAP" else [new.dtype, np.dtype(np.float64)]:
+            rows = new.astype(dtype)
+            one = 1000 * least(model, rows[:1], 100)  # which also warms it up
+            rates[method] = rate = len(rows) / least(model, rows, repeats)
+            title = f"{method}, {dtype}"
+            print(f"{title:22} {rate:8.0f} {rate / rates['UMAP']:7.1f} {one:12.2f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("data", nargs="*", default=[*data.BUILT_IN])
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--repeats", type=int, default=3)
     optional = [method for method in METHODS if method not in {"UMAP", "PaCMAP"}]
     parser.add_argument("--skip", nargs="+", choices=optional, default=[])
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="umap")
-    for path in arguments.files or [None]:
-        X, y = load(path, arguments.rows)
-        compare(path.stem if path else "digits", X, y, arguments.repeats, arguments.skip)
+    for name in arguments.data:
+        X, y, new = load(name, arguments.rows)
+        print(f"\n{name}, {X.shape[0]} × {X.shape[1]}")
+        compare_fits(X, y, arguments.repeats, arguments.skip)
+        if len(new) >= X.shape[0]:
+            compare_transforms(X, y, new, arguments.repeats)

@@ -1,12 +1,12 @@
-"""Time a fitted model's calls, and fits of 100,000 and a million rows.
+"""Time `reshape`, and fits of 100,000 and a million rows, with the memory that they add.
 
-python -m benchmarks.scale FILE.npz
+python -m benchmarks.scale
 """
 
-import argparse
 import time
 import timeit
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from threading import Event, Thread
 
 import numpy as np
@@ -15,44 +15,40 @@ import psutil
 from benchmarks import data
 from sharp import ShaRP
 
-FITTED_ROWS = 5000
+
+def reshaping():
+    model = ShaRP(random_state=0, verbose=False).fit(*data.classes(5000, 784))
+    seconds = min(timeit.repeat(lambda: model.reshape("square"), number=1, repeat=3))
+    print(f"reshape: {seconds:.2f} s")
 
 
-def fitted_calls(path):
-    X, y = data.read(path)
-    model = ShaRP(random_state=0, verbose=False).fit(X[:FITTED_ROWS], y[:FITTED_ROWS])
-
-    def least(call, repeats):
-        return min(timeit.repeat(call, number=1, repeat=repeats))
-
-    print(f"transform: {len(X) / least(lambda: model.transform(X), 2):,.0f} rows a second")
-    print(f"one row: {1000 * least(lambda: model.transform(X[:1]), 50):.2f} ms")
-    print(f"reshape: {least(lambda: model.reshape('square'), 3):.2f} s")
-
-
-def large_fit(n_rows):
+def large_fit(n_rows, clusterer):
     random = np.random.default_rng(0)
     X = random.standard_normal((n_rows, 64), dtype=np.float32)
     for group, centre in enumerate(random.normal(0, 2, (10, 64))):
         X[group::10] += centre
+    model = ShaRP(clusterer=clusterer, random_state=0, verbose=False)
+    model.fit(X[:1000])  # a warm-up
     memory, done = psutil.Process().memory_info, Event()
     sizes = [memory().rss]
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(0.02):
             sizes.append(memory().rss)
 
     Thread(target=watch, daemon=True).start()
     start = time.perf_counter()
-    ShaRP(random_state=0, verbose=False).fit_transform(X)
+    model.fit_transform(X)
     done.set()
     extra = (max(sizes) - sizes[0]) / 2**30
-    print(f"{n_rows:,} × 64: {time.perf_counter() - start:.1f} s, and {extra:.2f} GiB more memory")
+    seconds = time.perf_counter() - start
+    print(f"{n_rows:,} × 64, {clusterer}: {seconds:.1f} s, and {extra:.2f} GiB more memory")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("file", type=Path)
-    fitted_calls(parser.parse_args().file)
-    for count in (100_000, 1_000_000):
-        large_fit(count)
+    reshaping()
+    # A process for each, so that no fit reuses the memory that an earlier one freed.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for clusterer in ("auto", "agglomerative"):
+            for count in (100_000, 1_000_000):
+                pool.submit(large_fit, count, clusterer).result()

@@ -44,7 +44,7 @@ def connectivity(features: Tensor, neighbours: Tensor, clusters: Tensor, count: 
     for cluster, others in zip(present, present[neighbour_graph(centres, 2)], strict=True):
         for other in others[(strengths[cluster, others] < LINKED) & (others != cluster)]:
             sides = clusters == cluster, clusters == other
-            if gaps.touching(*sides) and _separation(*(features[side] for side in sides)) < FAR:
+            if _separation(*(features[side] for side in sides)) < FAR and gaps.touching(*sides):
                 strengths[cluster, other] = strengths[other, cluster] = LINKED
     return strengths
 

@@ -17,7 +17,7 @@ from sharp.inputs.rows import Rows
 from sharp.layout.flow import refine
 from sharp.layout.neighbours import class_means
 from sharp.methods.encoder import LayoutEncoder
-from sharp.methods.projection import Projection
+from sharp.methods.projection import Projection, Reading
 from sharp.settings import Settings
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.keeping import Kept
@@ -44,25 +44,11 @@ class Earlier:
 
     def renamed(self, found: Labels, sample: Rows) -> Labels:
         """The old clusters under their old names, and the found ones that are really new."""
-        reading, count = self.encoder.read(sample), len(self.classes)
-        shared = pd.crosstab(found.codes.numpy(), reading.clusters.numpy()).to_numpy()
-        strange = class_means((reading.novelty > 1).double()[:, None], found.codes)[:, 0]
-        limits = torch.full_like(strange, STRANGE_SHARE)
-        limits[linear_sum_assignment(shared, maximize=True)[0]] = 0.5
-        new = strange > limits
-        if found.noise is not None:
-            new[found.noise] = False
-        codes = torch.where(
-            new[found.codes], (count - 1 + new.cumsum(0))[found.codes], reading.clusters
-        )
-        added = np.arange(1, int(new.sum()) + 1)
-        if self.classes.dtype.kind in "iuf":
-            classes = np.concatenate([self.classes, self.classes.max() + added])
-        else:
-            names = [f"new {number}" for number in range(1, count + len(added) + 1)]
-            free = [name for name in names if name not in self.classes.tolist()][: len(added)]
-            classes = np.array([*self.classes.tolist(), *free], dtype=object)
-        noise = self.projection.noise
+        reading = self.encoder.read(sample)
+        new = _new_clusters(found, reading)
+        numbers = len(self.classes) - 1 + new.cumsum(0)
+        codes = torch.where(new[found.codes], numbers[found.codes], reading.clusters)
+        classes, noise = _extended(self.classes, int(new.sum())), self.projection.noise
         if found.noise is not None:
             if noise is None:
                 signed = classes.dtype.kind in "if" and NOISE not in classes
@@ -137,6 +123,27 @@ class Earlier:
         now = dict(zip(sketch.clusters, sketch.counts.tolist(), strict=True))
         overall = sum(now[c] for c in previous) / sum(then[numbers[c]] for c in previous)
         return {c: (shape, now[c] / then[numbers[c]] / overall) for c, shape in previous.items()}
+
+
+def _new_clusters(found: Labels, before: Reading) -> Tensor:
+    """Whether each found cluster is one that the earlier model hasn't seen."""
+    shared = pd.crosstab(found.codes.numpy(), before.clusters.numpy()).to_numpy()
+    strange = class_means((before.novelty > 1).double()[:, None], found.codes)[:, 0]
+    limits = torch.full_like(strange, STRANGE_SHARE)
+    limits[linear_sum_assignment(shared, maximize=True)[0]] = 0.5
+    new = strange > limits
+    if found.noise is not None:
+        new[found.noise] = False
+    return new
+
+
+def _extended(classes: NDArray[Any], count: int) -> NDArray[Any]:
+    """The labels, and `count` more of their kind."""
+    if classes.dtype.kind in "iuf":
+        return np.concatenate([classes, classes.max() + np.arange(1, count + 1)])
+    names = [f"new {number}" for number in range(1, len(classes) + count + 1)]
+    free = [name for name in names if name not in classes.tolist()][:count]
+    return np.array([*classes.tolist(), *free], dtype=object)
 
 
 def _spread(points: Tensor, clusters: Tensor) -> Tensor:
