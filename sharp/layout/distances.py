@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 FOLDS = 16
+SORTED_WHOLE = 512
 _WHOLE_NUMBERS = {torch.float32: torch.int32, torch.float64: torch.int64}
 
 
@@ -28,7 +29,7 @@ def least(squares: Tensor, count: int) -> Tensor:
     if torch.compiler.is_exporting() or not squares.is_cpu:
         return squares.topk(count, largest=False).indices
     folds = min(round((squares.shape[1] / count) ** 0.5), FOLDS)
-    if folds < 4 or len(squares) < FOLDS:
+    if squares.shape[1] <= SORTED_WHOLE or folds < 4:
         return _ranked(squares, count)
     width = squares.shape[1] // folds
     best = _ranked(squares[:, : folds * width].unflatten(1, (folds, width)).amin(1), count)

@@ -1,6 +1,5 @@
 """The transport method's fitted map from rows to the layout."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -40,14 +39,14 @@ class LayoutEncoder:
     exceptions: Exceptions
     locators: dict[int, Locator]
     usual_distance: float = 1.0
-    rounding: float = math.inf
-    """A bound on what float32 changes in a logit. Infinite if the rows need float64 throughout."""
+    rounding: float | None = None
+    """A bound on what float32 changes in a logit. None if the rows need float64 throughout."""
 
     def read(self, rows: Rows, like: Tensor = DOUBLE) -> "_Reading":
         working = converted(self, like)
         features, residuals = self.preparation.reduced(rows, like)
         logits = working.classifier(features).to(DOUBLE)
-        if like.dtype == torch.float32:
+        if like.dtype == torch.float32 and self.rounding is not None:
             # Rounding must never choose the cluster, so close calls are made again.
             rivals = (logits >= logits.amax(1, keepdim=True) - self.rounding).sum(1)
             if len(close := (rivals != 1).nonzero()[:, 0]):
@@ -58,12 +57,12 @@ class LayoutEncoder:
     def pass_over(self, rows: Rows, device: torch.device, progress: Progress) -> Pass:
         if device != CPU and rows.shape[0] >= GPU_ROWS:
             return Pass(DOUBLE.to(device), 1, progress)
-        single = rows.dtype == np.float32 and self.rounding < math.inf and single_precision_pays()
+        single = rows.dtype == np.float32 and self.rounding is not None and single_precision_pays()
         return Pass(SINGLE if single else DOUBLE, torch.get_num_threads(), progress)
 
     def tried_in_single(self, probes: Rows) -> Self:
         """The encoder with its `rounding`, if float32 places these rows as float64 does."""
-        exact, rough = self.read(probes), replace(self, rounding=0.0).read(probes, SINGLE)
+        exact, rough = self.read(probes), self.read(probes, SINGLE)
         error = float((exact.logits - rough.logits)[:, [*self.locators]].abs().max())
         wanted, found = exact.positions, rough.positions
         for rows in members(exact.clusters).values():

@@ -81,7 +81,7 @@ def fit(task: Task) -> Fit:
     if rows.dtype == np.float32 and single_precision_pays():
         encoder = encoder.tried_in_single(sample[stratified_sample(clusters, PROBES).numpy()])
 
-    if sample is rows and encoder.rounding == math.inf:
+    if sample is rows and encoder.rounding is None:
         all_clusters, all_positions = clusters, encoder.locate(features, clusters)
     else:
         all_clusters, all_positions = encode_all(encoder, rows, settings.device, settings.progress)
