@@ -69,3 +69,10 @@ def test_the_asked_number_of_clusters_is_drawn(blobs):
 def test_more_clusters_than_rows_is_an_error(blobs):
     with pytest.raises(ValueError, match="n_clusters=20"):
         ShaRP(n_clusters=20).fit(blobs[0][:10])
+
+
+def test_a_few_extreme_rows_dont_hide_the_gaps_between_clusters(digits):
+    X = digits[0][:600]
+    extremes = 1e9 * np.random.default_rng(0).normal(size=(4, X.shape[1]))
+    plain, spoilt = (ShaRP(random_state=0).fit(rows) for rows in (X, np.vstack([X, extremes])))
+    assert adjusted_rand_score(plain.labels_, spoilt.labels_[:600]) > 0.9

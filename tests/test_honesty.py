@@ -176,3 +176,11 @@ def test_one_pass_gives_what_the_separate_calls_do(fitted, blobs):
     np.testing.assert_array_equal(placed.labels, fitted.predict(X))
     np.testing.assert_allclose(placed.confidence, fitted.predict_proba(X).max(1))
     np.testing.assert_allclose(placed.novelty, -fitted.score_samples(X))
+
+
+def test_part_zero_is_the_largest_even_if_it_is_made_of_smaller_islands():
+    random = np.random.default_rng(0)
+    long = random.uniform(size=(400, 2)) * [40, 1]
+    X = np.vstack([long, random.normal([20, 60], 1, (250, 2))])
+    parts = ShaRP(random_state=0).fit(X, np.zeros(len(X))).place(X).parts
+    assert parts.tolist() == [0] * 400 + [1] * 250

@@ -1,12 +1,14 @@
 import pytest
 import torch
 
+from sharp.hardware import CPU
 from sharp.layout.affinities import tapered_graph
 from sharp.layout.attraction import Attraction
 from sharp.layout.cells import near_rows
+from sharp.layout.graph import blended_graph, plain_graph
 from sharp.layout.mesh import MeshRepulsion
-from sharp.layout.neighbours import nearest
-from sharp.layout.repulsion import ExactRepulsion
+from sharp.layout.neighbours import blended, nearest, neighbour_graph
+from sharp.layout.repulsion import ExactRepulsion, sampled_repulsion
 from sharp.layout.tethers import Tethers
 from sharp.randomness import seeded
 
@@ -60,6 +62,7 @@ def test_neighbours_are_found_inside_a_tiny_distant_clump():
     rows = torch.cat([normal(100, 4), 50 + 1e-3 * normal(100, 4, seed=1)])
     wanted = (rows[:, None] - rows).norm(dim=2).argsort(1)[:, 1:8]
     assert torch.equal(tapered_graph(rows, 4)[0], wanted)
+    assert torch.equal(neighbour_graph(rows, 7), wanted)
 
 
 def test_the_pull_does_not_jump_when_neighbours_change_places():
@@ -68,3 +71,27 @@ def test_the_pull_does_not_jump_when_neighbours_change_places():
     assert (graphs[0][0].sort().values != graphs[1][0].sort().values).any()
     before, after = (Attraction(*graph).force(state) for graph in graphs)
     assert (after - before).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("n_rows", [1, 5, 40])
+def test_sampled_pushes_average_to_the_exact_ones(n_rows):
+    state = normal(2, n_rows)
+    with seeded(0):
+        pushes = torch.stack([sampled_repulsion(state) for _ in range(1500)])
+    assert pushes.sum(2).abs().max() < 1e-12
+    assert torch.allclose(pushes.mean(0), ExactRepulsion().energy_and_force(state)[1], atol=0.005)
+
+
+def test_blending_only_the_mixed_rows_gives_the_whole_blended_graph():
+    rows = normal(300, 4)
+    classes = (rows[:, 0] > 0).long() + (rows[:, 1] > 1)
+    graph = blended_graph(rows, neighbour_graph(rows, 6), classes, 0.4, CPU)
+    assert torch.equal(graph, neighbour_graph(blended(rows, classes, 0.4), 6))
+
+
+def test_many_rows_that_cells_would_search_badly_are_searched_exactly():
+    rows = normal(12_500, 24)
+    with seeded(0):
+        found = plain_graph(rows, 5, CPU)[:300]
+    exact = torch.cdist(rows[:300], rows).topk(6, largest=False).indices[:, 1:]
+    assert (found[:, :, None] == exact[:, None]).any(1).double().mean() > 0.995
