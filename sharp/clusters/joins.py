@@ -105,7 +105,7 @@ def separate_parts(
 ) -> dict[int, Parts]:
     """The clusters that fall into islands in the layout, where the data bears that out."""
     islands = _islands(neighbours, clusters, layout)
-    candidates = dict(_candidates(islands, clusters, layout))
+    candidates = dict(_candidates(features, islands, clusters, layout))
     if not candidates:
         return {}
     # Every candidate part gets a number of its own, and 0 is left for all other rows.
@@ -135,19 +135,31 @@ def separate_parts(
     return found
 
 
-def _candidates(islands: Tensor, clusters: Tensor, layout: Tensor) -> Iterator[tuple[int, Parts]]:
+def _candidates(
+    features: Tensor, islands: Tensor, clusters: Tensor, layout: Tensor
+) -> Iterator[tuple[int, Parts]]:
     for cluster, rows in members(clusters).items():
         names, sizes = islands[rows].unique(return_counts=True)
         large = int((sizes >= max(MIN_PART_ROWS, MIN_PART_SHARE * len(rows))).sum())
         if large > 1:
-            names = names[sizes.argsort(descending=True, stable=True)[: min(large, MAX_PARTS)]]
-            cores = [rows[islands[rows] == name] for name in names]
+            order = sizes.argsort(descending=True, stable=True)[: (sizes >= MIN_PART_ROWS).sum()]
+            found = [rows[islands[rows] == name] for name in names[order]]
+            cores = _gathered(features, found, min(large, MAX_PARTS))
             cores = [core[:: len(core) // PART_POINTS + 1] for core in cores]
             numbers = [torch.full_like(core, number) for number, core in enumerate(cores)]
             parts = Parts(layout[torch.cat(cores)], torch.cat(numbers))
             # Islands that lie on one spot, as at class_blend=1, can't be told apart.
             if len(parts(layout[rows]).unique()) == len(cores):
                 yield cluster, parts
+
+
+def _gathered(features: Tensor, islands: list[Tensor], count: int) -> list[Tensor]:
+    """The first `count` islands, each with those of the rest that lie nearest it in the data."""
+    middles = torch.stack([features[rows].mean(0) for rows in islands])
+    owners = torch.cat([torch.full_like(rows, n) for n, rows in enumerate(islands[:count])])
+    hosts = owners[nearest(middles, features[torch.cat(islands[:count])], 1)[:, 0]]
+    hosts[:count] = torch.arange(count)
+    return [torch.cat([islands[i] for i in (hosts == n).nonzero()]) for n in range(count)]
 
 
 def _islands(neighbours: Tensor, clusters: Tensor, layout: Tensor) -> Tensor:
