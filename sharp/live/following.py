@@ -20,7 +20,7 @@ from sharp.live.metric import Metric
 from sharp.randomness import seeded
 from sharp.shaping.sketch import members
 
-SCATTER = 0.007
+SCATTER = 0.005
 """The usual step, in the plot's units: a few pixels, so that dots don't hide each other."""
 WAVES = 2
 FREQUENCY = 6.0
