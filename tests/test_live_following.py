@@ -50,9 +50,9 @@ def test_over_time_only_the_rows_that_changed_move(live, digits):
 
 
 def test_sensitivity_holds_for_all_rows(live):
-    live.settle(1e-9)
+    live.settle(1e-11)
     predicted, before = live.sensitivity(20), live.state
-    live.set(weights={20: 1.0003}).settle(1e-9)
+    live.set(weights={20: 1.0003}).settle(1e-11)
     assert np.linalg.norm(live.state - before - 3e-4 * predicted) < 5e-5 * np.linalg.norm(predicted)
 
 
