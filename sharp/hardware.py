@@ -1,5 +1,6 @@
 """Devices and precisions: which there are, and running a fitted part in another."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
@@ -15,6 +16,9 @@ DOUBLE = torch.empty(0, dtype=torch.float64, device=CPU)
 SINGLE = DOUBLE.float()
 """These two are examples, for a `like`."""
 
+_SINGLES: dict[int, Any] = {}
+"""Each living record's float32 copy, by `id`. On the record, a pickle would take it along."""
+
 
 def usable_devices() -> dict[str, torch.device]:
     """By the names that users may give."""
@@ -27,7 +31,12 @@ def usable_devices() -> dict[str, torch.device]:
 @contextmanager
 def plain_torch() -> Iterator[None]:
     """Undo the modes that a caller may have switched torch into."""
-    with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):
+    with (
+        torch.inference_mode(False),
+        torch.no_grad(),
+        torch.autocast("cpu", enabled=False),
+        torch.autocast("cuda", enabled=False),
+    ):
         yield
 
 
@@ -41,13 +50,13 @@ def converted(record: Record, like: Tensor) -> Record:
     """A record of float64 tensors, in the precision and on the device of `like`."""
     if like.is_cpu and like.dtype == torch.float64:
         return record
-    # The copy is kept for the next call, but not on a GPU, where a pickle would follow it.
-    kept = vars(record) if like.is_cpu else {}
-    if "_single" not in kept:
-        kept["_single"] = mapped(
-            record, lambda each: each.to(like if each.is_floating_point() else like.device)
-        )
-    return kept["_single"]
+    if like.is_cpu and id(record) in _SINGLES:
+        return _SINGLES[id(record)]
+    copy = mapped(record, lambda each: each.to(like if each.is_floating_point() else like.device))
+    if like.is_cpu:
+        _SINGLES[id(record)] = copy
+        weakref.finalize(record, _SINGLES.pop, id(record), None)
+    return copy
 
 
 def mapped(

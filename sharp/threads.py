@@ -4,10 +4,12 @@ More threads gain nothing within one. On a busy machine they wait for each other
 which can make such a loop a hundred times slower.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from threading import main_thread
 from typing import TypeVar
 
 import torch
@@ -31,8 +33,15 @@ def side_by_side(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
     """`map`, for a function that draws no random numbers: threads would take them in any order."""
-    if min(threads, len(items)) <= 1:
+    # Python starts no pool once the main script has ended.
+    if min(threads, len(items)) <= 1 or not main_thread().is_alive() or _products_stay_threaded():
         yield from map(function, items)
         return
     with ThreadPoolExecutor(threads) as pool:
         yield from pool.map(one_thread()(function), items)
+
+
+@one_thread()
+def _products_stay_threaded() -> bool:
+    """After `torch.set_num_threads(n)` MKL ignores the limit, and a pool would run n² threads."""
+    return bool(re.search(r"mkl_get_max_threads\(\) : (?!1\b)", torch.__config__.parallel_info()))

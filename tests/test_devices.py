@@ -11,8 +11,11 @@ from stand_in_device import DEVICE, StandIn
 from toy_shapes import Ring
 
 from sharp import ShaRP, estimator, settings
+from sharp.hardware import DOUBLE
 from sharp.methods import encoder
+from sharp.methods.passes import Pass
 from sharp.metrics import trustworthiness
+from sharp.progress import Progress
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -80,7 +83,7 @@ def single(digits):
 
 def test_single_precision_moves_a_row_only_by_rounding(single):
     model, X = single
-    assert model._projection.encoder.rounding < 1
+    assert model._projection.encoder.rounding is not None
     np.testing.assert_allclose(model.transform(X), model.transform(X.astype(float)), atol=1e-4)
     np.testing.assert_allclose(model.transform(X[5:6]), model.transform(X)[5:6], atol=1e-4)
 
@@ -108,6 +111,31 @@ def test_detail_that_single_precision_would_blur_is_placed_in_double():
     X = make_blobs(600, 4, centers=2, cluster_std=1e-3, random_state=0)[0].astype(np.float32)
     model = ShaRP(n_clusters=1, effort=0.3, random_state=0).fit(X)
     np.testing.assert_allclose(model.transform(X), model.transform(X.astype(float)), atol=1e-6)
+
+
+@pytest.mark.parametrize(("rare", "blend"), [(3, "auto"), (8, "auto"), (100, 1)])
+def test_shapes_never_magnify_rounding_until_it_shows(rare, blend):
+    X, y = make_blobs([300, 300, rare], 20, random_state=0)
+    X, model = X.astype(np.float32), ShaRP(class_blend=blend, random_state=0)
+    Z = model.fit_transform(X, y)
+    np.testing.assert_array_equal(model.transform(X), Z)
+    for each in (model, model.reshape("triangle")):
+        np.testing.assert_allclose(each.transform(X), each.transform(X.astype(float)), atol=1e-3)
+    assert (np.ptp(Z[y == 0].T, axis=1).max() < 1e-6) == (blend == 1)
+
+
+def test_a_pickle_leaves_the_single_precision_copy_behind(single):
+    model, X = single
+    model.transform(X.astype(float))
+    before = len(pickle.dumps(model))
+    model.transform(X)
+    assert len(pickle.dumps(model)) == before
+
+
+def test_chunks_on_several_threads_come_back_in_order():
+    rows = torch.arange(5000)
+    (doubled,) = Pass(DOUBLE, 3, Progress())(lambda chunk: [2 * chunk], rows)
+    assert torch.equal(doubled, 2 * rows)
 
 
 def test_a_callers_rounded_products_leave_the_plot_alone(single):

@@ -85,7 +85,7 @@ def test_the_file_stops_growing_and_holds_no_training_row(tmp_path):
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[1] < 1.05 * sizes[0]
     encoder = model._projection.encoder
-    bumps = [encoder.classifier.bumps, *encoder.locators.values()]
+    bumps = [encoder.classifier.bumps, encoder.landmarks, *encoder.locators.values()]
     for held in (model._projection.anchors.codes, *(b.origin + b.centres for b in bumps)):
         assert KDTree(X).query(encoder.decode(held))[0].min() > 1e-3
 

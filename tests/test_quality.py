@@ -133,3 +133,12 @@ def test_sampling_keeps_the_shares_of_classes():
     X = np.random.default_rng(0).normal(size=(len(y), 4)) + y[:, None]
     model = ShaRP(max_rows=2000, random_state=0).fit(X, y)
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.05, abs=0.015)
+
+
+def test_small_groups_within_large_classes_arent_novel():
+    random = np.random.default_rng(0)
+    groups = np.concatenate([np.repeat([3, 4, 5], 25), random.integers(3, size=6000)])
+    X = 5 * random.normal(size=(6, 12))[groups] + random.normal(size=(len(groups), 12))
+    model = ShaRP(random_state=0).fit(X, groups % 3)
+    assert (model.labels_ == groups % 3).all()
+    assert model.score_samples(X[:75]).min() > -1.5

@@ -23,12 +23,13 @@ from sharp.clusters.joins import Parts
 from sharp.errors import ModelFileError, ShapeError
 from sharp.files.atomic import replacing
 from sharp.inputs.preparation import Preparation
-from sharp.methods.encoder import LayoutEncoder
+from sharp.methods.encoder import LayoutEncoder, Rounding
 from sharp.methods.exceptions import Exceptions
 from sharp.methods.latent import LatentEncoder, UnitRange
 from sharp.methods.noise import NoiseMap
 from sharp.methods.projection import Projection
 from sharp.networks.autoencoder import Autoencoder
+from sharp.networks.landmarks import Landmarks
 from sharp.networks.locator import Locator
 from sharp.networks.perceptron import Perceptron
 from sharp.networks.radial import Bumps, RadialNetwork
@@ -54,6 +55,7 @@ _RECORDS: dict[str, Any] = {
         ClusterShape,
         Exceptions,
         Interior,
+        Landmarks,
         LatentEncoder,
         LayoutEncoder,
         Locator,
@@ -63,6 +65,7 @@ _RECORDS: dict[str, Any] = {
         Preparation,
         Projection,
         RadialNetwork,
+        Rounding,
         Shaping,
         Sketch,
         TransportMap,

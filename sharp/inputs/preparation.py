@@ -64,11 +64,7 @@ class Preparation:
             scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
             scaled.data *= self.factor[scaled.indices]
             return scaled
-        dense = np.subtract(
-            rows.toarray() if sparse.issparse(rows) else rows, self.offset, order="C"
-        )
-        dense *= self.factor
-        return dense
+        return self._dense(rows.toarray() if sparse.issparse(rows) else rows, DOUBLE).numpy()
 
     def restore(self, features: Tensor) -> NDArray[np.float64]:
         lengths = features.norm(dim=1, keepdim=True).clamp(min=1e-30)
@@ -84,14 +80,18 @@ class Preparation:
 
     def _reduced(self, rows: Rows, like: Tensor) -> tuple[Tensor, ...]:
         if not sparse.issparse(rows):
-            # Copied, since torch takes no array that is read-only.
-            scaled = torch.from_numpy(np.array(rows, float_type(rows), order="C")).to(like)
-            offset, factor = (torch.from_numpy(v).to(like) for v in (self.offset, self.factor))
-            lengths = scaled.sub_(offset).mul_(factor).norm(dim=1)
+            scaled = self._dense(rows, like)
+            lengths = scaled.norm(dim=1)
             # Squares leave float32's range long before the values do.
             if like.dtype == torch.float64 or lengths.log10().abs().max() < SINGLE_DECADES:
                 return self.reduce(scaled, lengths)
         return tuple(each.to(like) for each in self.reduce(*self._scaled(rows)))
+
+    def _dense(self, rows: Rows, like: Tensor) -> Tensor:
+        # Copied, since torch takes no array that is read-only.
+        scaled = torch.from_numpy(np.array(rows, float_type(rows), order="C")).to(like)
+        offset, factor = (torch.tensor(each).to(like) for each in (self.offset, self.factor))
+        return scaled.sub_(offset).mul_(factor)
 
     def _chunks(self, rows: Rows) -> list[Rows]:
         stays_sparse = sparse.issparse(rows) and self._keeps_sparse()

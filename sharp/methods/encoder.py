@@ -1,7 +1,6 @@
 """The transport method's fitted map from rows to the layout."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -13,18 +12,22 @@ from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows
 from sharp.methods.exceptions import Exceptions
 from sharp.methods.passes import Pass
+from sharp.networks.landmarks import Landmarks
 from sharp.networks.locator import Locator
 from sharp.networks.radial import RadialNetwork
 from sharp.progress import Progress
 from sharp.shaping.sketch import members
-from sharp.shaping.transport import COLLAPSED
 
-POSITION_ERROR = 1e-4
-"""As a share of the cluster's radius."""
-LOGIT_ERROR = 0.01
-SAFETY = 30
 GPU_ROWS = 4096
 """Fewer are placed sooner than the model is copied to a GPU."""
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """How much float32 may change a logit, and a position in the layout."""
+
+    logit: float
+    position: float
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,10 @@ class LayoutEncoder:
     classifier: RadialNetwork
     exceptions: Exceptions
     locators: dict[int, Locator]
+    landmarks: Landmarks
     usual_distance: float = 1.0
-    rounding: float | None = None
-    """A bound on what float32 changes in a logit. None if the rows need float64 throughout."""
+    rounding: Rounding | None = None
+    """None if rows must be placed in float64."""
 
     def read(self, rows: Rows, like: Tensor = DOUBLE) -> "_Reading":
         working = converted(self, like)
@@ -48,7 +52,7 @@ class LayoutEncoder:
         logits = working.classifier(features).to(DOUBLE)
         if like.dtype == torch.float32 and self.rounding is not None:
             # Rounding must never choose the cluster, so close calls are made again.
-            rivals = (logits >= logits.amax(1, keepdim=True) - self.rounding).sum(1)
+            rivals = (logits >= logits.amax(1, keepdim=True) - self.rounding.logit).sum(1)
             if len(close := (rivals != 1).nonzero()[:, 0]):
                 logits[close] = self.read(rows[close.numpy()]).logits
         clusters = self.exceptions(rows, logits.argmax(1))
@@ -60,26 +64,13 @@ class LayoutEncoder:
         single = rows.dtype == np.float32 and self.rounding is not None and single_precision_pays()
         return Pass(SINGLE if single else DOUBLE, torch.get_num_threads(), progress)
 
-    def tried_in_single(self, probes: Rows) -> Self:
-        """The encoder with its `rounding`, if float32 places these rows as float64 does."""
-        exact, rough = self.read(probes), self.read(probes, SINGLE)
-        error = float((exact.logits - rough.logits)[:, [*self.locators]].abs().max())
-        wanted, found = exact.positions, rough.positions
-        for rows in members(exact.clusters).values():
-            points = wanted[rows]
-            radius = (points - points.mean(0)).norm(dim=1).median()
-            strayed = (points - found[rows]).abs().max()
-            if radius > COLLAPSED and not strayed < POSITION_ERROR * radius:
-                return self
-        return replace(self, rounding=SAFETY * error) if error < LOGIT_ERROR else self
-
     def locate(self, features: Tensor, clusters: Tensor) -> Tensor:
         groups = members(clusters)
         found = torch.cat([self.locators[c](features[rows]) for c, rows in groups.items()])
         return found[torch.cat(list(groups.values())).argsort()]
 
     def novelty(self, features: Tensor, residuals: Tensor) -> Tensor:
-        within = self.classifier.bumps.distances(features)
+        within = self.landmarks(features)
         return (within.square() + residuals.square()).sqrt() / self.usual_distance
 
     def decode(self, codes: Tensor) -> NDArray[np.float64]:

@@ -15,8 +15,10 @@ from sharp.hardware import CPU, DOUBLE, converted
 from sharp.inputs.distributed import Distributed
 from sharp.inputs.preparation import Preparation
 from sharp.inputs.rows import Rows
+from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.noise import fit_noise_map
 from sharp.methods.passes import Pass
+from sharp.methods.precision import tried_under
 from sharp.networks.holdout import Holdout
 from sharp.progress import Progress
 from sharp.randomness import seeded
@@ -123,7 +125,10 @@ class Projection:
         return self.under(shaping, shapes)
 
     def under(self, shaping: Shaping, shapes: dict[int, ClusterShape]) -> Self:
-        return replace(self, anchors=self.anchors.shaped(shaping), shaping=shaping, shapes=shapes)
+        encoder, anchors = self.encoder, self.anchors.shaped(shaping)
+        if isinstance(encoder, LayoutEncoder):
+            encoder = tried_under(encoder, shaping, anchors)
+        return replace(self, encoder=encoder, anchors=anchors, shaping=shaping, shapes=shapes)
 
 
 @dataclass(frozen=True)

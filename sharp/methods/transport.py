@@ -20,9 +20,11 @@ from sharp.layout.graph import blended_graph, plain_graph
 from sharp.layout.neighbours import class_means, neighbour_graph
 from sharp.methods.encoder import LayoutEncoder
 from sharp.methods.exceptions import NO_EXCEPTIONS, Exceptions, differing
+from sharp.methods.precision import tried_in_single
 from sharp.methods.projection import PROBES, Fit, Projection, encode_all, usual_novelty
 from sharp.methods.task import Task
 from sharp.networks.classifier import fit_classifier, restricted
+from sharp.networks.landmarks import fit_landmarks
 from sharp.networks.locator import Locator, fit_locator
 from sharp.networks.radial import RadialNetwork
 from sharp.settings import Settings
@@ -73,29 +75,46 @@ def fit(task: Task) -> Fit:
         layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
     else:
         layout = normalized(layout)
-    locators = _locators(task, features, clusters, layout)
     encoder = LayoutEncoder(
-        preparation, restricted(classifier, present), exceptions.within(present), locators
+        preparation,
+        restricted(classifier, present),
+        exceptions.within(present),
+        _locators(task, features, clusters, layout),
+        fit_landmarks(features, clusters),
     )
     encoder = replace(encoder, usual_distance=usual_novelty(encoder, sample))
     if rows.dtype == np.float32 and single_precision_pays():
-        encoder = encoder.tried_in_single(sample[stratified_sample(clusters, PROBES).numpy()])
+        encoder = tried_in_single(encoder, sample[stratified_sample(clusters, PROBES).numpy()])
 
     if sample is rows and encoder.rounding is None:
-        all_clusters, all_positions = clusters, encoder.locate(features, clusters)
+        placed = [clusters, encoder.locate(features, clusters)]
     else:
-        all_clusters, all_positions = encode_all(encoder, rows, settings.device, settings.progress)
-    clusters, positions = all_clusters[chosen], all_positions[chosen]
-    anchors = fit_anchors(clusters, positions, features)
-    joins = connectivity(features, graph, clusters, len(labels.classes))
-    parts = separate_parts(features, graph, clusters, positions)
-    parts = {cluster: own for cluster, own in parts.items() if cluster != labels.noise}
-    shaped = all_clusters != (UNKNOWN if labels.noise is None else labels.noise)
-    sketch = sketch_of(all_clusters[shaped], all_positions[shaped])
-    plain = Projection(encoder, sketch, anchors, None, {}, labels.noise, parts)
-    kept = earlier.shapes(labels.classes, sketch, spaces) if earlier else None
+        placed = encode_all(encoder, rows, settings.device, settings.progress)
+    plain = _unshaped(encoder, labels.noise, features, graph, chosen, *placed)
+    kept = earlier.shapes(labels.classes, plain.sketch, spaces) if earlier else None
     projection = plain.reshaped(spaces, settings, task.seed, kept)
-    return Fit(projection, labels.classes, all_clusters, all_positions, holdout, joins)
+    if projection.encoder is not encoder:  # these shapes need float64 after all
+        placed = encode_all(projection.encoder, rows, settings.device, settings.progress)
+    joins = connectivity(features, graph, clusters, len(labels.classes))
+    return Fit(projection, labels.classes, placed[0], placed[1], holdout, joins)
+
+
+def _unshaped(
+    encoder: LayoutEncoder,
+    noise: int | None,
+    features: Tensor,
+    graph: Tensor,
+    chosen: Tensor,
+    clusters: Tensor,
+    positions: Tensor,
+) -> Projection:
+    """`clusters` and `positions` are those of all rows; `features` and `graph` of the `chosen`."""
+    anchors = fit_anchors(clusters[chosen], positions[chosen], features)
+    parts = separate_parts(features, graph, clusters[chosen], positions[chosen])
+    parts = {cluster: own for cluster, own in parts.items() if cluster != noise}
+    shaped = clusters != (UNKNOWN if noise is None else noise)
+    sketch = sketch_of(clusters[shaped], positions[shaped])
+    return Projection(encoder, sketch, anchors, None, {}, noise, parts)
 
 
 def _exceptions(

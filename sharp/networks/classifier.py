@@ -86,7 +86,8 @@ def fit_classifier(
     if count > 2.5 * FEW_BUMPS and (codes != UNKNOWN).all():
         # Classes that lie well apart need no more than these, at a small share of the time.
         network, holdout = fit(FEW_BUMPS)
-        if not holdout.confusion.clone().fill_diagonal_(0).any():
+        mistakes = holdout.confusion.clone().fill_diagonal_(0).any()
+        if not mistakes and torch.equal(network(features).argmax(1)[copies], codes):
             return network, holdout
     return fit(count)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sharp.blocks import in_blocks
 from sharp.layout.distances import as_queries, as_references
-from sharp.layout.neighbours import nearest, nearest_among
+from sharp.layout.neighbours import nearest_among
 
 MIXED_ROWS = 3
 WIDTH_NEIGHBOURS = 20
@@ -34,11 +34,6 @@ class Bumps:
 
     def weighted(self, rows: Tensor, weights: Tensor) -> Tensor:
         return in_blocks(lambda block: (weights.T @ self._activations(block)).T, rows, len(self))
-
-    def distances(self, rows: Tensor) -> Tensor:
-        """Each row's distance from the nearest centre."""
-        rows = rows - self.origin
-        return (rows - self.centres[nearest(rows, self.centres, 1)[:, 0]]).norm(dim=1)
 
     @cached_property
     def _exponents(self) -> Tensor:
