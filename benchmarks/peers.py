@@ -4,6 +4,7 @@
 
 DATA is an .npz file, of which `--rows` rows are used, or a built-in table: digits, narrow, wide or
 sparse. Without any, those four are used. The rate of `transform` is measured on the rows left over.
+Ratios to UMAP are to the faster of its two modes.
 """
 
 import argparse
@@ -22,11 +23,13 @@ from benchmarks import data
 from sharp import ShaRP
 from sharp.metrics import neighborhood_hit, trustworthiness
 
-# A seed confines UMAP to one thread.
+# UMAP has two modes: its long-standing default, and the one that is to replace it. No peer gets a
+# seed, which would confine UMAP to one thread.
+UMAP_MODES = {"UMAP": True, "UMAP, Adam": False}
 METHODS = {
-    "UMAP": lambda X, y: UMAP().fit_transform(X),
-    "UMAP, labels": lambda X, y: UMAP().fit_transform(X, y),
-    "UMAP, seeded": lambda X, y: UMAP(random_state=0).fit_transform(X),
+    "UMAP": lambda X, y: UMAP(compatibility_layout=True).fit_transform(X),
+    "UMAP, Adam": lambda X, y: UMAP(compatibility_layout=False).fit_transform(X),
+    "UMAP, labels": lambda X, y: UMAP(compatibility_layout=True).fit_transform(X, y),
     "openTSNE": lambda X, y: np.asarray(TSNE(n_jobs=-1).fit(X)),
     "PaCMAP": lambda X, y: PaCMAP().fit_transform(X),
     "ShaRP": lambda X, y: ShaRP(verbose=False).fit_transform(X),
@@ -60,11 +63,12 @@ def compare_fits(X, y, repeats, skipped):
             plots[method] = project(X, y)
             seconds[method].append(time.perf_counter() - start)
     medians = {method: statistics.median(times) for method, times in seconds.items()}
+    umap, pacmap = min(medians[mode] for mode in UMAP_MODES), medians.get("PaCMAP", np.nan)
     print(f"{'':14} {'seconds':>8} {'÷ UMAP':>7} {'÷ PaCMAP':>9} {'trust':>6} {'hit':>6}")
     for method, taken in medians.items():
         trust = trustworthiness(X[:SCORED_ROWS], plots[method][:SCORED_ROWS])
         hit = neighborhood_hit(plots[method], y)
-        to_umap, to_pacmap = (taken / medians.get(peer, np.nan) for peer in ("UMAP", "PaCMAP"))
+        to_umap, to_pacmap = taken / umap, taken / pacmap
         print(f"{method:14} {taken:8.2f} {to_umap:7.2f} {to_pacmap:9.2f} {trust:6.3f} {hit:6.3f}")
 
 
@@ -73,19 +77,20 @@ def compare_transforms(X, y, new, repeats):
         return min(timeit.repeat(lambda: model.transform(rows), number=1, repeat=times))
 
     models = {
-        "UMAP": UMAP().fit(X),
+        **{mode: UMAP(compatibility_layout=old).fit(X) for mode, old in UMAP_MODES.items()},
         "ShaRP": ShaRP(verbose=False).fit(X),
         "ShaRP, labels": ShaRP(verbose=False).fit(X, y),
     }
     print(f"{'transform':22} {'rows/s':>8} {'÷ UMAP':>7} {'one row, ms':>12}")
-    rates = {}
+    umap = 0
     for method, model in models.items():
-        for dtype in [new.dtype] if method == "UMAP" else [new.dtype, np.dtype(np.float64)]:
+        for dtype in [new.dtype] if method in UMAP_MODES else [new.dtype, np.dtype(np.float64)]:
             rows = new.astype(dtype)
             one = 1000 * least(model, rows[:1], 100)  # which also warms it up
-            rates[method] = rate = len(rows) / least(model, rows, repeats)
+            rate = len(rows) / least(model, rows, repeats)
+            umap = max(umap, rate) if method in UMAP_MODES else umap
             title = f"{method}, {dtype}"
-            print(f"{title:22} {rate:8.0f} {rate / rates['UMAP']:7.1f} {one:12.2f}")
+            print(f"{title:22} {rate:8.0f} {rate / umap:7.1f} {one:12.2f}")
 
 
 if __name__ == "__main__":
@@ -93,7 +98,7 @@ if __name__ == "__main__":
     parser.add_argument("data", nargs="*", default=[*data.BUILT_IN])
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--repeats", type=int, default=3)
-    optional = [method for method in METHODS if method not in {"UMAP", "PaCMAP"}]
+    optional = [method for method in METHODS if method not in {*UMAP_MODES, "PaCMAP"}]
     parser.add_argument("--skip", nargs="+", choices=optional, default=[])
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="umap")

@@ -15,6 +15,7 @@ from sharp.errors import listing, unknown
 Rows = Any
 """A validated table: a 2-D array of numbers or a CSR matrix. It may be read-only."""
 
+FLOATS = [np.float64, np.float32]
 LARGEST = 1e100
 CHUNK_CELLS = 2**21
 CHUNK_ROWS = 2**14
@@ -23,15 +24,16 @@ CHUNK_ROWS = 2**14
 def checked_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
     if isinstance(X, pd.DataFrame):
         _refuse_text_columns(X)
+    # Converting is a large share of the time for one row, so a table that needs none skips it.
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
     rows = validate_data(
         estimator,
         untensored(X),
         reset=reset,
+        skip_check_array=plain,
         accept_sparse="csr",
         # A mapped file may not fit in memory, so its numbers are converted a chunk at a time.
-        dtype=None
-        if isinstance(X, np.memmap) and X.dtype.kind in "iuf"
-        else [np.float64, np.float32],
+        dtype=None if isinstance(X, np.memmap) and X.dtype.kind in "iuf" else FLOATS,
         ensure_all_finite=False,
     )
     _check_column_names(estimator, X, reset)

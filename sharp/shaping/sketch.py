@@ -22,6 +22,8 @@ class Sketch:
 
 def members(clusters: Tensor) -> dict[int, Tensor]:
     """The rows of each cluster that has any."""
+    if len(clusters) == 1:  # as when a service places one row at a time
+        return {int(clusters): torch.zeros_like(clusters)}
     present, counts = clusters.unique(return_counts=True)
     return dict(
         zip(present.tolist(), clusters.argsort(stable=True).split(counts.tolist()), strict=True)
