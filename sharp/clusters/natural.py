@@ -11,12 +11,14 @@ import torch
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
+from sharp.layout.cells import k_centres
 from sharp.layout.neighbours import class_means, nearest
 from sharp.layout.strays import without_extremes
 from sharp.randomness import draw_seed
 from sharp.threads import one_thread
 
 CELLS = 200
+CELL_ROUNDS = 5
 ROWS_PER_CELL = 5
 TOUCHING_SHARE = 0.1
 SMALL_PIECE = 100
@@ -100,11 +102,8 @@ def natural_clusters(features: Tensor, layout: Tensor, neighbours: Tensor) -> Te
 
 def layout_cells(layout: Tensor, count: int) -> Tensor:
     """Cut the layout into at most `count` compact cells, by a few rounds of k-means."""
-    centres = layout[torch.randperm(len(layout))[:count]]
-    for _ in range(6):
-        cells = _renumbered(nearest(layout, centres, 1)[:, 0])
-        centres = class_means(layout, cells)
-    return cells
+    centres = k_centres(layout, count, CELL_ROUNDS)
+    return _renumbered(nearest(layout, centres, 1)[:, 0])
 
 
 def size_ranks(groups: Tensor) -> Tensor:

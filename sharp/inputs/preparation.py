@@ -19,6 +19,8 @@ Scale = Literal["minmax", "standard"] | None
 
 MAX_UNREDUCED_CELLS = 2**29
 PROBE_ROWS = 255
+COMPONENT_ROWS = 10_000
+"""Enough to find the components of dense data. Sparse data has rare columns, and uses all."""
 SINGLE_DECADES = 15
 
 
@@ -148,6 +150,8 @@ def fit_preparation(
         offset = np.median(probes, axis=0).astype(np.float64)
     factor = factor / _typical_size(probes, offset, factor)
 
+    if not sparse.issparse(rows) and n_rows > COMPONENT_ROWS:
+        rows = rows[torch.randperm(n_rows)[:COMPONENT_ROWS].numpy()]
     # Until the components are known, a placeholder says that there will be some.
     plain = Preparation(offset, factor, cosine, 1.0, None if kept is None else torch.empty(0))
     parts = [_single(*plain._scaled(chunk)) for chunk in plain._chunks(rows)]

@@ -7,18 +7,24 @@ from sharp.layout.distances import as_queries, as_references, least
 from sharp.layout.neighbours import class_means, nearest
 
 EXACT_ROWS = 12_000
+FEW_QUERIES = 2000
 CELL_ROWS = 256
 PROBED_CELLS = 8
 ROUNDS = 3
 SAMPLED_ROWS = 32
 
 
+def few(queries: Tensor, rows: Tensor) -> bool:
+    """Whether an exact search is about as quick."""
+    return len(queries) <= (EXACT_ROWS**2 // len(rows) if len(rows) <= EXACT_ROWS else FEW_QUERIES)
+
+
 def near_rows(queries: Tensor, rows: Tensor, count: int) -> Tensor:
     """Each query's `count` nearest rows. Exact unless both are many."""
     cell_rows = max(CELL_ROWS, 4 * count)
-    if len(queries) * len(rows) <= EXACT_ROWS**2 or len(rows) <= 4 * PROBED_CELLS * cell_rows:
+    if few(queries, rows) or len(rows) <= 4 * PROBED_CELLS * cell_rows:
         return nearest(queries, rows, count)
-    centres = _centres(rows, len(rows) // cell_rows)
+    centres = k_centres(rows, len(rows) // cell_rows, ROUNDS)
     homes, probes = nearest(rows, centres, 1), nearest(queries, centres, PROBED_CELLS)
     distances = rows.new_full((probes.numel(), count), torch.inf)
     found = torch.zeros_like(distances, dtype=torch.long)
@@ -38,10 +44,11 @@ def near_rows(queries: Tensor, rows: Tensor, count: int) -> Tensor:
     return found
 
 
-def _centres(rows: Tensor, count: int) -> Tensor:
+def k_centres(rows: Tensor, count: int, rounds: int) -> Tensor:
+    """At most `count` centres, by k-means on a sample."""
     sample = rows[torch.randperm(len(rows))[: SAMPLED_ROWS * count]]
     centres = sample[:count]
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         cells = nearest(sample, centres, 1)[:, 0]
         centres = class_means(sample, cells.unique(return_inverse=True)[1])
     return centres

@@ -26,6 +26,7 @@ REFINING_RATE = 0.35
 REFINING_REPULSION = 50.0
 REPULSION = 10.0
 MOMENTUM = 0.8
+START_ROWS = 4000
 RANK_DECAY = 0.5
 WARM_UP = 0.6
 """The share of a run over which repulsion grows, so that the large structure settles first."""
@@ -94,7 +95,8 @@ def radius(layout: Tensor) -> float:
 def principal_start(features: Tensor, dims: int) -> Tensor:
     core = tamed(features)
     core = core - core.mean(0)
-    axes = torch.svd_lowrank(core, q=min(dims + 6, *core.shape), niter=4)[2][:, :dims]
+    some = core[torch.randperm(len(core))[:START_ROWS]]
+    axes = torch.svd_lowrank(some, q=min(dims + 6, *some.shape), niter=4)[2][:, :dims]
     start = torch.nn.functional.pad(core @ axes, (0, dims - axes.shape[1]))
     start = 3 * start / start[:, 0].std(correction=0).clamp(min=1e-30)
     # Noise lets data of lower rank leave its line.

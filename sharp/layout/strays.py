@@ -2,16 +2,22 @@
 
 from torch import Tensor
 
+MIDDLE_POINTS = 200
+
 
 def tamed(points: Tensor) -> Tensor:
     """The points, with the furthest 5% drawn in to the distance of the next ones."""
-    centre = points.median(0).values
+    centre = _middle(points)
     lengths = (points - centre).norm(dim=1, keepdim=True).clamp(min=1e-30)
     return centre + (points - centre) * (lengths.quantile(0.95) / lengths).clamp(max=1)
 
 
 def without_extremes(points: Tensor) -> Tensor:
     """All but the points that are three times as far out as nine in ten stay under."""
-    # A few points are enough to find the middle, and a median is slow.
-    lengths = (points - points[:: len(points) // 100 + 1].median(0).values).norm(dim=1)
+    lengths = (points - _middle(points)).norm(dim=1)
     return points[lengths <= 3 * lengths.quantile(0.9, interpolation="lower")]
+
+
+def _middle(points: Tensor) -> Tensor:
+    """Of only some of the points, since a median is slow."""
+    return points[:: len(points) // MIDDLE_POINTS + 1].median(0).values

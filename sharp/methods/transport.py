@@ -24,7 +24,7 @@ from sharp.methods.precision import tried_in_single
 from sharp.methods.projection import PROBES, Fit, Projection, encode_all, usual_novelty
 from sharp.methods.task import Task
 from sharp.networks.classifier import fit_classifier, restricted
-from sharp.networks.landmarks import fit_landmarks
+from sharp.networks.landmarks import landmarks_of
 from sharp.networks.locator import Locator, fit_locator
 from sharp.networks.radial import RadialNetwork
 from sharp.settings import Settings
@@ -58,7 +58,13 @@ def fit(task: Task) -> Fit:
         copies = torch.arange(len(features))
     spaces = task.choice.assign(labels.classes.tolist())
     classifier, holdout = fit_classifier(
-        features, copies, labels.codes, settings.effort, settings.device, given=given
+        features,
+        copies,
+        labels.codes,
+        settings.effort,
+        settings.device,
+        given=given,
+        neighbours=graph,
     )
     labelled = (sample, labels) if task.labels is None else (rows, task.labels)
     exceptions = _exceptions(*labelled, preparation, classifier, settings)
@@ -75,12 +81,13 @@ def fit(task: Task) -> Fit:
         layout = earlier.layout(sample, clusters, labels.classes, layout, pulls, settings)
     else:
         layout = normalized(layout)
+    locators = _locators(task, features, clusters, layout)
     encoder = LayoutEncoder(
         preparation,
         restricted(classifier, present),
         exceptions.within(present),
-        _locators(task, features, clusters, layout),
-        fit_landmarks(features, clusters),
+        locators,
+        landmarks_of(locators, clusters),
     )
     encoder = replace(encoder, usual_distance=usual_novelty(encoder, sample))
     if rows.dtype == np.float32 and single_precision_pays():

@@ -28,6 +28,7 @@ FOUND_BUMPS = 10
 CHEAP_BUMPS = 600
 """Up to this many cost so little that nothing is gained by fewer."""
 FEW_BUMPS = 460
+FEW_CROSSINGS = 0.002
 AMPLE_ROWS = 14_000
 MAX_BUMPS = 4096
 RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
@@ -73,23 +74,34 @@ def fit_classifier(
     device: torch.device = CPU,
     *,
     given: bool,
+    neighbours: Tensor | None = None,
 ) -> tuple[RadialNetwork, Holdout]:
     """A network whose outputs are class logits, and how it does on left-out rows.
 
     Row i has the features `features[copies[i]]` and the class `codes[i]`. Labels that were `given`
     may be noise, and must not be memorised. Clusters found in these features need no such guard.
+    The features' `neighbours`, if known, save a trial that classes which touch would fail.
     """
     root = math.sqrt(min(len(features), AMPLE_ROWS) * effort)
     limit = MAX_BUMPS if given else min(max(FOUND_BUMPS * root, CHEAP_BUMPS), MAX_BUMPS)
     count = math.ceil(min(GIVEN_BUMPS * root, limit))
     fit = partial(_fit, features, copies, codes, device, given)
-    if count > 2.5 * FEW_BUMPS and (codes != UNKNOWN).all():
+    touching = neighbours is not None and _crossing(neighbours, copies, codes) > FEW_CROSSINGS
+    if count > 2.5 * FEW_BUMPS and (codes != UNKNOWN).all() and not touching:
         # Classes that lie well apart need no more than these, at a small share of the time.
         network, holdout = fit(FEW_BUMPS)
         mistakes = holdout.confusion.clone().fill_diagonal_(0).any()
         if not mistakes and torch.equal(network(features).argmax(1)[copies], codes):
             return network, holdout
     return fit(count)
+
+
+def _crossing(neighbours: Tensor, copies: Tensor, codes: Tensor) -> float:
+    """The share of rows whose nearest neighbour is of another class."""
+    own = codes.new_empty(len(neighbours)).scatter_reduce_(
+        0, copies, codes, "amax", include_self=False
+    )
+    return float((own[neighbours[:, 0]] != own).double().mean())
 
 
 def _fit(
@@ -111,6 +123,8 @@ def _fit(
         neighbours = neighbour_graph(features.cpu(), SMOOTHING_NEIGHBOURS, device)
         roughness = _roughness(activations(features), neighbours.to(device))
         penalties = [weight * roughness for weight in SMOOTHING]
+    if not given:  # there is no label to stay true to, so ample rows are enough
+        known = torch.zeros_like(known).index_fill_(0, stratified_sample(codes, AMPLE_ROWS), True)
     unit = units(copies[known])
     targets, sizes = class_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
     design = activations(features[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])])

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
 from sharp.inputs.sampling import stratified_sample
-from sharp.layout.neighbours import nearest, nearest_among
-from sharp.networks.radial import MIXED_ROWS, mixtures
+from sharp.layout.neighbours import nearest
+from sharp.networks.locator import Locator
 
 LANDMARKS = 16
 """Times the square root of the row count. With one for every row, only unseen rows would be far."""
@@ -24,7 +25,13 @@ class Landmarks:
         return (rows - self.centres[nearest(rows, self.centres, 1)[:, 0]]).norm(dim=1)
 
 
-def fit_landmarks(rows: Tensor, clusters: Tensor) -> Landmarks:
-    seeds = stratified_sample(clusters, math.ceil(LANDMARKS * math.sqrt(len(rows))))
-    origin = rows.mean(0)
-    return Landmarks(origin, mixtures(rows - origin, nearest_among(rows, seeds, MIXED_ROWS)))
+def landmarks_of(locators: dict[int, Locator], clusters: Tensor) -> Landmarks:
+    """Some of each cluster's prototypes, which are in a random order."""
+    chosen = stratified_sample(clusters, math.ceil(LANDMARKS * math.sqrt(len(clusters))))
+    counts = clusters[chosen].bincount(minlength=max(locators) + 1)
+    # The locator of a row or two is a constant, and knows no place in the data.
+    placed = {c: own for c, own in locators.items() if own.origin.any() or own.centres.any()}
+    centres = torch.cat(
+        [own.origin + own.centres[: counts[c]] for c, own in (placed or locators).items()]
+    )
+    return Landmarks(centres.mean(0), centres - centres.mean(0))

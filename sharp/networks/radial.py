@@ -30,20 +30,28 @@ class Bumps:
 
     def __call__(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
         """Worked out in the precision of the rows, and kept as `dtype`."""
-        return in_blocks(lambda block: self._activations(block).T.to(dtype), rows, len(self))
+
+        def activations(block: Tensor) -> Tensor:
+            return _raised(as_queries(block - self.origin) @ self._exponents.T).to(dtype)
+
+        return in_blocks(activations, rows, len(self))
 
     def weighted(self, rows: Tensor, weights: Tensor) -> Tensor:
-        return in_blocks(lambda block: (weights.T @ self._activations(block)).T, rows, len(self))
+        def sums(block: Tensor) -> Tensor:
+            # Transposed, since a product with few rows is quicker than one with few columns.
+            return (weights.T @ _raised(self._exponents @ as_queries(block - self.origin).T)).T
+
+        return in_blocks(sums, rows, len(self))
 
     @cached_property
     def _exponents(self) -> Tensor:
         """Of 2, whose powers are the quickest to take."""
         return (as_references(self.centres) / (-math.log(2) * self.widths)).T.contiguous()
 
-    def _activations(self, rows: Tensor) -> Tensor:
-        """(bumps, rows), since a product with few rows is quicker than one with few columns."""
-        # The floor keeps clear of denormal numbers, which are slow.
-        return (self._exponents @ as_queries(rows - self.origin).T).clamp_(-40, 0).exp2_()
+
+def _raised(exponents: Tensor) -> Tensor:
+    # The floor keeps clear of denormal numbers, which are slow.
+    return exponents.clamp_(-40, 0).exp2_()
 
 
 @dataclass(frozen=True)

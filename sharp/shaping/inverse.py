@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
 
 from sharp.blocks import in_blocks
@@ -50,5 +51,5 @@ def fit_anchors(clusters: Tensor, positions: Tensor, codes: Tensor) -> Anchors:
     count = min(max(len(clusters) // 40, 2), AVERAGED_ROWS)
     # Clusters may overlap in the layout but not as drawn, so an extra coordinate keeps them apart.
     apart = torch.cat([positions, 100 * clusters[:, None]], dim=1)
-    around = nearest(apart[chosen], apart, count)
+    around = KDTree(apart).query(apart[chosen], range(1, min(count, len(apart)) + 1))[1]
     return Anchors(clusters[chosen], positions[chosen], positions[chosen], codes[around].mean(1))
