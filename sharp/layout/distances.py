@@ -28,6 +28,8 @@ def least(squares: Tensor, count: int) -> Tensor:
     """
     if torch.compiler.is_exporting() or not squares.is_cpu:
         return squares.topk(count, largest=False).indices
+    if count == 1:
+        return torch.from_numpy(squares.numpy().argmin(1, keepdims=True))
     folds = min(round((squares.shape[1] / count) ** 0.5), FOLDS)
     if squares.shape[1] <= SORTED_WHOLE or folds < 4:
         return _ranked(squares, count)

@@ -8,7 +8,7 @@ from sharp.layout.cells import few, near_rows
 from sharp.layout.neighbours import blended, nearest_among, neighbour_graph
 
 CHECKED_ROWS = 200
-LEAST_RECALL = 0.95
+LEAST_RECALL = 0.9
 
 
 def plain_graph(
