@@ -33,6 +33,7 @@ SATELLITE_RATIO = 3
 """Chance cuts pieces of like size, so less evidence is asked of a much smaller neighbour."""
 SEAM_REACH = 1.3
 SEAM_GAP = 2.0
+ADJOINING_SHARE = 0.25
 
 
 class Gaps:
@@ -43,7 +44,7 @@ class Gaps:
     def between(self, first: Tensor, second: Tensor) -> bool:
         """Whether the data really thins out between the rows of two masks."""
         valley = _has_valley(*(without_extremes(self._features[side]) for side in (first, second)))
-        return valley and not self._seamless(first, second)
+        return valley and not self._seamless(first, second) and not self._adjoining(first, second)
 
     def touching(self, first: Tensor, second: Tensor) -> bool | None:
         """Whether two groups come as close as chance leaves them along a line, if that shows."""
@@ -63,6 +64,18 @@ class Gaps:
         if seam.sum() >= neighbours.shape[1] / 2:
             return bool(self._reach[seam].median() < SEAM_REACH * inner)
         return bool(self.touching(first, second))
+
+    def _adjoining(self, first: Tensor, second: Tensor) -> bool:
+        """Whether many rows have no neighbour nearer than the other group, as on a lattice.
+
+        There, the step between two values of a column looks like a valley.
+        """
+        fewer, more = sorted([first, second], key=torch.count_nonzero)
+        seam = (fewer & more[self._neighbours].any(1)).nonzero()[:, 0]
+        ends = self._neighbours[seam]
+        lengths = (self._features[ends] - self._features[seam, None]).norm(dim=2)
+        closest = lengths <= 1.001 * lengths.amin(1, keepdim=True)
+        return bool((closest & more[ends]).any(1).sum() > ADJOINING_SHARE * fewer.sum())
 
     def _small_reach(self, first: Tensor, second: Tensor) -> Tensor | None:
         """The size of a neighbourhood, if small enough to show a seam, as in few dimensions."""
