@@ -21,7 +21,7 @@ from sharp import ShaRP, progress
 
 
 @pytest.mark.filterwarnings("ignore::sharp.LabelWarning")
-@parametrize_with_checks([ShaRP(), ShaRP(method="variational", effort=0.03)])
+@parametrize_with_checks([ShaRP(effort=0.3), ShaRP(method="variational", effort=0.03)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

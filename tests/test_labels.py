@@ -30,7 +30,7 @@ def three():
 )
 def test_predict_returns_the_users_own_values(quick, three, name):
     X, y = three[0], name(three[1])
-    model = quick(effort=1).fit(X, y)
+    model = quick(effort=0.4).fit(X, y)
     wanted = np.asarray(y, dtype=object).ravel()
     assert np.mean(model.predict(X).astype(object) == wanted) > 0.95
     assert set(model.shapes_) == set(model.classes_) == set(wanted)

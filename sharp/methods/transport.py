@@ -139,7 +139,7 @@ def _exceptions(
 
 
 def _locators(task: Task, features: Tensor, clusters: Tensor, layout: Tensor) -> dict[int, Locator]:
-    settings, exact = task.settings, task.earlier is not None
+    settings, exact = task.settings, task.earlier is not None or task.layout is not None
     crowd = max(task.rows.shape[0] / settings.max_rows, 1)
     count = math.ceil(PROTOTYPES * min(settings.effort, 4) ** 0.5)
     return {

@@ -84,7 +84,7 @@ def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float, *, exac
     """About `count` prototypes, each a mixture of a row and its neighbours, at the row's target.
 
     Each of these rows stands for `crowd` that will be placed. With `exact`, the prototypes
-    make up for the averaging, so that targets which a locator gave aren't smoothed again.
+    make up for the averaging, so that a plot which users already know isn't smoothed.
     """
     if len(rows) < MIXED_ROWS:  # too few to hide among each other, so the locator is a constant
         rows = torch.zeros_like(rows)

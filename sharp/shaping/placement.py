@@ -40,6 +40,8 @@ RATE = 0.06
 TRIALS = (-0.15, 0.15, -0.3, 0.3, -0.5, 0.5, -0.8, 0.8)
 FAN_TRIALS = tuple(math.atanh(step / 60) for step in range(-59, 60))
 FAN_RATE = 0.15
+WIDE_FAN = 10
+MOST_CROWDING = 5
 DATA_WEIGHT = 1.5
 AREA_WEIGHT = 4.0
 OVERLAP_WEIGHT = 15.0
@@ -87,7 +89,7 @@ def place_shapes(
         scene.fan_out(steps, progress)
     scene.search(TRIALS)
     scene.spread()
-    scene.learn(steps, RATE, progress)
+    scene.learn(round(steps * scene.crowding), RATE / scene.crowding, progress)
     scene.separate()
     placed = {
         cluster: Placed(family.space, selected(family.params(family.raw), index), float(size))
@@ -118,6 +120,8 @@ class _Scene:
         self.profiles = profiles * self.spreads[:, None, None]
         self.walls = torch.zeros(len(spaces), dims, 2, dtype=torch.float32)
         self.fanned = ~self.movable & (dims == 2)
+        # A fan of many has narrow gutters, so it takes more and smaller steps.
+        self.crowding = min(max(int(self.fanned.sum()) / WIDE_FAN, 1), MOST_CROWDING)
         if self.fanned.any():
             sectors = fan_sectors(self.centres[self.fanned], areas[self.fanned])
             self.centres[self.fanned], self.walls[self.fanned] = sectors
