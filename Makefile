@@ -7,8 +7,9 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 demo: .venv/.base
 	$(BIN)/sharp demo
 
+# One thread for each worker. numba, which some tutorials load, would otherwise raise torch's too.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

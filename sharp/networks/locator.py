@@ -100,7 +100,9 @@ def fit_locator(rows: Tensor, targets: Tensor, count: int, crowd: float, *, exac
     spread = float(np.interp(crowd * len(rows) / len(seeds), CROWDS, SPREADS)) * reach.sqrt()
     amplitudes = spread * torch.eye(dims, dtype=rows.dtype).repeat(WAVES, 1)
     locator = Locator(origin, centres, positions, reach, waves, amplitudes)
-    for _ in range(CORRECTIONS * exact):
+    # Where neighbours lie no closer than any two rows do, corrections would only chase noise.
+    follows = bool(reach < positions.var(0).sum())
+    for _ in range(CORRECTIONS * (exact and follows)):
         errors = positions - locator(rows[seeds] + origin)
         steps = errors * (reach.sqrt() / errors.norm(dim=1, keepdim=True)).clamp(max=1)
         locator = replace(locator, positions=locator.positions + steps)
