@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from sharp.live import LiveProjection
     from sharp.plotting import plot, plot_decisions, plot_reconstructions
     from sharp.shapes.contract import Param, Params, Shape, regularizer
+    from sharp.shapes.draws import cube_lattice
     from sharp.shapes.fitted import ClusterShape
     from sharp.shapes.geometry import rotate, scale_divergence
     from sharp.shapes.hooks import hookimpl
-    from sharp.shapes.located import Located
+    from sharp.shapes.located import Located, angle_param
     from sharp.shapes.polygonal import Polygonal
     from sharp.shapes.registry import register, shape_names, unregister
 
@@ -34,6 +35,8 @@ _HOMES = {
     "ShaRP": "estimator",
     "Shape": "shapes.contract",
     "ShapeError": "errors",
+    "angle_param": "shapes.located",
+    "cube_lattice": "shapes.draws",
     "describe_clusters": "describe",
     "explore": "explorer.widget",
     "hookimpl": "shapes.hooks",
@@ -64,6 +67,8 @@ __all__ = [
     "ShaRP",
     "Shape",
     "ShapeError",
+    "angle_param",
+    "cube_lattice",
     "describe_clusters",
     "explore",
     "hookimpl",

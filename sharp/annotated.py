@@ -4,9 +4,9 @@ from typing import Any
 
 import pandas as pd
 
+from sharp.data.annotated import annotate, graph_keys, in_memory, neighbours
 from sharp.errors import unknown
 from sharp.estimator import ShaRP
-from sharp.inputs.annotated import annotate, graph_keys, in_memory, neighbours
 
 
 def project_anndata(

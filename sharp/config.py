@@ -13,22 +13,22 @@ from pydantic.fields import FieldInfo
 
 from sharp.errors import ShapeError, invalid, unknown
 from sharp.settings import Settings
-from sharp.shapes.choice import ShapeChoice, configured, parameter_names
 from sharp.shapes.contract import Shape
+from sharp.shapes.parameters import regularizer_weights
 from sharp.shapes.registry import find
+from sharp.shapes.selection import ShapeChoice, configured, parameter_names
 
 SEEDS = range(2**32)
 
 
-def read_config(path: str | PathLike[str], **overrides: Any) -> dict[str, Any]:
+def read_config(
+    path: str | PathLike[str], defaults: Mapping[str, Any], overrides: dict[str, Any]
+) -> dict[str, Any]:
     """Checked arguments for `ShaRP`: those in the file, and `overrides` in place of them.
 
     Overriding `shape` drops the options, weights and frozen parameters that were set for the file's
     own shape and that the new one lacks.
     """
-    from sharp.estimator import ShaRP  # which imports this module
-
-    defaults = ShaRP().get_params()
     try:
         options = tomllib.loads(Path(path).read_text("utf-8-sig"))
     except UnicodeDecodeError:
@@ -149,7 +149,9 @@ def _offered(shape: Any, default: str, options: Mapping[str, Any]) -> dict[str, 
     shapes = [configured(one, options) for one in _each(shape, default)]
     return {
         "shape_params": {name for one in shapes for name in one.options()},
-        "regularizer_weights": {name for one in shapes for name in one.regularizers()},
+        "regularizer_weights": {
+            name for one in shapes for name in regularizer_weights(one, one.dimensions[0])
+        },
         "frozen_params": {n for one in shapes for n in parameter_names(one, one.dimensions[0])},
     }
 

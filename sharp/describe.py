@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sharp.inputs.rows import Rows, checked_rows, chunks
+from sharp.data.rows import Rows, checked_rows, chunks
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP

@@ -2,12 +2,12 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -15,38 +15,39 @@ from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
-from sharp.clusters.joins import LINKED
+from sharp.clusters.connectivity import LINKED
+from sharp.clusters.doubts import doubts, judged
+from sharp.clusters.holdout import Holdout
 from sharp.config import read_config
+from sharp.data.distributed import Distributed, computed, is_dask
+from sharp.data.given import checked_graph, checked_layout
+from sharp.data.labels import Labels, encoded_labels
+from sharp.data.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
 from sharp.errors import LabelWarning
-from sharp.files.model import read_model, write_model
 from sharp.hardware import CPU, plain_torch, usable_devices
-from sharp.inputs.distributed import Distributed, computed, is_dask
-from sharp.inputs.labels import encoded_labels
-from sharp.inputs.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
-from sharp.inputs.structure import checked_graph, checked_layout
-from sharp.methods import transport, variational
-from sharp.methods.encoder import LayoutEncoder
-from sharp.methods.honesty import doubts, judged
-from sharp.methods.passes import Pass
 from sharp.methods.placement import Placement, placement
-from sharp.methods.projection import Fit, Projection, Reading
-from sharp.methods.refit import Earlier
-from sharp.methods.task import Task
+from sharp.methods.reshaping import at_strength, reshaped
+from sharp.methods.task import Fit, Task
+from sharp.methods.transport.compiling import compiled
+from sharp.methods.transport.engine import embed
+from sharp.methods.transport.refit import updated
+from sharp.methods.variational import fitting as variational
 from sharp.metrics.report import evaluate, known_labels
+from sharp.model.file import read_model, write_model
+from sharp.model.model import Model
+from sharp.model.passes import over_rows
+from sharp.model.program import run
 from sharp.parallel import lazily
 from sharp.progress import Progress
-from sharp.randomness import seeded
 from sharp.settings import Settings, plain_weights
-from sharp.shapes.choice import ShapeChoice, ShapeLike
 from sharp.shapes.fitted import ClusterShape
+from sharp.shapes.selection import ShapeChoice, ShapeLike
 
 DEFAULT_SHAPE = "ellipse"
 
-_METHODS = {"transport": transport.fit, "variational": variational.fit}
 _SCORED = ("trustworthiness", "continuity", "neighborhood_hit")
 _SAVED = (
     "_column_names",
-    "_projection",
     "_sklearn_output_config",
     "_seed",
     "classes_",
@@ -138,7 +139,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         How the command line turned a file's columns into X. It is saved with the model.
     """
 
-    _projection: Projection
+    _model: Model
     recipe_: dict[str, Any] | None
 
     def __init__(
@@ -163,7 +164,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_components: int = 2,
         scale: Literal["minmax", "standard"] | None = None,
         effort: float = 1.0,
-        max_rows: int = 25_000,
+        max_rows: int = 50_000,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | Literal["auto"] = "auto",
@@ -195,7 +196,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     @classmethod
     def from_config(cls, path: str | PathLike[str], **overrides: Any) -> Self:
         """An unfitted model with the options in a TOML file, which `overrides` replace."""
-        return cls(**read_config(path, **overrides))
+        return cls(**read_config(path, cls().get_params(), overrides))
 
     def fit(
         self,
@@ -222,7 +223,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         init : ShaRP, optional
             A model of earlier data, whose clusters keep their names, places and orientations.
         """
-        self._fit(X, y, graph, layout, init)
+        self._fit(X, y, graph, layout, init, [])
         return self
 
     def fit_transform(
@@ -235,17 +236,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         init: "ShaRP | None" = None,
     ) -> NDArray[np.floating]:
         """Learn the projection as `fit` does, and return what `transform(X)` gives."""
-        rows, fit, progress = self._fit(X, y, graph, layout, init)
         if is_dask(X):
-            return self.transform(X)
-        run = self._pass_over(rows, progress)
-        with plain_torch():
-            (points,) = run(
-                lambda clusters, positions: [fit.projection.drawn(clusters, positions, run.like)],
-                fit.clusters,
-                fit.positions,
-                stage="Shaping rows",
-            )
+            return self.fit(X, y, graph=graph, layout=layout, init=init).transform(X)
+        rows, (points,) = self._fit(X, y, graph, layout, init, ["points"])
         return points.numpy().astype(float_type(rows))
 
     def transform(self, X: Any) -> NDArray[np.floating]:
@@ -253,9 +246,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if is_dask(X):
             return self._lazily("transform", X, None, self._n_features_out)
         rows = self._checked(X)
-        with plain_torch():
-            points = self._projection.project(rows, self._pass_over(rows))
-        return points.numpy().astype(float_type(rows))
+        return self._each_row(rows, "points").numpy().astype(float_type(rows))
 
     def inverse_transform(self, Z: ArrayLike) -> NDArray[np.floating]:
         """A typical row for each point of the plot, in the columns and units of X."""
@@ -271,33 +262,35 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         width = max(self.n_features_in_, 512)
         with plain_torch():
             for part, out in zip(chunks(points, width), chunks(restored, width), strict=True):
-                out[:] = self._projection.invert(torch.from_numpy(part.astype(np.float64)))
+                out[:] = run(self._model.inverse, ["rows"], points=torch.tensor(part).double())[0]
         return restored
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes_`."""
         if is_dask(X):
             return self._lazily("predict", X, self.classes_.dtype)
-        clusters = self._each_row(X, lambda reading: reading.clusters)
-        return self.classes_[clusters]
+        clusters = self._each_row(self._checked(X), "clusters")
+        return self.classes_[clusters.numpy()]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each of `classes_`."""
         if is_dask(X):
             return self._lazily("predict_proba", X, np.float64, len(self.classes_))
-        return self._each_row(X, lambda reading: reading.logits.softmax(1))
+        return self._each_row(self._checked(X), "logits").softmax(1).numpy()
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Low for rows unlike the training data: about 99% of those score above −1."""
         if is_dask(X):
             return self._lazily("score_samples", X, np.float64)
-        return self._each_row(X, lambda reading: -reading.novelty)
+        return -self._each_row(self._checked(X), "novelty").numpy()
 
     def place(self, X: Any) -> Placement:
         """Each row's point, cluster, confidence, novelty and part, in one pass over X."""
         rows = self._checked(X)
         with plain_torch():
-            return placement(self._projection, self.classes_, rows, self._pass_over(rows))
+            return placement(
+                self._model, self.classes_, rows, self._device(), Progress(self.verbose)
+            )
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of trustworthiness, continuity and, with labels, neighborhood hit: 1 at best."""
@@ -310,7 +303,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows = self._checked(X)
         if self.scale is None and self.feature_weights is None:
             return rows
-        return self._projection.encoder.preparation.scaled(rows)
+        return self._model.preparation.scaled(rows)
 
     def reshape(
         self,
@@ -337,7 +330,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             changes = {name: value for name, value in changes.items() if value is not None}
         if shape_strength is not None:
             changes["shape_strength"] = shape_strength
-        shared = {id(self._projection): self._projection}
+        shared = {id(self._model): self._model}
         model = copy.deepcopy(self, shared).set_params(**changes)
         # Neither is used here, and a loaded model may name ones that this machine lacks.
         settings = Settings.of(
@@ -345,16 +338,14 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
         spaces = model._shape_choice(settings).assign(self.classes_.tolist())
         with plain_torch():
-            if changes.keys() == {"shape_strength"} and (shaping := self._projection.shaping):
-                # The shapes stay where they are, which a refit or steering may have chosen.
-                shaping = replace(shaping, strength=settings.shape_strength)
-                model._projection = self._projection.under(shaping, self._projection.shapes)
+            if changes.keys() == {"shape_strength"} and self._model.is_shaped:
+                model._model = at_strength(self._model, settings.shape_strength)
             else:
-                model._projection = self._projection.reshaped(spaces, settings, self._seed)
+                model._model = reshaped(self._model, spaces, settings, self._seed)
         return model
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model to one file, for `sharp.load`. The file holds no training rows."""
+        """Write the model to one file, for `sharp.load`. It holds mixtures of nearby rows."""
         check_is_fitted(self)
         options = self.get_params(deep=False) | {"device": str(self.device)}
         if not isinstance(self.clusterer, str):
@@ -363,18 +354,18 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = None
         fitted = {name: vars(self)[name] for name in _SAVED if name in vars(self)}
-        write_model(path, {"options": options, "fitted": fitted})
+        write_model(path, {"options": options, "fitted": fitted, "model": self._model})
 
     @property
     def shapes_(self) -> dict[Any, ClusterShape]:
         check_is_fitted(self)
         labels = self.classes_.tolist()
-        return {labels[cluster]: shape for cluster, shape in self._projection.shapes.items()}
+        return {labels[cluster]: shape for cluster, shape in self._model.shapes.items()}
 
     @property
     def links_(self) -> dict[tuple[Any, Any], float]:
         check_is_fitted(self)
-        labels, shapes = self.classes_.tolist(), self._projection.shapes
+        labels, shapes = self.classes_.tolist(), self._model.shapes
         return {
             (labels[first], labels[second]): float(self.connectivity_[first, second])
             for first, second in np.argwhere(np.triu(self.connectivity_) >= LINKED).tolist()
@@ -384,16 +375,16 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     @property
     def noise_label_(self) -> Any:
         check_is_fitted(self)
-        noise = self._projection.noise
+        noise = self._model.skeleton.noise
         return None if noise is None else self.classes_.tolist()[noise]
 
     @property
     def _n_features_out(self) -> int:
         check_is_fitted(self)
-        return self._projection.anchors.places.shape[1]
+        return self._model.dims
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_projection" in vars(self)
+        return "_model" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -403,8 +394,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
     def _fit(
-        self, X: Any, y: Any, graph: Any, layout: Any, init: "ShaRP | None"
-    ) -> tuple[Rows, Fit, Progress]:
+        self, X: Any, y: Any, graph: Any, layout: Any, init: "ShaRP | None", wanted: list[str]
+    ) -> tuple[Rows, list[Tensor]]:
+        """The checked rows, and the `wanted` values for them."""
         settings = Settings.of(self.get_params(deep=False))
         choice = self._shape_choice(settings)
         # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
@@ -416,51 +408,76 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             checked_rows(model, X, reset=True)
         else:
             rows = checked_rows(model, X, reset=True)
-        labels = encoded_labels(computed(y), rows.shape[0], self.unlabeled)
-        if self.noise_label is not None and self.noise_label == self.unlabeled:
-            raise ValueError("noise_label and unlabeled must differ: a label can't mean both.")
-        labels = labels and labels.with_noise(self.noise_label)
-        seeds = np.random.RandomState() if self.random_state is None else self.random_state
-        seed = int(check_random_state(seeds).randint(2**31 - 1))
+        labels, seed = self._labels(computed(y), rows.shape[0]), self._drawn_seed()
         if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
             raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
         dims = {settings.n_components, choice.layout_dims}
         earlier = None if init is None else self._earlier(init, X, layout)
-        with plain_torch(), seeded(seed, settings.device):
-            task = Task(
-                rows,
-                labels,
-                choice,
-                settings,
-                seed,
-                column_weights(settings.feature_weights, model._column_names, rows.shape[1]),
-                None if graph is None else checked_graph(graph, rows),
-                None if layout is None else checked_layout(layout, rows.shape[0], dims),
-                earlier,
+        task = Task(
+            rows,
+            pd.RangeIndex(rows.shape[0]),
+            labels,
+            choice,
+            settings,
+            seed,
+            column_weights(settings.feature_weights, model._column_names, rows.shape[1]),
+            None if graph is None else checked_graph(graph, rows),
+            None if layout is None else checked_layout(layout, rows.shape[0], dims),
+        )
+        with plain_torch(), task.seeded():
+            if settings.method == "variational":
+                fit = variational.fit(task)
+            else:
+                fit = compiled(embed(task) if earlier is None else updated(task, earlier))
+            clusters, *values = over_rows(
+                fit.model, ["clusters", *wanted], rows, settings.device, settings.progress
             )
-            fit = _METHODS[settings.method](task)
-
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(model))
-        self._projection, self._seed = fit.projection, seed
+        self._adopt(fit, labels, clusters, seed)
+        for doubt in doubts(labels, fit.holdout, fit.model.shapes, settings.membership):
+            warnings.warn(doubt, LabelWarning, stacklevel=3)
+        return rows, values
+
+    def _adopt(self, fit: Fit, labels: Labels | None, clusters: Tensor, seed: int) -> Self:
+        """Become the fitted model. `clusters` are those of the training rows."""
+        self._model, self._seed = fit.model, seed
         self.classes_, self.recipe_ = fit.classes, None
-        self.labels_ = fit.classes[fit.clusters.numpy()]
+        self.labels_ = fit.classes[clusters.numpy()]
         self.connectivity_ = fit.connectivity.numpy()
         self.holdout_accuracy_: float | None = None
         self.holdout_recall_: dict[Any, float] | None = None
         if holdout := judged(labels, fit.holdout):
-            recalls = zip(fit.classes.tolist(), holdout.recall().tolist(), strict=True)
+            recalls = zip(fit.classes.tolist(), holdout.recall.tolist(), strict=True)
             self.holdout_accuracy_, self.holdout_recall_ = holdout.accuracy, dict(recalls)
-        for doubt in doubts(labels, fit.holdout, fit.projection.shapes, settings.membership):
-            warnings.warn(doubt, LabelWarning, stacklevel=3)
-        return rows, fit, settings.progress
+        return self
 
-    def _earlier(self, init: "ShaRP", X: Any, layout: Any) -> Earlier:
+    def _as_fit(self) -> Fit:
+        check_is_fitted(self)
+        holdout = None
+        if self.holdout_accuracy_ is not None and self.holdout_recall_ is not None:
+            recall = torch.tensor([*self.holdout_recall_.values()], dtype=torch.float64)
+            holdout = Holdout(self.holdout_accuracy_, recall)
+        return Fit(self._model, self.classes_, holdout, torch.tensor(self.connectivity_))
+
+    def _labels(self, y: Any, n_rows: int) -> Labels | None:
+        labels = encoded_labels(y, n_rows, self.unlabeled)
+        if self.noise_label is not None and self.noise_label == self.unlabeled:
+            raise ValueError("noise_label and unlabeled must differ: a label can't mean both.")
+        return labels and labels.with_noise(self.noise_label)
+
+    def _drawn_seed(self) -> int:
+        seeds = np.random.RandomState() if self.random_state is None else self.random_state
+        return int(check_random_state(seeds).randint(2**31 - 1))
+
+    def _earlier(self, init: "ShaRP", X: Any, layout: Any) -> Fit:
         if not (isinstance(init, ShaRP) and init.__sklearn_is_fitted__()):
             raise ValueError(f"init must be a fitted ShaRP, not {init!r}.")
         if layout is not None:
             raise ValueError("Give layout or init, not both: each says where the rows go.")
-        if not isinstance(init._projection.encoder, LayoutEncoder):
+        if self.method != "transport":
+            raise ValueError("init needs method='transport'.")
+        if init._model.is_variational:
             raise ValueError("init must have been fitted with method='transport'.")
         if init._n_features_out != self.n_components:
             raise ValueError(f"init has n_components={init._n_features_out}, unlike this model.")
@@ -468,7 +485,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             init._checked(X)
         except ValueError as error:
             raise ValueError(f"init was fitted on other columns: {error}") from None
-        return Earlier(init._projection, init.classes_)
+        return init._as_fit()
 
     def _shape_choice(self, settings: Settings) -> ShapeChoice:
         options, weights = settings.shape_params or {}, settings.regularizer_weights or {}
@@ -486,16 +503,13 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"{method} takes {wanted} columns, but got the shape {X.shape}.")
         return lazily(self, method, X, dtype, *width)
 
-    def _each_row(self, X: Any, answer: Callable[[Reading], Tensor]) -> NDArray[Any]:
-        rows = self._checked(X)
-        run, encoder = self._pass_over(rows), self._projection.encoder
+    def _each_row(self, rows: Rows, name: str) -> Tensor:
         with plain_torch():
-            return run(lambda chunk: [answer(encoder.read(chunk, run.like))], rows)[0].numpy()
+            return over_rows(self._model, [name], rows, self._device(), Progress(self.verbose))[0]
 
-    def _pass_over(self, rows: Rows, progress: Progress | None = None) -> Pass:
+    def _device(self) -> torch.device:
         # A loaded model may name a device that this machine lacks.
-        device = usable_devices().get(str(self.device), CPU)
-        return self._projection.encoder.pass_over(rows, device, progress or Progress(self.verbose))
+        return usable_devices().get(str(self.device), CPU)
 
 
 def load(path: str | PathLike[str]) -> ShaRP:
@@ -503,4 +517,5 @@ def load(path: str | PathLike[str]) -> ShaRP:
     content = read_model(path)
     model, fitted = ShaRP(**content["options"]), content["fitted"]
     model.__dict__.update({name: fitted[name] for name in _SAVED if name in fitted})
+    model._model = content["model"]
     return model

@@ -1,6 +1,5 @@
-"""Devices and precisions: which there are, and running a fitted part in another."""
+"""Devices and precisions: which there are, and running a fitted part on another device."""
 
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
@@ -13,11 +12,7 @@ Record = TypeVar("Record")
 
 CPU = torch.device("cpu")
 DOUBLE = torch.empty(0, dtype=torch.float64, device=CPU)
-SINGLE = DOUBLE.float()
-"""These two are examples, for a `like`."""
-
-_SINGLES: dict[int, Any] = {}
-"""Each living record's float32 copy, by `id`. On the record, a pickle would take it along."""
+"""`tensor.to(DOUBLE)` brings a result back from any device and precision."""
 
 
 def usable_devices() -> dict[str, torch.device]:
@@ -46,17 +41,9 @@ def single_precision_pays(device: torch.device | None = None) -> bool:
     return (device or CPU) == CPU and precision in {"none", "ieee"}
 
 
-def converted(record: Record, like: Tensor) -> Record:
-    """A record of float64 tensors, in the precision and on the device of `like`."""
-    if like.is_cpu and like.dtype == torch.float64:
-        return record
-    if like.is_cpu and id(record) in _SINGLES:
-        return _SINGLES[id(record)]
-    copy = mapped(record, lambda each: each.to(like if each.is_floating_point() else like.device))
-    if like.is_cpu:
-        _SINGLES[id(record)] = copy
-        weakref.finalize(record, _SINGLES.pop, id(record), None)
-    return copy
+def on_device(record: Record, device: torch.device) -> Record:
+    """A tree of records whose tensors are on the CPU, with them on this device."""
+    return record if device == CPU else mapped(record, lambda tensor: tensor.to(device))
 
 
 def mapped(
@@ -70,6 +57,8 @@ def mapped(
         return function(value)
     if isinstance(value, dict):
         return {key: mapped(item, function, finish) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(mapped(item, function, finish) for item in value)
     if not is_dataclass(value) or isinstance(value, type):
         return value
     own = {each.name: mapped(getattr(value, each.name), function, finish) for each in fields(value)}

@@ -3,23 +3,21 @@
 import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from sharp.data.distributed import whole_rows
 from sharp.errors import needs_extra
-from sharp.inputs.distributed import whole_rows
-
-if TYPE_CHECKING:
-    from sharp.estimator import ShaRP
-    from sharp.methods.placement import Placement
+from sharp.methods.placement import Placement
+from sharp.projector import Projector
 
 BATCHES_PER_THREAD = 2
 CONNECT_SECONDS = 10
 
 
-def lazily(model: "ShaRP", method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
+def lazily(model: Projector, method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
     """A Dask array of what the method gives for each block. `dtype` None follows the input's."""
     import dask
 
@@ -35,8 +33,8 @@ def lazily(model: "ShaRP", method: str, X: Any, dtype: DTypeLike | None, *width:
 
 
 def placements(
-    model: "ShaRP", batches: Iterable[Any], scheduler: str | None = None
-) -> Iterator["Placement"]:
+    model: Projector, batches: Iterable[Any], scheduler: str | None = None
+) -> Iterator[Placement]:
     """`model.place` of each batch, in order: here, or on the cluster at this address.
 
     Only a few batches are held at a time.
@@ -73,7 +71,7 @@ def connected(scheduler: str) -> Any:
         ) from error
 
 
-def _result(future: Any, scheduler: str) -> "Placement":
+def _result(future: Any, scheduler: str) -> Placement:
     try:
         return future.result()
     except ValueError:  # about the rows, as it would be here
@@ -85,10 +83,10 @@ def _result(future: Any, scheduler: str) -> "Placement":
         ) from error
 
 
-def _quiet_copy(model: "ShaRP") -> "ShaRP":
+def _quiet_copy(model: Projector) -> Projector:
     """A copy, so that a later fit doesn't change work that is still to be done."""
     return copy.copy(model).set_params(verbose=False)
 
 
-def _answer(block: Any, model: "ShaRP", method: str, empty: Any) -> Any:
+def _answer(block: Any, model: Projector, method: str, empty: Any) -> Any:
     return np.asarray(getattr(model, method)(block), empty.dtype) if block.shape[0] else empty

@@ -16,9 +16,9 @@ from pydantic import (
     field_validator,
 )
 
+from sharp.data.labels import MAX_CLASSES
 from sharp.errors import invalid
 from sharp.hardware import usable_devices
-from sharp.inputs.labels import MAX_CLASSES
 from sharp.progress import Progress
 
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -18,7 +18,7 @@ from toy_shapes import Ring
 
 import sharp
 from sharp.cli import main
-from sharp.files.model import FORMAT_VERSION
+from sharp.model.file import FORMAT_VERSION
 
 FORMATS = Path(__file__).parent / "formats"
 

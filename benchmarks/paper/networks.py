@@ -7,9 +7,9 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, l1_loss
 
-from sharp.methods.variational import BATCH, EPOCHS, RATE
-from sharp.networks.autoencoder import WIDTHS
-from sharp.networks.perceptron import Perceptron
+from sharp.methods.variational.autoencoder import WIDTHS
+from sharp.methods.variational.fitting import BATCH, EPOCHS, RATE
+from sharp.model.operators.perceptron import Perceptron
 from sharp.randomness import seeded
 from sharp.trainer import Trainer
 

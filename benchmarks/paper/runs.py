@@ -11,7 +11,7 @@ from benchmarks import data
 from benchmarks.paper.experiments import project
 from benchmarks.paper.sources import locate
 from sharp import metrics
-from sharp.files.atomic import replacing
+from sharp.atomic import replacing
 
 WARM_UP_ROWS = 200
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.datasets import fetch_file, load_svmlight_files
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from sharp.files.atomic import replacing
+from sharp.atomic import replacing
 
 KERAS = "https://storage.googleapis.com/tensorflow/tf-keras-datasets"
 LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/multiclass"

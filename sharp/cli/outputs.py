@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from sharp.atomic import check_writable, replacing
 from sharp.cli.console import working
-from sharp.files.atomic import check_writable, replacing
 
 PICTURE_KINDS = (".png", ".svg", ".pdf")
 

@@ -77,8 +77,9 @@ def configured(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """Two of the estimator's options are the table's business here."""
     from sharp.config import read_config
+    from sharp.estimator import ShaRP
 
-    options = read_config(config, **options)
+    options = read_config(config, ShaRP().get_params(), options)
     own = {name: str(options.pop(name)) for name in ("scale", "unlabeled") if name in options}
     return options, own | columns
 
@@ -101,7 +102,7 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any], graph: Any) -> "Sha
 @contextmanager
 def classes_required(file: Path, data: Dataset) -> Iterator[None]:
     """Says in the command's own terms that the labels aren't classes."""
-    from sharp.inputs.labels import MAX_CLASSES, NotClassesError
+    from sharp.data.labels import MAX_CLASSES, NotClassesError
 
     try:
         yield

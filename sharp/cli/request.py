@@ -96,7 +96,7 @@ def _column_values(table: Table, name: str) -> pd.Series:
 
 
 def _classes(table: Table, name: str) -> pd.Series:
-    from sharp.inputs.labels import NotClassesError, encoded_labels
+    from sharp.data.labels import NotClassesError, encoded_labels
 
     classes = pd.Series(labels_of(table, name)[0], dtype="category", name=name)
     try:

@@ -15,7 +15,7 @@ from sharp.cli.request import Request, Shown
 from sharp.cli.streaming import Part, Stream
 from sharp.files import writing
 from sharp.files.dataset import Dataset
-from sharp.methods.novelty import NoveltyTally
+from sharp.novelty import NoveltyTally
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP

@@ -15,7 +15,7 @@ from sharp.files.dataset import Dataset, prepare_like
 from sharp.files.features import Gaps, counted
 from sharp.files.readers import finished
 from sharp.files.table import Reading, Table, matched
-from sharp.methods.novelty import NoveltyTally
+from sharp.novelty import NoveltyTally
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP

@@ -1,1 +1,1 @@
-"""Clusters for rows that come without labels."""
+"""Finding clusters, predicting them, and telling how they are joined or divided."""

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharp.randomness import seeded
-from sharp.shapes.choice import ShapeLike, configured
 from sharp.shapes.contract import Shape
 from sharp.shapes.draws import even_draws, outline
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shapes.registry import survey
+from sharp.shapes.selection import ShapeLike, configured
 
 ICON_DRAWS = 4096
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sharp.data.labels import MAX_CLASSES
 from sharp.explorer import inspection
 from sharp.explorer.catalogue import catalogue
 from sharp.explorer.columns import Column, colours
@@ -19,7 +20,6 @@ from sharp.explorer.hub import Hub
 from sharp.explorer.page import outline_fields
 from sharp.explorer.source import Source
 from sharp.explorer.steering import View
-from sharp.inputs.labels import MAX_CLASSES
 
 MAX_TRAILS = 200
 TRAIL_LENGTH = 100

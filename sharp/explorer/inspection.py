@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sharp.data.rows import Rows
 from sharp.describe import contrast
 from sharp.explorer.columns import NONE, shortened
 from sharp.explorer.pixels import dense
@@ -13,7 +14,6 @@ from sharp.explorer.source import Source
 from sharp.explorer.steering import View
 from sharp.explorer.timeline import Indices
 from sharp.files.labels import as_text
-from sharp.inputs.rows import Rows
 
 SHOWN_FEATURES = 10
 SHOWN_COLUMNS = 8

@@ -12,12 +12,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sharp.data.labels import encoded_labels
 from sharp.explorer.bundle import document
 from sharp.explorer.columns import NONE, Column, colours
 from sharp.explorer.wire import encode
-from sharp.inputs.labels import encoded_labels
-from sharp.methods.novelty import novelty_limit
 from sharp.methods.placement import Placement
+from sharp.novelty import novelty_limit
 from sharp.plotting.colours import Colouring
 from sharp.plotting.figure import shown_rows
 from sharp.plotting.structure import strongest

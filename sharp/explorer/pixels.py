@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sharp.inputs.rows import Rows
+from sharp.data.rows import Rows
 
 SAMPLED_CELLS = 2**21
 SMALLEST_IMAGE = 8

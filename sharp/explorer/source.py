@@ -11,14 +11,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
+from sharp.data.images import image_shape_for
+from sharp.data.labels import encoded_labels, label_column
+from sharp.data.rows import Rows, checked_rows, untensored
 from sharp.estimator import ShaRP
 from sharp.explorer.columns import Column
 from sharp.explorer.pixels import dense, guessed_image, pixel_range
 from sharp.explorer.timeline import Indices, Timeline
 from sharp.files import writing
-from sharp.inputs.images import image_shape_for
-from sharp.inputs.labels import encoded_labels, label_column
-from sharp.inputs.rows import Rows, checked_rows, untensored
 
 MAX_ROWS = 1_000_000
 MAX_ROWS_AT_ONCE = 250_000

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sharp.clusters.pseudo import NOISE
+from sharp.clusters.pseudo_labels import NOISE
 from sharp.explorer import commands
 from sharp.explorer.source import Source
 from sharp.explorer.timeline import Indices
@@ -134,9 +134,9 @@ class Steering:
 
     def view(self, plain: bool = False) -> View:
         """With `plain`, of the layout before it is shaped."""
-        live = self.live
+        live, drawn = self.live, self.live.drawn
         known = set(self.classes)
-        self.classes = self.classes + [c for c in live.classes.tolist() if c not in known]
+        self.classes = self.classes + [c for c in drawn.classes.tolist() if c not in known]
         codes = {label: code for code, label in enumerate(self.classes)}
         outlines = {} if plain else {codes[label]: edge for label, edge in live.outlines.items()}
         return View(
@@ -145,8 +145,8 @@ class Steering:
             self.rows,
             live.state if plain else live.positions,
             self.classes,
-            pd.Index(self.classes).get_indexer(live.labels),
-            live.confidence,
+            pd.Index(self.classes).get_indexer(drawn.labels),
+            drawn.confidence,
             live.movement,
             self._membership(codes),
             outlines,
@@ -155,7 +155,7 @@ class Steering:
     def _membership(self, codes: dict[Any, int]) -> dict[str, Any]:
         noise = self.options.get("noise_label") if self.source.label else NOISE
         return {
-            "accuracy": self.live.holdout_accuracy,
+            "accuracy": self.live.drawn.holdout_accuracy,
             "given": self.options.get("membership") == "given",
             "noise": codes.get(noise),
         }

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.utils.validation import check_is_fitted
 
+from sharp.atomic import replacing
 from sharp.errors import ModelFileError, needs_extra
-from sharp.files.atomic import replacing
 from sharp.files.recipe import Recipe
-from sharp.methods.encoder import LayoutEncoder
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -31,8 +30,8 @@ def to_onnx(model: "ShaRP", path: str | os.PathLike[str], *, dtype: DTypeLike = 
     scales counts, as that did.
     """
     check_is_fitted(model)
-    encoder, dtype = model._projection.encoder, np.dtype(dtype)
-    if not isinstance(encoder, LayoutEncoder):
+    dtype = np.dtype(dtype)
+    if model._model.is_variational:
         raise ValueError(
             "Only method='transport' can be exported: ONNX can't draw a plugin's noise."
         )
@@ -43,17 +42,17 @@ def to_onnx(model: "ShaRP", path: str | os.PathLike[str], *, dtype: DTypeLike = 
         import onnxruntime
         import onnxscript  # noqa: F401 (torch's exporter needs it)
 
-        from sharp.export.graph import assembled
+        from sharp.export.assembly import assembled
 
     recipe = Recipe.of(model)
-    exported = assembled(model._projection, model.classes_, recipe, dtype)
+    exported = assembled(model._model, model.classes_, recipe, dtype)
     exported.producer_name, exported.producer_version = "sharp", version("sharp-projection")
     if recipe.names is not None:
         onnx.helper.set_model_props(exported, {"features": json.dumps(recipe.names)})
     content = exported.SerializeToString()
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     _check(session, model, recipe, dtype)
-    if count := len(encoder.exceptions.keys):
+    if count := len(model._model.operator("clusters").keys):
         warnings.warn(
             f"{count:,} training rows are drawn in their given class only because the model "
             "recognises them. The ONNX model puts them in their predicted class, like new rows.",

@@ -1,96 +1,75 @@
-"""The transform as two torch modules that can be traced. They call the model's own code."""
+"""Parts of a model as torch modules that can be traced. They call the operators' own code."""
 
-import copy
-from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from sharp.files.recipe import Recipe
 from sharp.hardware import mapped
-from sharp.methods.encoder import LayoutEncoder
-from sharp.networks.locator import Locator
-from sharp.shaping.shaping import Shaping
+from sharp.model.program import Step, as_tuple
 
 
-class Head(nn.Module):
-    """From rows to features, clusters, confidence and novelty, and points to fill in."""
+@dataclass(frozen=True)
+class Reading:
+    """What the command line does to a file's values before the model gets them."""
 
-    def __init__(self, encoder: LayoutEncoder, recipe: Recipe, dims: int) -> None:
-        super().__init__()
-        # A copy, because a value that is cached while tracing would be a stand-in.
-        self.encoder, self.dims = copy.deepcopy(replace(encoder, locators={})), dims
-        self.offset = torch.tensor(encoder.preparation.offset)
-        self.factor = torch.tensor(encoder.preparation.factor)
-        self.fill = None if recipe.fill is None else torch.tensor(recipe.fill)
-        self.depth = (
-            None if recipe.depth is None else torch.tensor(recipe.depth, dtype=torch.double)
-        )
+    fill: Tensor | None
+    depth: Tensor | None
 
-    def forward(self, X: Tensor) -> tuple[Tensor, ...]:
+    def __call__(self, X: Tensor) -> Tensor:
         rows = X.double()
         if self.fill is not None:
             rows = torch.where(rows.isnan(), self.fill, rows)
         if self.depth is not None:
             totals = rows.sum(1, keepdim=True)
             rows = (rows * self.depth / torch.where(totals > 0, totals, self.depth)).log1p()
-        scaled = (rows - self.offset) * self.factor
-        features, residuals = self.encoder.preparation.reduce(scaled, scaled.norm(dim=1))
-        logits = self.encoder.classifier(features)
-        confidence, novelty = logits.softmax(1).amax(1), self.encoder.novelty(features, residuals)
-        points = features.new_zeros(X.shape[0], self.dims)
-        return features, logits.argmax(1), points, confidence.to(X.dtype), novelty.to(X.dtype)
+        return rows
 
 
 @dataclass(frozen=True)
-class ClusterMap:
-    """One cluster's way from features to the plot. In `shaping` it has the number 0."""
+class Stretch:
+    """Steps that treat all rows alike, as one operator."""
 
-    number: Tensor
-    locator: Locator
-    shaping: Shaping
+    steps: list[Step]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
 
-    @classmethod
-    def of(cls, cluster: int, locator: Locator, shaping: Shaping) -> "ClusterMap":
-        tables = {f.name: getattr(shaping, f.name) for f in fields(shaping)}
-        own: dict[str, Any] = {
-            name: {0: table[cluster]} if cluster in table else {}
-            for name, table in tables.items()
-            if isinstance(table, dict)
-        }
-        return cls(torch.tensor(cluster), locator, replace(shaping, **own))
-
-    def tensors(self) -> list[Tensor]:
-        found: list[Tensor] = []
-        _mapped(self, found.append)
-        return found
-
-    def kind(self) -> str:
-        """Maps of one kind run the same operations, on tensors that differ at most in size."""
-        return repr(_mapped(self, Tensor.dim))
+    def __call__(self, *values: Tensor) -> tuple[Tensor, ...]:
+        given = dict(zip(self.inputs, values, strict=True))
+        for step in self.steps:
+            results = as_tuple(step.operator(*(given[name] for name in step.inputs)))
+            given |= dict(zip(step.outputs, results, strict=True))
+        return tuple(given[name] for name in self.outputs)
 
 
-class Placing(nn.Module):
-    """Sets the points of one cluster. Its tensors are inputs, so one trace serves a whole kind."""
+class Traceable(nn.Module):
+    """An operator whose tensors are inputs too, so that one trace serves all of its kind."""
 
-    def __init__(self, example: ClusterMap) -> None:
+    def __init__(self, example: Any) -> None:
         super().__init__()
         self.example = example
 
-    def forward(
-        self, features: Tensor, clusters: Tensor, points: Tensor, tensors: list[Tensor]
-    ) -> Tensor:
+    def forward(self, values: Sequence[Tensor], tensors: list[Tensor]) -> tuple[Tensor, ...]:
         given = iter(tensors)
-        own = _mapped(self.example, lambda _: next(given))
-        rows = (clusters == own.number).nonzero()[:, 0]
-        return points.index_put((rows,), own.shaping.move(0, own.locator(features[rows])))
+        return as_tuple(_mapped(self.example, lambda _: next(given))(*values))
+
+
+def tensors_of(operator: Any) -> list[Tensor]:
+    found: list[Tensor] = []
+    _mapped(operator, found.append)
+    return found
+
+
+def kind_of(operator: Any) -> str:
+    """Operators of one kind run the same operations, on tensors that differ at most in size."""
+    return repr(_mapped(operator, lambda tensor: [size == 1 for size in tensor.shape]))
 
 
 def _mapped(value: Any, function: Callable[[Tensor], Any]) -> Any:
-    """`mapped`, for the values that records cache too."""
+    """`mapped`, for the values that operators cache too."""
 
     def with_cached(record: Any, copy: Any) -> None:
         # Traced afresh, a cached value would keep the sizes of the example.

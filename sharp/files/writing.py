@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
+from sharp.data.annotated import annotate
 from sharp.errors import listing
 from sharp.files.labels import as_text
 from sharp.files.readers.annotated import open_h5ad
-from sharp.inputs.annotated import annotate
 
 TEXT_KINDS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 TABLE_KINDS = (*TEXT_KINDS, ".parquet")

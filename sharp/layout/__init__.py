@@ -1,1 +1,1 @@
-"""The plain, unshaped layout: a neighbour graph, and the flow that lays it out."""
+"""The terms of the two costs, and the solver of the plain layout."""

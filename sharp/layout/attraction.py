@@ -11,12 +11,14 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from sharp.neighbors.graph import Graph
+
 Curvature = Callable[[Tensor], Tensor]
 """Multiplies a shift of the state by a term's Hessian."""
 
 
 class Attraction:
-    """`neighbours` is (rows, count), and `weights` is (count, rows) or (count, 1)."""
+    """`neighbours` is (rows, count), and `weights` is (count, rows)."""
 
     def __init__(self, neighbours: Tensor, weights: Tensor) -> None:
         self._ends = neighbours.T.flatten()
@@ -67,10 +69,15 @@ class Attraction:
         return force
 
 
+def edge_weights(graph: Graph) -> Tensor:
+    """For the plain layout. Edges into a hub are weakened, so that one step size suits all rows."""
+    weights = graph.weights.T.contiguous()
+    return weights * 2 / (1 + popularity(graph.neighbours, weights)[graph.neighbours.T])
+
+
 def popularity(neighbours: Tensor, weights: Tensor) -> Tensor:
     """The weight of the edges that end at each row."""
-    n_rows = len(neighbours)
-    return neighbours.T.flatten().bincount(weights.expand(-1, n_rows).flatten(), n_rows)
+    return neighbours.T.flatten().bincount(weights.flatten(), len(neighbours))
 
 
 def one_plus_square(offsets: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
-"""The whole cost, free of noise, so that it has equilibria to find and to analyse.
+"""The cost of the plain layout, which a fit anneals and live steering descends and analyses.
 
-    J = attraction + γ · repulsion + ½ c Σ_i |y_i|²  [+ tethers]
+    J = attraction + γ · repulsion + ½ c Σ_i |y_i|²  [+ cohesion]  [+ tethers]
 
 The third term is weak. It keeps clusters that no edge joins from drifting apart for ever.
 """
@@ -10,47 +10,71 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from sharp.layout.attraction import Attraction, Curvature
+from sharp.layout.cohesion import Cohesion
 from sharp.layout.mesh import MeshRepulsion
 from sharp.layout.repulsion import ExactRepulsion
 from sharp.layout.tethers import Tethers
 
 REPULSION = 60.0
+"""γ. A stronger one shows more detail within clusters, and narrower gaps between them."""
 CONFINEMENT = 0.002
+UNIT = 13.0
+"""The plot's unit in those of the cost: about the radius that a layout comes to rest at."""
+STIFFEST = 5.0
+"""About the stiffness of the fastest mode that the graph gives to any layout."""
 EXACT_ROWS = 800
+"""Past this, the mesh sums the repulsion sooner."""
 
 
 @dataclass(frozen=True)
 class Cost:
     attraction: Attraction
+    cohesion: Cohesion | None = None
     tethers: Tethers | None = None
+
+    @property
+    def pace(self) -> float:
+        """The share of the usual step size that is stable: springs stiffen every mode."""
+        springs = 0.0 if self.cohesion is None else float(self.cohesion.stiffness.max())
+        return STIFFEST / (STIFFEST + springs + (self.tethers.strength if self.tethers else 0.0))
 
     def force(self, state: Tensor) -> Tensor:
         """−∂J/∂y."""
-        return self.attraction.force(state) + self._field(state)[1]
+        return self.pull(state).add_(_repulsion(state).energy_and_force(state)[1], alpha=REPULSION)
+
+    def pull(self, state: Tensor) -> Tensor:
+        """The force without the repulsion."""
+        return sum((term.force(state) for term in self._pulls), -CONFINEMENT * state)
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
-        (stretch, pull), (energy, force) = (
-            self.attraction.energy_and_force(state),
-            self._field(state),
-        )
-        return stretch + energy, pull + force
+        crowding, push = _repulsion(state).energy_and_force(state)
+        energy = REPULSION * crowding + CONFINEMENT * float(state.square().sum()) / 2
+        force = REPULSION * push - CONFINEMENT * state
+        for strain, pull in (term.energy_and_force(state) for term in self._pulls):
+            energy, force = energy + strain, force + pull
+        return energy, force
 
     def curvature(self, state: Tensor) -> Curvature:
-        pulls = [term.curvature(state) for term in (self.attraction, self.tethers) if term]
+        pulls = [term.curvature(state) for term in self._pulls]
         push = _repulsion(state).curvature(state)
         return lambda shift: sum(
             (pull(shift) for pull in pulls), REPULSION * push(shift) + CONFINEMENT * shift
         )
 
-    def _field(self, state: Tensor) -> tuple[float, Tensor]:
-        """The terms that don't depend on the graph."""
-        crowding, push = _repulsion(state).energy_and_force(state)
-        energy = REPULSION * crowding + CONFINEMENT * float(state.square().sum()) / 2
-        force = REPULSION * push - CONFINEMENT * state
-        if self.tethers is None:
-            return energy, force
-        strain, pull = self.tethers.energy_and_force(state)
-        return energy + strain, force + pull
+    @property
+    def _pulls(self) -> list[Attraction | Cohesion | Tethers]:
+        return [term for term in (self.attraction, self.cohesion, self.tethers) if term]
+
+
+def cohesion_of(classes: Tensor, blend: float) -> Cohesion:
+    """As λ reaches 1, it comes to balance a class's own repulsion at a single point.
+
+    A class's radius goes as about the fourth root of the stiffness, so that must rise steeply for
+    the radius to fall evenly.
+    """
+    sizes = classes.bincount().clamp(min=1)
+    rise = (blend / (5 - 4 * blend)) ** 3
+    return Cohesion(classes, sizes, rise * REPULSION * sizes.double() / len(classes))
 
 
 def _repulsion(state: Tensor) -> ExactRepulsion | MeshRepulsion:

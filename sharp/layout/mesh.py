@@ -13,7 +13,7 @@ from torch import Tensor
 from sharp.layout.attraction import Curvature
 
 SPACINGS = {1: 0.25, 2: 0.5, 3: 1.5}
-SIZE_STEP = 8
+"""By dimensions. A finer mesh follows the exact sum more closely, and takes longer."""
 MAX_NODES = 2**18
 
 # Row k holds the coefficients of 1, t, t² and t³ in the share of the k-th of a point's four nodes.
@@ -69,9 +69,8 @@ class _Mesh:
         self._splines = (splines @ powers).view(dims, derivatives + 1, 4, -1)
 
         cells = cells.sub_(cells.amin(1, keepdim=True)).long()
-        self._sizes = tuple(
-            -(-(top + 4) // SIZE_STEP) * SIZE_STEP for top in cells.amax(1).tolist()
-        )
+        # In multiples of 8, so that the kernel's spectrum serves for many steps.
+        self._sizes = tuple(-(-(top + 4) // 8) * 8 for top in cells.amax(1).tolist())
         corner, stencil = cells[0], torch.arange(4)
         for size, cell in zip(self._sizes[1:], cells[1:], strict=True):
             corner = corner * size + cell

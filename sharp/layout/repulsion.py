@@ -6,6 +6,7 @@ from torch import Tensor
 from sharp.layout.attraction import Curvature, one_plus_square
 
 PARTNERS = 24
+"""More give a steadier force, and take longer."""
 
 
 def sampled_repulsion(state: Tensor) -> Tensor:

@@ -12,12 +12,18 @@ from torch import Tensor
 
 from sharp.layout.attraction import Curvature, one_plus_square
 
+TETHER = 0.1
+"""A tether's usual stiffness. A row's edges have about 2 together."""
+
 
 @dataclass(frozen=True)
 class Tethers:
     places: Tensor
     strength: float
     balance: Tensor | float = 0.0
+
+    def force(self, state: Tensor) -> Tensor:
+        return self.energy_and_force(state)[1]
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         offsets = self.places - state

@@ -9,17 +9,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sharp.data.rows import column_weights
 from sharp.errors import ShapeError, listing, unknown
 from sharp.estimator import ShaRP
-from sharp.inputs.rows import column_weights
 from sharp.live.frames import Frame
 from sharp.live.memory import Memory
 from sharp.live.pins import Pin
-from sharp.methods.transport import GIVEN_BLEND
+from sharp.methods.nodes import Nodes
+from sharp.methods.task import Task
+from sharp.neighbors.graph import graph_width
 from sharp.settings import Settings, plain_weights
-from sharp.shapes.choice import ShapeChoice
 from sharp.shapes.parameters import ParameterSpace
+from sharp.shapes.selection import ShapeChoice
 
+MAX_EDGES = 2**24
 SHAPE_OPTIONS = ("shape", "shape_params", "regularizer_weights")
 
 
@@ -53,12 +56,27 @@ class Context:
         given = column_weights(self.settings.feature_weights, self.model._column_names, width)
         return np.ones(width) if given is None else np.array(given, dtype=np.float64)
 
+    @cached_property
+    def task(self) -> Task:
+        frame, settings = self.frame, self.settings
+        n_rows = min(len(frame.ids), settings.max_rows)
+        if n_rows * min(graph_width(settings.n_neighbors), n_rows) > MAX_EDGES:
+            raise ValueError(
+                f"{n_rows} rows with n_neighbors={settings.n_neighbors} make over {MAX_EDGES:,} "
+                "edges, which is too many to steer. Lower n_neighbors or max_rows."
+            )
+        weights = self.weights.tolist()
+        return Task(frame.rows, frame.ids, frame.labels, self.choice, settings, self.seed, weights)
+
     @property
     def blend(self) -> float:
-        """Clusters that were found in the layout don't pull on it unless they are asked to."""
-        if self.settings.class_blend != "auto":
-            return self.settings.class_blend
-        return 0.0 if self.frame.labels is None else GIVEN_BLEND
+        return self.task.blend
+
+    def nodes(self) -> Nodes:
+        """With the scaling and PCA learned afresh."""
+        if self.reference is self.frame:
+            return Nodes(self.task)
+        return Nodes(self.task, Nodes(replace(self, frame=self.reference).task).preparation)
 
     @cached_property
     def columns(self) -> list[str]:

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from torch import Tensor
 
-from sharp.layout.flow import Flow
+from sharp.layout.annealing import Flow
+from sharp.layout.cost import UNIT
 from sharp.live.gains import Gains
-from sharp.live.system import UNIT, System, residual
-
-MEMORY = 6
+from sharp.live.system import System, residual
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def by_descent(
     system: System, state: Tensor, tolerance: float, max_steps: int
 ) -> tuple[Tensor, int]:
     """L-BFGS, started again whenever the rotations that it was to avoid have themselves turned."""
-    steps, gains = 0, Gains().under(system.cost.tethers)
+    steps, gains = 0, Gains().paced(system.cost.pace)
     while steps < max_steps and residual(system.force(state)) > tolerance:
         state, taken = _descended(system, state, tolerance, max_steps - steps)
         steps += taken
@@ -73,7 +72,7 @@ def _descended(
     options = {
         "gtol": UNIT * tolerance / len(start),
         "ftol": 0,
-        "maxcor": MEMORY,
+        "maxcor": 6,
         "maxfun": max_steps,
         "maxiter": max_steps,
     }

@@ -8,10 +8,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from sharp.data.labels import Labels, label_column
+from sharp.data.rows import Rows, checked_rows, untensored
 from sharp.errors import listing
 from sharp.estimator import ShaRP
-from sharp.inputs.labels import Labels, encoded_labels, label_column
-from sharp.inputs.rows import Rows, checked_rows, untensored
 
 NEW = -1
 
@@ -32,7 +32,7 @@ class Frame:
         n_rows = rows.shape[0]
         column = None if y is None else label_column(y, n_rows).copy()
         index = pd.RangeIndex(n_rows) if ids is None else _checked_ids(ids, n_rows)
-        labels = _encoded(column, n_rows, model)
+        labels = model._labels(column, n_rows)
         return cls(rows, column, labels, index, ids is not None)
 
     def next(self, model: ShaRP, X: Any, y: Any, ids: Any) -> tuple[Self, Tensor]:
@@ -56,7 +56,7 @@ class Frame:
         column = frame.y
         if column is None and self.y is not None:
             column = self.y.astype(object).reindex(sources).reset_index(drop=True)
-        labels = _encoded(column, len(index), model)
+        labels = model._labels(column, len(index))
         following = type(self)(frame.rows, column, labels, index, self.named or frame.named)
         return following, torch.from_numpy(sources)
 
@@ -71,11 +71,6 @@ class Frame:
         if len(missing := index[~index.isin(self.ids)]):
             raise ValueError(f"No row has the id {listing(missing.tolist())}.")
         return index
-
-
-def _encoded(column: pd.Series | None, n_rows: int, model: ShaRP) -> Labels | None:
-    labels = encoded_labels(column, n_rows, model.unlabeled)
-    return labels and labels.with_noise(model.noise_label)
 
 
 def _checked_ids(ids: Any, n_rows: int) -> pd.Index:

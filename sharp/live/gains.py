@@ -6,21 +6,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sharp.layout.tethers import Tethers
-
 MAX_STEP_SIZE = 100.0
-MAX_MOMENTUM = 0.99
 HEADROOM = 1.15
 """The stiffest mode is allowed to stiffen by this factor as the layout moves."""
-SIZE_SHARES = (1.0, 0.7)
-RACED_STEPS = 2000
 RUSHING_SPEED = 4e-3
 RUSHING_MOMENTUM = 0.95
+"""At that speed and above. More momentum carries rows over barriers, and makes them swing."""
 COOLING = (110, 210)
 """Between these steps after a change, the step size falls to the share `COOL` of itself."""
 COOL = 0.03
-STIFFEST = 5.0
-"""About the stiffness of the fastest mode of any untethered layout."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +37,11 @@ class Gains:
 
         Each mode is a damped oscillator of its own, so all candidates are simply raced on them.
         """
-        momenta = np.repeat(1 - np.geomspace(1, 1 - MAX_MOMENTUM, 30), len(SIZE_SHARES))[:, None]
+        momenta = np.repeat(1 - np.geomspace(1, 0.01, 30), 2)[:, None]
         limits = 2 * (1 + momenta) / (HEADROOM * rates.max())
-        sizes = (limits * np.resize(SIZE_SHARES, momenta.shape)).clip(max=MAX_STEP_SIZE)
+        sizes = (limits * np.resize((1.0, 0.7), momenta.shape)).clip(max=MAX_STEP_SIZE)
         left, velocity = np.tile(excess, (len(sizes), 1)), np.zeros(())
-        for _ in range(RACED_STEPS):
+        for _ in range(2000):
             velocity = momenta * velocity - rates * left
             left += sizes * velocity
             if (errors := np.square(left).sum(1)).min() <= 1:
@@ -66,10 +60,8 @@ class Gains:
         momentum = cls.momentum + rush * (RUSHING_MOMENTUM - cls.momentum)
         return cls(cls.step_size * COOL**cooled, momentum)
 
-    def under(self, tethers: Tethers | None) -> Self:
-        """Tethers stiffen every mode, so steps must be shorter."""
-        strength = 0.0 if tethers is None else tethers.strength
-        return type(self)(self.step_size * (STIFFEST / (STIFFEST + strength)), self.momentum)
+    def paced(self, pace: float) -> Self:
+        return type(self)(pace * self.step_size, self.momentum)
 
     def safe(self) -> Self:
         """With a step size that is stable in any context, as the default one is."""

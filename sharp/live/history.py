@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sharp.live.moment import Moment
+from sharp.live.state import State
 
 UNDO_DEPTH = 100
 KEPT_CELLS = 2**25
@@ -21,12 +21,12 @@ class Action:
 
 
 class History:
-    """`actions` lead from the moment `start` to the present one."""
+    """`actions` lead from the state `start` to the present one."""
 
-    def __init__(self, start: Moment) -> None:
+    def __init__(self, start: State) -> None:
         self.start = start.shelved()
         self.actions: list[Action] = []
-        self._undoable: deque[tuple[Moment, int]] = deque(maxlen=UNDO_DEPTH)
+        self._undoable: deque[tuple[State, int]] = deque(maxlen=UNDO_DEPTH)
         self._cells = 0
 
     def __len__(self) -> int:
@@ -36,9 +36,9 @@ class History:
     def is_full(self) -> bool:
         return self._cells > KEPT_CELLS
 
-    def mark(self, moment: Moment) -> None:
-        """Undo returns to this moment."""
-        self._undoable.append((moment.shelved(), len(self.actions)))
+    def mark(self, now: State) -> None:
+        """Undo returns to this state."""
+        self._undoable.append((now.shelved(), len(self.actions)))
 
     def record(self, action: Action, cells: int = 0) -> None:
         self._cells += cells
@@ -53,7 +53,7 @@ class History:
         else:
             self.actions.append(action)
 
-    def undo(self) -> Moment:
-        moment, length = self._undoable.pop()
+    def undo(self) -> State:
+        now, length = self._undoable.pop()
         del self.actions[length:]
-        return moment
+        return now

@@ -12,21 +12,16 @@ from scipy.linalg import eigh_tridiagonal
 from scipy.sparse.linalg import LinearOperator, eigsh, minres
 from torch import Tensor
 
-from sharp.layout.attraction import Attraction
+from sharp.layout.cost import UNIT
+from sharp.live.finite_differences import force_slope
 from sharp.live.gains import Gains
-from sharp.live.moment import MERGING, Moment
-from sharp.live.nudges import edge_slopes
-from sharp.live.system import UNIT, System, residual
+from sharp.live.state import MERGING, State
+from sharp.live.system import System, residual
 from sharp.threads import one_thread
 
 Array = NDArray[np.float64]
 
-PRECISION = 1e-6
-KRYLOV_VECTORS = 40
 MAX_MODES = 100
-LANCZOS_STEPS = 200
-ROUGH_STEPS = 40
-USUAL_EXCESS = 1e5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +63,12 @@ class LinearModel:
         B: ∂f/∂u, likewise, on u = [weights, class_blend, X.ravel()].
     """
 
-    def __init__(self, moment: Moment) -> None:
-        self._moment, self._system, self._state = moment, moment.system, moment.flow.state
-        self._copies = moment.graph.copies
+    def __init__(self, now: State) -> None:
+        self._now, self._system, self._state = now, now.system, now.flow.state
+        self._copies = now.coupling.copies
         self._curvature = self._system.cost.curvature(self._state)
         self._turns = self._system.rotations(self._state)
-        n_rows, width = moment.context.frame.rows.shape
+        n_rows, width = now.context.frame.rows.shape
         size = n_rows * len(self._state)
         self.A = LinearOperator((size, size), self._times_a, dtype=np.float64)
         self.B = LinearOperator((size, width + 1 + n_rows * width), self._times_b, dtype=np.float64)
@@ -94,8 +89,8 @@ class LinearModel:
         # What is held still is moved to the far end of the spectrum. The offset makes the
         # solver's tolerance, which is relative, hold for eigenvalues near 0 too.
         stiffness = self._stiffness(rigid, 1.01 * extreme, extreme)
-        vectors = min(max(KRYLOV_VECTORS, 3 * count), size)
-        rates, shapes = eigsh(stiffness, count, which="SA", v0=start, ncv=vectors, tol=PRECISION)
+        vectors = min(max(40, 3 * count), size)
+        rates, shapes = eigsh(stiffness, count, which="SA", v0=start, ncv=vectors, tol=1e-6)
         order = rates.argsort()
         by_row = np.stack([self._by_row(self._shaped(shape)) for shape in shapes.T[order]])
         by_row /= np.linalg.norm(by_row, axis=(1, 2), keepdims=True)
@@ -127,18 +122,16 @@ class LinearModel:
         force = self._system.force(self._state)
         if residual(force) <= tolerance:
             noise = np.random.default_rng(0).normal(size=force.shape)
-            force = USUAL_EXCESS * tolerance * self._system.free(self._shaped(noise), self._turns)
+            force = 1e5 * tolerance * self._system.free(self._shaped(noise), self._turns)
         if not force.any():
             return Gains()
         stiffness = self._stiffness(self._turns, 0.0)
-        rates, parts = _decomposed(stiffness, force.numpy().ravel(), LANCZOS_STEPS)
+        rates, parts = _decomposed(stiffness, force.numpy().ravel(), steps=200)
         peaks = np.array([residual(self._shaped(part)) for part in parts])
         return Gains.for_spectrum(np.abs(rates), peaks / tolerance)
 
     def _forcing(self, weights: Any, blend: float, data: Any) -> Tensor:
-        slopes = edge_slopes(self._moment, weights, blend, data)
-        force = Attraction(self._moment.graph.edges[0], slopes).force(self._state)
-        return self._system.free(force, self._turns)
+        return self._system.free(force_slope(self._now, weights, blend, data), self._turns)
 
     def _stiffness(self, motions: Tensor, held: float, offset: float = 0.0) -> LinearOperator:
         """−A on the nodes, plus `offset`, with the eigenvalue `held` for what can't move."""
@@ -152,13 +145,13 @@ class LinearModel:
 
     def _times_a(self, flat: NDArray[Any]) -> Array:
         shift = torch.tensor(flat, dtype=torch.float64).view(len(self._copies), -1)
-        shared = self._moment.graph.by_node(shift)
+        shared = self._now.coupling.by_node(shift)
         free = self._system.holds.free(shared).T.contiguous()
         force = self._system.free(-self._curvature(free), self._turns)
         return (self._by_row(force) - MERGING * (shift - shared[self._copies]).numpy()).ravel()
 
     def _times_b(self, flat: NDArray[Any]) -> Array:
-        n_rows, width = self._moment.context.frame.rows.shape
+        n_rows, width = self._now.context.frame.rows.shape
         weights, blend, data = np.split(flat.ravel(), [width, width + 1])
         force = self._forcing(weights, float(blend[0]), data.reshape(n_rows, width))
         return self._by_row(force).ravel() / UNIT
@@ -175,7 +168,7 @@ def instability(system: System, state: Tensor) -> float:
     """About the rate at which the most unstable shift of this state grows, or 0 if none does."""
     curvature = system.cost.curvature(state)
     start = np.random.default_rng(0).normal(size=state.numel())
-    rates = _decomposed(_operator(curvature, state), start, ROUGH_STEPS)[0]
+    rates = _decomposed(_operator(curvature, state), start, steps=40)[0]
     return max(-float(rates[0]), 0.0)
 
 

@@ -1,4 +1,4 @@
-"""What the layout remembers of the last frame, or of the model that it started from.
+"""What the layout remembers of the last frame, or of a layout that the user gave.
 
 It then changes no more than its context does.
 """
@@ -10,12 +10,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from sharp.layout.tethers import Tethers
-from sharp.live.system import UNIT
+from sharp.layout.cost import UNIT
+from sharp.layout.tethers import TETHER, Tethers
 
-TETHER = 0.1
-"""A tether's stiffness at an inertia of 1. A row's edges have about 2 together."""
-NOTICED_CHANGE = 0.005
+NUDGE = 0.005
+"""A smaller change, of the data or of λ, leaves the tethers as they are."""
 DRIFT = 0.05
 """Past this share of change, what was learned from the metric or the data is learned again."""
 
@@ -26,7 +25,7 @@ class Memory:
     Attributes:
         places: Where each row is tethered, if it is.
         change: The share of change in the data since then.
-        balance: For a model's picture, the force on each row that makes it an equilibrium.
+        balance: For a layout that the user gave, the force on each row that makes it an equilibrium.
     """
 
     places: Tensor | None = None
@@ -41,7 +40,7 @@ class Memory:
         return Tethers(UNIT * by_node(self.places).T.contiguous(), self.strength, balance)
 
     def pinned(self) -> Self:
-        """Pins cut the tethers, but for a model's, or moving one row would rearrange them all."""
+        """Pins cut the tethers, but for a given layout's, or moving one row would rearrange them all."""
         return type(self)() if self.balance is None else self
 
     def after(
@@ -54,7 +53,7 @@ class Memory:
         if not inertia:
             return type(self)()
         change += self.change
-        if change > (NOTICED_CHANGE if self.balance is None else DRIFT):
+        if change > (NUDGE if self.balance is None else DRIFT):
             return type(self)(layout, TETHER * inertia)
         places = self.places
         if places is not None:

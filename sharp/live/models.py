@@ -1,135 +1,127 @@
 """Between a fitted `ShaRP` and a live projection, both ways."""
 
-import copy
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-import torch
-from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils.validation import check_is_fitted
-from torch import Tensor
 
-from sharp.clusters.pseudo import NOISE
-from sharp.errors import LabelWarning
+from sharp.data.hashing import row_keys
 from sharp.estimator import ShaRP
+from sharp.layout.tethers import TETHER
 from sharp.live.context import Context
+from sharp.live.coupling import Coupling
 from sharp.live.frames import Frame
-from sharp.live.gains import COOLING
-from sharp.live.grouping import Grouping
 from sharp.live.linear import instability
-from sharp.live.memory import TETHER, Memory
-from sharp.live.metric import Metric
-from sharp.live.moment import CALM_STEPS, Moment, graph_of
-from sharp.live.shapes import Shapes
-from sharp.live.steering import regrouped, started
-from sharp.methods.encoder import LayoutEncoder
-from sharp.methods.projection import Projection
-from sharp.networks.classifier import confidence_in
-from sharp.networks.holdout import Holdout
-from sharp.progress import Progress
-from sharp.randomness import seeded
+from sharp.live.membership import Membership
+from sharp.live.memory import Memory
+from sharp.live.picture import Picture
+from sharp.live.pins import Holds
+from sharp.live.scene import Scene
+from sharp.live.state import State, pinned_rows
+from sharp.live.steering import finished, regrouped, resting
+from sharp.methods.nodes import Nodes
+from sharp.methods.reshaping import LEAST_SIZE
+from sharp.methods.transport.compiling import compiled, grouping_of, loosened
+from sharp.methods.transport.engine import Embedding
+from sharp.model.operators.classification import Assignment
+from sharp.model.passes import over_rows
 from sharp.settings import CLUSTERERS
-from sharp.shaping.moulds import Mould
+from sharp.shaping.region import Region
 
 HEADROOM = 1.5
-"""A model's picture is held this much more firmly than would just keep it stable."""
+"""A given layout is held this much more firmly than would just keep it stable."""
 _COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
-_BORROWED = ("class_blend", "unlabeled", "noise_label", "random_state")
 
 
-def resumed(model: ShaRP, X: Any, y: Any, ids: Any) -> Moment:
+def resumed(estimator: ShaRP, X: Any, y: Any, ids: Any) -> State:
     """The rows where the model puts them, in its clusters and its shapes."""
-    check_is_fitted(model)
-    projection, encoder = model._projection, model._projection.encoder
-    if not isinstance(encoder, LayoutEncoder) or projection.shaping is None:
+    fit = estimator._as_fit()
+    if (model := fit.model).is_variational:
         raise ValueError("Only a model with method='transport' has a layout to steer.")
-    template = clone(model)
-    if isinstance(model.clusterer, str) and model.clusterer not in CLUSTERERS:
+    template = _unfitted(estimator)
+    if isinstance(template.clusterer, str) and template.clusterer not in CLUSTERERS:
         warnings.warn(
-            f"A file doesn't hold {model.clusterer}, so clusters will be found by 'auto'.",
+            f"A file doesn't hold {template.clusterer}, so clusters will be found by 'auto'.",
             stacklevel=3,
         )
         template.set_params(clusterer="auto")
-    vars(template).update({name: vars(model)[name] for name in _COLUMNS if name in vars(model)})
-    accuracy = model.holdout_accuracy_
-    if y is None and accuracy is not None:
-        y = model.predict(X)
-    frame = Frame.first(template, X, y, ids, reset=False)
-    context = Context.first(template, frame, model._seed)
-    reading = encoder.read(frame.rows)
-    clusters, layout = reading.clusters, reading.positions
-    # Only the accuracy of a model's holdout is saved.
-    holdout = None if accuracy is None else Holdout(accuracy, torch.empty(0, 0))
-    confidence = confidence_in(clusters, reading.logits)
-    grouping = Grouping(
-        model.classes_,
-        projection.noise,
-        encoder.preparation,
-        encoder.classifier,
-        holdout,
-        clusters,
-        confidence,
+    if y is None and fit.holdout:
+        y = estimator.predict(X)
+    context = Context.first(
+        template, Frame.first(template, X, y, ids, reset=False), estimator._seed
     )
-    moment = started(context, graph_of(context, Metric(context), grouping), grouping, layout)
-    moment = replace(moment, shapes=Shapes.given(context, grouping, layout, projection.shapes))
-    known = frame.labels is None or (
-        holdout is not None and set(frame.labels.classes.tolist()) <= set(model.classes_.tolist())
+
+    nodes, grouping = Nodes(context.task, model.preparation), grouping_of(fit)
+    membership = Membership.of(grouping, nodes)
+    layout, places = over_rows(model, ["layout", "shaped"], context.frame.rows)
+    regions = {cluster: Region(shape) for cluster, shape in loosened(model).items()}
+    for cluster, region in regions.items():
+        own = membership.clusters == cluster
+        places[own] = model.shapes[cluster].carried(places[own], region.shape)
+    coupling = Coupling.of(membership.partition(nodes), context.blend, membership.clusters, layout)
+    scene = Scene(coupling.partition, grouping, regions)
+    picture = Picture.still(scene, coupling.following, places[nodes.rows], context)
+    picture = replace(picture, attachment=picture.attachment.at(places, places[nodes.sampled]))
+    if model.skeleton.tightness < LEAST_SIZE:  # its rows have no places inside their shapes yet
+        picture = picture.warmed(1.0).finished(nodes.features[:, :1].expand_as(picture.start))
+    now = resting(context, coupling.with_followers_at(layout), membership, picture, layout)
+    labels = context.frame.labels
+    if labels and not (fit.holdout and set(labels.classes.tolist()) <= set(fit.classes.tolist())):
+        now = replace(finished(regrouped(now.outdated())), age=now.age, calm=now.calm)
+    return _held(now) if model.skeleton.given else now
+
+
+def _held(now: State) -> State:
+    """The user's own layout isn't at rest under X's neighbours, so a force must make it so."""
+    force = now.system.cost.force(now.flow.state)
+    strength = TETHER + HEADROOM * instability(now.system, now.flow.state)
+    memory = Memory(now.layout, strength, balance=-force.T[now.coupling.copies])
+    held = replace(now, context=replace(now.context, memory=memory)).on(now.coupling, now.layout)
+    return replace(held, age=now.age, calm=now.calm)
+
+
+def fitted(now: State) -> ShaRP:
+    """The state, compiled as a fit's is."""
+    now = finished(regrouped(now) if now.pending else now)
+    context, picture, estimator = now.context, now.picture, _unfitted(now.context.model)
+    if isinstance(estimator.shape, Mapping):  # it may name a class that has left the data
+        shapes = {picture.scene.label(c): each.shape for c, each in picture.shapes.items()}
+        estimator.set_params(shape=shapes)
+    fit = compiled(_embedding(now))
+    return estimator._adopt(fit, context.frame.labels, picture.clusters, context.seed)
+
+
+def _embedding(now: State) -> Embedding:
+    context, picture, rows = now.context, now.picture, now.context.frame.rows
+    partition = picture.scene.partition.under(context.task)
+    nodes, scene = partition.nodes, replace(picture.scene, partition=partition)
+    regions = {cluster: Region(shape) for cluster, shape in picture.shapes.items()}
+    skeleton = scene.sited(now.layout[nodes.rows], regions)
+    skeleton = replace(skeleton, given=context.memory.balance is not None)
+
+    drawn = now.view.places
+    pushed = Holds.of(pinned_rows(context, None), *drawn.shape).imposed(drawn) - drawn
+    places = skeleton.layout.clone()
+    for cluster, own in scene.groups.items():
+        places[own] = scene.regions[cluster].shape.carried(
+            picture.places[own], regions[cluster].shape
+        )
+        places[own] += pushed[nodes.rows[own]] / max(skeleton.tightness, LEAST_SIZE)
+
+    # A row that a close call has left in its old cluster becomes an override.
+    grouping, clusters = scene.grouping.restricted(partition.clusters.unique()), picture.clusters
+    differs = clusters != grouping.logits(rows).argmax(1)
+    overrides = Assignment.overriding(row_keys(rows, 0)[differs.numpy()], clusters[differs])
+    grouping, neighbours = replace(grouping, assignment=overrides), nodes.usual_neighbours
+    return Embedding(
+        partition, grouping, skeleton, regions, places, neighbours, partition.connectivity()
     )
-    return _held(moment if known else regrouped(moment))
 
 
-def _held(moment: Moment) -> Moment:
-    """At rest where it is, which the live cost alone wouldn't leave it."""
-    context, graph, layout = moment.context, moment.graph, moment.layout
-    graph = graph.with_followers_at(layout)
-    force = moment.system.cost.force(moment.flow.state)
-    strength = TETHER + HEADROOM * instability(moment.system, moment.flow.state)
-    memory = Memory(layout, strength, balance=-force.T[graph.copies])
-    moment = replace(moment, context=replace(context, memory=memory)).on(graph, layout)
-    return replace(moment, age=COOLING[1], calm=CALM_STEPS)
-
-
-def fitted(moment: Moment, shifts: dict[Any, Tensor]) -> ShaRP:
-    """`shifts` say where each cluster's shape is drawn."""
-    context, frame = moment.context, moment.context.frame
-    model = clone(context.model).set_params(class_blend="auto", random_state=context.seed)
-    X = frame.rows
-    if names := context.model._column_names:
-        X = X if sparse.issparse(X) else pd.DataFrame(X, columns=names)
-    if isinstance(model.shape, Mapping):  # it may name a class that has left the data
-        classes = moment.grouping.classes.tolist()
-        spaces = zip(classes, context.spaces(classes), strict=True)
-        model.set_params(shape={c: space.shape for c, space in spaces if c in shifts})
-    y, layout = frame.y, moment.layout.numpy()
-    with warnings.catch_warnings():
-        if frame.labels is None:
-            # The clusters on view stand in for labels, so that they aren't sought a second time.
-            y = moment.grouping.labels
-            model.set_params(unlabeled=None, noise_label=NOISE)
-            warnings.simplefilter("ignore", LabelWarning)
-        model.fit(X, y, layout=layout)
-        if context.blend == 1:
-            # A row that the model puts in another class must be at that class's point.
-            model.fit(X, y, layout=pd.DataFrame(layout).groupby(model.labels_).transform("median"))
-    if frame.labels is None:
-        model.holdout_accuracy_ = model.holdout_recall_ = None
-    if not hasattr(context.model, "feature_names_in_"):
-        vars(model).pop("feature_names_in_", None)
-    moulds = {label: moment.shapes.moulds[label].moved(shift) for label, shift in shifts.items()}
-    with seeded(context.seed):
-        model._projection = _in_moulds(model._projection, model.classes_.tolist(), moulds)
-    options = {name: getattr(context.model, name) for name in _BORROWED}
-    return model.set_params(**copy.deepcopy(options))
-
-
-def _in_moulds(projection: Projection, classes: list[Any], moulds: dict[Any, Mould]) -> Projection:
-    """With the shapes that are on view, unless the model sees a class that has none there."""
-    sketch = projection.sketch
-    if projection.shaping is None or any(classes[c] not in moulds for c in sketch.clusters):
-        return projection
-    own = {cluster: moulds[classes[cluster]] for cluster in sketch.clusters}
-    return projection.filling(own, projection.shaping.strength, Progress())
+def _unfitted(estimator: ShaRP) -> ShaRP:
+    """With the same options, and for the same columns."""
+    copy = clone(estimator)
+    vars(copy).update({name: vars(estimator)[name] for name in _COLUMNS if name in vars(estimator)})
+    return copy

@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sharp.inputs.rows import untensored
-from sharp.layout.neighbours import class_means
+from sharp.data.groups import group_means
+from sharp.data.rows import untensored
 
 FURTHEST = 10.0
 
@@ -91,5 +91,5 @@ class Holds:
     def _centred(self, values: Tensor, centres: Tensor | float) -> Tensor:
         if not len(self):
             return values
-        errors = centres - class_means(values[self.points], self.groups)
+        errors = centres - group_means(values[self.points], self.groups)
         return values.index_add(0, self.points, errors[self.groups])

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
+from sharp.clusters.doubts import doubts
+from sharp.data.rows import untensored
 from sharp.errors import LabelWarning, unknown
 from sharp.estimator import DEFAULT_SHAPE, ShaRP
 from sharp.hardware import plain_torch
-from sharp.inputs.rows import untensored
 from sharp.live import models, steering, tracking
 from sharp.live.context import Context
 from sharp.live.equilibrium import Settling
@@ -23,15 +23,15 @@ from sharp.live.frames import Frame
 from sharp.live.gains import Gains
 from sharp.live.history import Action, History
 from sharp.live.linear import LinearModel, Modes
-from sharp.live.moment import Moment
 from sharp.live.pins import Pin, checked_points, released
 from sharp.live.readout import Array, Readout
-from sharp.methods.honesty import doubts
-from sharp.shapes.choice import ShapeLike
+from sharp.live.state import State
+from sharp.shapes.selection import ShapeLike
 
 Control = Callable[["LiveProjection"], Mapping[str, Any] | ArrayLike | None]
 
 STEERED_ROWS = 12_000
+"""More rows show more detail, and answer a change later."""
 TOLERANCE = 1e-7
 MAX_STEPS = 20_000
 MAX_INERTIA = 10
@@ -64,7 +64,7 @@ class LiveProjection(Readout):
     """
 
     control: Control | None
-    _first: Moment
+    _first: State
     _history: History
     _controlled: bool
     """Whether the last change was the control law's, so that its next one amends it."""
@@ -84,16 +84,15 @@ class LiveProjection(Readout):
         model = ShaRP(shape, max_rows=max_rows, **options)
         if model.method != "transport":
             raise ValueError("Only method='transport' has a layout to steer.")
-        seeds = np.random.RandomState() if model.random_state is None else model.random_state
-        seed = int(check_random_state(seeds).randint(2**31 - 1))
+        seed = model._drawn_seed()
         frame = Frame.first(model, X, y, ids)
         context = Context.first(copy.deepcopy(model), frame, seed)
         if weights is not None:
             context = context.with_options(feature_weights=copy.deepcopy(weights))
         with plain_torch():
             self._begin(steering.opened(context), control)
-        grouping, membership = self._now.grouping, context.settings.membership
-        for doubt in doubts(frame.labels, grouping.holdout, grouping.clusters.tolist(), membership):
+        holdout, shaped = self._now.membership.grouping.holdout, self._now.picture.shapes
+        for doubt in doubts(frame.labels, holdout, shaped, context.settings.membership):
             warnings.warn(doubt, LabelWarning, stacklevel=2)
 
     @classmethod
@@ -102,7 +101,8 @@ class LiveProjection(Readout):
     ) -> Self:
         """Start at rest in a fitted model's picture of X. Without `y`, its predictions serve.
 
-        Tethers hold that picture until the metric or the data changes by more than a nudge.
+        If it came from a given graph or layout, tethers hold it until the metric or the data changes
+        by more than a nudge.
         """
         live = cls.__new__(cls)
         with plain_torch():
@@ -112,7 +112,7 @@ class LiveProjection(Readout):
     def to_model(self) -> ShaRP:
         """A fitted `ShaRP` for the present view, with its weights and shapes."""
         with plain_torch():
-            return models.fitted(self._now, self._drawn().shifts())
+            return models.fitted(self._now)
 
     @property
     def state(self) -> Array:
@@ -143,9 +143,9 @@ class LiveProjection(Readout):
                 self.set(**arguments)
                 self._controlled = True
             with plain_torch():
-                moment = steering.advanced(self._now, plain)
+                now = steering.advanced(self._now, plain)
             self._history.record(Action(self.steps, "step", {"count": 1, "dt": dt}))
-            self._now = moment
+            self._now = now
         return self
 
     def _wanted_by(self, control: Control) -> Mapping[str, Any] | None:
@@ -175,10 +175,10 @@ class LiveProjection(Readout):
         if not (tolerance > 0 and max_steps >= 0):
             raise ValueError("tolerance must be positive, and max_steps can't be negative.")
         with plain_torch():
-            moment, outcome = steering.settled(self._now, tolerance, max_steps, method == "flow")
+            now, outcome = steering.settled(self._now, tolerance, max_steps, method == "flow")
         arguments = {"tolerance": tolerance, "max_steps": max_steps, "method": method}
         self._history.record(Action(self.steps, "settle", arguments))
-        self._now = moment
+        self._now = now
         if not outcome:
             warnings.warn(
                 f"No equilibrium after {outcome.steps} steps: the largest force is "
@@ -220,19 +220,16 @@ class LiveProjection(Readout):
         given = copy.deepcopy({name: value for name, value in given.items() if value is not None})
         options = {"feature_weights" if k == "weights" else k: v for k, v in given.items()}
         with plain_torch():
-            moment = steering.with_options(self._now, options)
+            now = steering.with_options(self._now, options)
             if state is not None:
                 given["state"] = checked_points("state", state, [self.state.shape])
-                moment = moment.on(moment.graph, torch.from_numpy(given["state"]))
+                now = now.on(now.coupling, torch.from_numpy(given["state"]))
         if gains is not None:
             if not isinstance(gains, Gains) and gains != "auto":
                 raise ValueError(f"Invalid gains={gains!r}: expected a Gains, or 'auto'.")
             given["gains"] = gains
-            moment = replace(moment, gains=gains if isinstance(gains, Gains) else None)
-        self._change(moment, "set", given, amend)
-        if state is not None:
-            self._drawing = None
-        return self
+            now = replace(now, gains=gains if isinstance(gains, Gains) else None)
+        return self._change(now, "set", given, amend)
 
     def update(
         self, X: Any, y: Any = None, *, ids: Any = None, inertia: float = 1.0, amend: bool = False
@@ -249,8 +246,8 @@ class LiveProjection(Readout):
         arguments = copy.deepcopy({"X": untensored(X), "y": untensored(y), "ids": untensored(ids)})
         arguments["inertia"] = inertia
         with plain_torch():
-            moment = tracking.with_data(self._now, **arguments)
-        return self._change(moment, "update", arguments, amend, moment.context.frame.rows.size)
+            now = tracking.with_data(self._now, **arguments)
+        return self._change(now, "update", arguments, amend, now.context.frame.rows.size)
 
     def pin(
         self,
@@ -353,25 +350,25 @@ class LiveProjection(Readout):
         self.set(gains=self.linearize().gains(tolerance), amend=True)
         return self.gains
 
-    def _begin(self, moment: Moment, control: Control | None) -> None:
-        self._history, self.control = History(moment), control
+    def _begin(self, now: State, control: Control | None) -> None:
+        self._history, self.control = History(now), control
         self._first = self._history.start
-        self._return_to(moment)
+        self._return_to(now)
 
-    def _return_to(self, moment: Moment) -> None:
+    def _return_to(self, now: State) -> None:
         with plain_torch():
-            _ = moment.graph.nodes  # worked out as they first were, to the last digit
-        self._now, self._drawing, self._controlled = moment, None, False
+            _ = now.nodes.features  # worked out as they first were, to the last digit
+        self._now, self._controlled = now, False
 
     def _change(
-        self, moment: Moment, name: str, arguments: dict[str, Any], amend: bool, cells: int = 0
+        self, now: State, name: str, arguments: dict[str, Any], amend: bool, cells: int = 0
     ) -> Self:
         if self._history.is_full:
             self._history = History(self._now)
         if not (amend and self.can_undo):
             self._history.mark(self._now)
         self._history.record(Action(self.steps, name, arguments | {"amend": amend}), cells)
-        self._now, self._controlled = moment, False
+        self._now, self._controlled = now, False
         return self
 
     def _change_pins(

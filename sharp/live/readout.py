@@ -1,42 +1,53 @@
 """What can be read from a live projection without changing it."""
 
 import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
+from sharp.clusters.doubts import judged
+from sharp.data.rows import untensored
 from sharp.hardware import plain_torch
-from sharp.inputs.rows import untensored
 from sharp.live.context import SHAPE_OPTIONS
-from sharp.live.drawing import Drawing
-from sharp.live.inverse import typical_rows
-from sharp.live.moment import Moment
-from sharp.live.pins import checked_points
-from sharp.methods.honesty import judged
+from sharp.live.membership import Membership
+from sharp.live.picture import View
+from sharp.live.pins import Holds, checked_points
+from sharp.live.state import State, pinned_rows
+from sharp.neighbors.exact import nearest
 from sharp.threads import one_thread
 
 Array = NDArray[np.float64]
 
-FURTHEST_PROBE = 1e6
+
+class Clusters(NamedTuple):
+    """As the attributes of a `LiveProjection` with these names."""
+
+    labels: NDArray[Any]
+    classes: NDArray[Any]
+    confidence: Array
+    holdout_accuracy: float | None
 
 
 class Readout:
-    """The present moment, and its picture, as arrays that the caller may keep."""
+    """The present state, and its picture, as arrays that the caller may keep."""
 
-    _now: Moment
-    _drawing: Drawing | None
+    _now: State
+    _viewed: tuple[State, View] | None = None
 
     @property
     def positions(self) -> Array:
-        """The layout in its shapes. While it moves, this trails `state` by a few steps."""
-        return self._drawn().positions().numpy()
+        """The layout in its shapes. Rows go to their new places over some steps."""
+        context, places = self._now.context, self._view().places
+        positions = self._now.layout.lerp(places, context.settings.shape_strength)
+        return Holds.of(pinned_rows(context, None), *positions.shape).imposed(positions).numpy()
 
     @property
     def outlines(self) -> dict[Any, Array]:
         """The edge of each cluster's shape, by label: (vertices, dims)."""
-        return {label: edge.numpy() for label, edge in self._drawn().outlines().items()}
+        return {label: edge.numpy().copy() for label, edge in self._view().outlines.items()}
 
     @property
     def cost(self) -> float:
@@ -53,24 +64,30 @@ class Readout:
     @property
     def labels(self) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes`."""
-        return self._now.grouping.labels
+        return self._due().labels
 
     @property
     def classes(self) -> NDArray[Any]:
         """The labels, or the numbers of the clusters found."""
-        grouping = self._now.grouping  # only found clusters can be out of order
-        return grouping.classes.copy() if grouping.holdout else np.sort(grouping.classes)
+        return self._due().classes
 
     @property
     def confidence(self) -> Array:
         """The probability of each row's cluster."""
-        return self._now.grouping.confidence.numpy().copy()
+        return self._due().confidence
 
     @property
     def holdout_accuracy(self) -> float | None:
         """With labels: how often the weighted features predict them, for rows not trained on."""
-        holdout = judged(self._now.context.frame.labels, self._now.grouping.holdout)
-        return holdout.accuracy if holdout else None
+        return self._due().holdout_accuracy
+
+    @property
+    def drawn(self) -> Clusters:
+        """The clusters that `positions` shows. After a change, they catch up within 40 steps.
+
+        Reading this never waits for a classifier, as reading `labels` may, so it suits an animation.
+        """
+        return self._clusters(self._now.membership)
 
     @property
     def ids(self) -> NDArray[Any]:
@@ -98,7 +115,7 @@ class Readout:
     @property
     def at_rest(self) -> bool:
         """Whether the eye would see no more motion. It costs nothing to ask."""
-        return self._now.is_calm and self._now.stale is None
+        return self._now.is_calm and self._now.pending is None and self._now.picture.is_still
 
     @property
     def context(self) -> dict[str, Any]:
@@ -115,14 +132,37 @@ class Readout:
 
     def inverse_transform(self, Z: ArrayLike) -> Array:
         """A typical row for each point of the plot: a weighted mean of the rows drawn nearest."""
-        positions, given = self._drawn().positions(), np.atleast_2d(untensored(Z))
-        points = checked_points("Z", given, [(len(given), positions.shape[1])], FURTHEST_PROBE)
-        return typical_rows(torch.from_numpy(points), positions, self._now.context.frame.rows)
+        positions, given = torch.from_numpy(self.positions), np.atleast_2d(untensored(Z))
+        points = torch.from_numpy(
+            checked_points("Z", given, [(len(given), positions.shape[1])], 1e6)
+        )
+        near = nearest(points, positions, 10)
+        shares = 1 / (points[:, None] - positions[near]).norm(dim=2).clamp(min=1e-12)
+        shares /= shares.sum(1, keepdim=True)
+        used, columns = np.unique(near.numpy().ravel(), return_inverse=True)
+        starts = np.arange(len(points) + 1) * near.shape[1]
+        blend = sparse.csr_array(
+            (shares.numpy().ravel(), columns, starts), (len(points), len(used))
+        )
+        means = blend @ self._now.context.frame.rows[used]
+        return means.toarray() if sparse.issparse(means) else means
 
-    def _drawn(self) -> Drawing:
-        with plain_torch(), one_thread():
-            if self._drawing is not None and self._drawing.suits(self._now):
-                self._drawing.follow(self._now)
-            else:
-                self._drawing = Drawing(self._now, self._drawing)
-        return self._drawing
+    def _view(self) -> View:
+        if self._viewed is None or self._viewed[0] is not self._now:
+            with plain_torch(), one_thread():
+                self._viewed = self._now, self._now.view
+        return self._viewed[1]
+
+    def _due(self) -> Clusters:
+        with plain_torch():
+            return self._clusters(self._now.due_membership)
+
+    def _clusters(self, membership: Membership) -> Clusters:
+        grouping, confidence = membership.grouping, membership.confidence.numpy().copy()
+        holdout = judged(self._now.context.frame.labels, grouping.holdout)
+        return Clusters(
+            membership.labels,
+            grouping.classes.copy(),
+            confidence,
+            holdout.accuracy if holdout else None,
+        )

@@ -1,4 +1,4 @@
-"""From one moment to the next: starting, stepping, settling and changing the options."""
+"""From one state to the next: starting, stepping, settling and changing the options."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,131 +6,171 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sharp.layout.flow import Flow, lay_out, radius
+from sharp.layout.annealing import Flow
 from sharp.live.context import SHAPE_OPTIONS, Context
+from sharp.live.coupling import Coupling
 from sharp.live.equilibrium import Settling, by_descent, by_flow
+from sharp.live.frames import NEW
 from sharp.live.gains import COOLING, Gains
-from sharp.live.graph import Graph
-from sharp.live.grouping import Grouping, fit_grouping
-from sharp.live.memory import Memory
-from sharp.live.metric import Metric
-from sharp.live.moment import CALM_STEPS, Moment, graph_of, parted, seated
+from sharp.live.membership import Membership
+from sharp.live.memory import DRIFT, NUDGE, Memory
+from sharp.live.picture import Picture
 from sharp.live.pins import Pin
-from sharp.live.shapes import Shapes
-from sharp.live.system import UNIT, residual
-from sharp.randomness import seeded
+from sharp.live.scene import Scene
+from sharp.live.state import CALM_STEPS, State, node_flow, untied
+from sharp.live.system import residual
+from sharp.methods.nodes import Nodes
+from sharp.methods.transport.engine import embed
+from sharp.shaping.stages import fill_shapes
 from sharp.threads import one_thread
 
-OPENING_STEPS = 2000
-OPENING_WORK = 10**6
-"""In nodes times steps: how long the opening goes on at full speed, before it cools."""
 QUIET_STEPS = 40
-"""Clusters are learned again once the context has held still this long, or the layout has."""
+"""The picture takes up new clusters once the context has held still this long, or the layout has."""
 STALE_STEPS = 240
 """Or after this long in any case, for a context that never holds still."""
-BLEND_NUDGE = 0.005
-"""More than a nudge of the metric asks for another view, so the tethers are cut."""
 
 
-def opened(context: Context) -> Moment:
-    """Lay the rows out as a fit does, and let them come to rest."""
-    metric = Metric(context)
-    grouping = None if context.frame.labels is None else fit_grouping(metric, None)
-    graph = graph_of(context, metric, grouping)
-    layout = laid_out(graph.unblended())
-    if grouping is None:
-        grouping = fit_grouping(metric, layout)
-        graph = graph_of(context, metric, grouping) if context.blend else graph
-    moment = started(context, graph, grouping, layout)
-    brisk = min(OPENING_STEPS, OPENING_WORK // len(graph.nodes))
-    while not moment.is_calm and moment.steps < brisk + OPENING_STEPS:
-        moment = moment.stepped() if moment.steps > brisk else replace(moment.stepped(), age=0)
-    shapes = Shapes.about(context, grouping, moment.layout)
-    return replace(moment, shapes=shapes, origins=moment.layout, steps=0, age=COOLING[1])
+def opened(context: Context) -> State:
+    """The engine's state as a fit leaves it."""
+    embedding = embed(context.task)
+    partition, nodes = embedding.partition, embedding.partition.nodes
+    membership = Membership.of(embedding.grouping, nodes)
+    layout = embedding.skeleton.layout.new_empty(len(context.frame.ids), embedding.places.shape[1])
+    layout[nodes.sampled] = embedding.skeleton.layout[nodes.copies]
+    coupling = Coupling.of(partition, context.blend, membership.clusters, layout)
+    scene = Scene(partition, embedding.grouping, embedding.regions)
+    picture = Picture.still(scene, coupling.following, embedding.places, context)
+    return resting(
+        context, coupling, membership, picture, coupling.placed(coupling.by_node(layout))
+    )
 
 
-def started(context: Context, graph: Graph, grouping: Grouping, layout: Tensor) -> Moment:
-    context.choice.assign(grouping.classes.tolist())
-    layout = parted(layout, graph)
-    shapes = Shapes.about(context, grouping, layout)
-    holds, flow, offsets = seated(context, graph, grouping, layout)
-    return Moment(context, graph, holds, flow, offsets, grouping, shapes, layout)
+def resting(
+    context: Context, coupling: Coupling, membership: Membership, picture: Picture, layout: Tensor
+) -> State:
+    layout = untied(layout, coupling)
+    holds, flow, offsets = node_flow(context, coupling, membership, layout)
+    now = State(context, coupling, holds, flow, offsets, membership, picture, layout)
+    return replace(now, age=COOLING[1], calm=CALM_STEPS)
 
 
-def advanced(moment: Moment, gains: Gains | None = None) -> Moment:
-    moment = moment.stepped(gains)
-    if moment.stale is None:
-        return moment
-    due = moment.age >= QUIET_STEPS or moment.steps >= moment.stale + STALE_STEPS
-    return regrouped(moment) if due or moment.is_calm else moment
+def advanced(now: State, gains: Gains | None = None) -> State:
+    now = now.stepped(gains)
+    if now.pending is None:
+        return now
+    due = now.age >= QUIET_STEPS or now.steps >= now.pending.since + STALE_STEPS
+    return regrouped(now) if due or now.is_calm else now
 
 
-def settled(
-    moment: Moment, tolerance: float, max_steps: int, flowing: bool
-) -> tuple[Moment, Settling]:
-    first = moment.steps
-    while moment.stale is not None and moment.steps - first < max_steps:
-        moment = advanced(moment)
-    system, left = moment.system, max_steps - (moment.steps - first)
-    state, gains = moment.flow.state, moment.gains or Gains().under(moment.tethers)
+def settled(now: State, tolerance: float, max_steps: int, flowing: bool) -> tuple[State, Settling]:
+    first = now.steps
+    while now.pending and now.steps - first < max_steps:
+        now = advanced(now)
+    system, left = now.system, max_steps - (now.steps - first)
+    state, gains = now.flow.state, now.gains or Gains().paced(system.cost.pace)
     with one_thread():
         if flowing:
             state, steps = by_flow(system, state, gains, tolerance, left)
         else:
             state, steps = by_descent(system, state, tolerance, left)
     force = residual(system.force(state))
-    converged = force <= tolerance and moment.stale is None
-    moment = replace(moment, flow=Flow.still(state), offsets=None, steps=moment.steps + steps)
-    rests = moment.rests + (steps > 0 or not moment.is_calm)
-    moment = replace(moment, calm=CALM_STEPS * converged, rests=rests)
-    return moment, Settling(converged, force, tolerance, moment.steps - first)
+    converged = force <= tolerance and now.pending is None
+    now = replace(now, flow=Flow.still(state), offsets=None, steps=now.steps + steps)
+    now = replace(finished(now) if converged else now, calm=CALM_STEPS * converged)
+    return now, Settling(converged, force, tolerance, now.steps - first)
 
 
-def regrouped(moment: Moment) -> Moment:
-    context, metric, layout = moment.context, moment.graph.metric, moment.layout
-    following, tracking = moment.graph.following, moment.tethers is not None
-    grouping = fit_grouping(metric, layout, moment.grouping, tracking=tracking)
-    shapes = moment.shapes.kept_for(context, grouping, layout)
-    moment = replace(moment, grouping=grouping, shapes=shapes, stale=None)
-    if context.blend or following.is_sample:
-        earlier = (following, torch.arange(len(layout))) if tracking else None
-        graph = graph_of(context, metric, grouping, earlier=earlier)
-        return replace(moment.under(graph), age=moment.age)
-    return moment.under(moment.graph) if any(pin.ids is None for pin in context.pins) else moment
+@one_thread()
+def finished(now: State) -> State:
+    """With the picture where its flow will leave it."""
+    return replace(now, picture=now.picture.finished(now.layout[now.nodes.rows]))
 
 
-def with_options(moment: Moment, options: dict[str, Any]) -> Moment:
-    before, context = moment.context, moment.context.with_options(**options)
-    reweighted = bool((context.weights != before.weights).any())
-    moment = replace(moment, context=context)
+def regrouped(now: State) -> State:
+    """With the clusters that are due, and their shapes where the data now puts them."""
+    membership, layout, age = now.due_membership, now.layout, now.age
+    partition = membership.partition(now.nodes)
+    coupling = Coupling.of(partition, now.context.blend, membership.clusters, layout)
+    picture = redrawn(now, now.context, coupling, membership, layout, rearrange=True)
+    now = replace(now, membership=membership, picture=picture.fading_from(now.view), pending=None)
+    if now.context.blend or now.nodes.is_sample or now.context.pins:
+        return replace(now.under(coupling), age=age)
+    return replace(now, coupling=coupling)  # the clusters then have no effect on the plain layout
+
+
+def redrawn(
+    now: State,
+    context: Context,
+    coupling: Coupling,
+    membership: Membership,
+    layout: Tensor,
+    sources: Tensor | None = None,
+    *,
+    rearrange: bool = False,
+) -> Picture:
+    """The picture, going on under this coupling. `sources` are the rows' numbers now, or `NEW`."""
+    old, nodes = now.picture, coupling.partition.nodes
+    rows, layout = nodes.rows if sources is None else sources[nodes.rows], layout[nodes.rows]
+    sources = torch.where(rows == NEW, NEW, now.nodes.copies[old.attachment.guides][rows])
+    scene = Scene(coupling.partition, membership.grouping, {}).with_regions_of(old.scene)
+    if rearrange or scene.is_outgrown:
+        start = torch.where(sources[:, None] == NEW, layout, old.places[sources])
+        scene = scene.rearranged(context, layout, start)
+    picture, heat = old.carried_to(scene, coupling.following, sources, layout, context)
+    if context.memory.balance is not None:  # the user's own layout still holds
+        return picture
+    if now.context.memory.balance is not None:
+        return picture.warmed(1.0)
+    # Over time, rows should move no more than they must.
+    return picture.warmed(heat / 2 if context.memory.places is not None else heat)
+
+
+def with_options(now: State, options: dict[str, Any]) -> State:
+    before, context = now.context, now.context.with_options(**options)
     if options.keys() & SHAPE_OPTIONS:
-        context.choice.assign(moment.grouping.classes.tolist())
-        moment = replace(moment, shapes=Shapes.about(context, moment.grouping, moment.layout))
-        _ = moment.shapes.moulds  # a faulty shape must fail here, and not when it is drawn
-    size = context.settings.n_neighbors
-    if not reweighted and (context.blend, size) == (moment.graph.blend, moment.graph.size):
-        return moment
-    metric = Metric(context) if reweighted else moment.graph.metric
-    drifted = reweighted and metric.weights_drifted(moment.grouping.preparation)
-    if drifted:
-        moment = moment.outdated()
-    if drifted or size != moment.graph.size or abs(context.blend - before.blend) > BLEND_NUDGE:
+        now = _reshaped(now, context)
+    reweighted = bool((context.weights != before.weights).any())
+    resized = context.settings.n_neighbors != before.settings.n_neighbors
+    if not (reweighted or resized or context.blend != before.blend):
+        return replace(now, context=context)
+    partition = now.coupling.partition
+    if reweighted or resized:
+        nodes = context.nodes() if reweighted else Nodes(context.task, now.nodes.preparation)
+        partition = now.membership.partition(nodes)
+    drifted = reweighted and _drifted(partition.nodes, now.membership)
+    if drifted or resized or abs(context.blend - before.blend) > NUDGE:
         context = replace(context, memory=Memory())
-    moment = replace(moment, context=context).changed(moment.layout)
-    return moment.under(graph_of(context, metric, moment.grouping, moment.graph.following))
+    coupling = replace(now.coupling, partition=partition, blend=context.blend)
+    picture = redrawn(now, context, coupling, now.membership, now.layout)
+    if (
+        now.picture.fading
+        or context.blend != before.blend
+        or len(partition.nodes) != len(now.nodes)
+    ):
+        picture = picture.fading_from(now.view)
+    now = replace(now.changed(now.layout), context=context, picture=picture).under(coupling)
+    return now.outdated() if drifted or (reweighted and now.pending) else now
 
 
-def with_pins(moment: Moment, pins: tuple[Pin, ...]) -> Moment:
-    context = replace(moment.context, pins=pins, memory=moment.context.memory.pinned())
-    return replace(moment, context=context).under(moment.graph)
+def with_pins(now: State, pins: tuple[Pin, ...]) -> State:
+    context = replace(now.context, pins=pins, memory=now.context.memory.pinned())
+    picture = replace(now.picture, shapes=now.picture.scene.under_pins(context))
+    return replace(now, context=context, picture=picture).under(now.coupling)
 
 
-def laid_out(graph: Graph) -> Tensor:
-    context, settings = graph.metric.context, graph.metric.context.settings
-    neighbours = graph.edges[0][:, : settings.n_neighbors]
-    with seeded(context.seed):
-        nodes = lay_out(
-            graph.nodes, neighbours, settings.n_components, settings.effort, settings.progress
-        )
-    nodes -= nodes.mean(0)
-    return graph.placed(nodes / max(radius(nodes), UNIT))
+def _reshaped(now: State, context: Context) -> State:
+    """At once, and as `reshape` does it."""
+    context.choice.assign(now.membership.grouping.classes.tolist())
+    layout, old = now.layout[now.nodes.rows], now.picture
+    scene = old.scene.reshaped(context, layout)
+    with context.task.seeded():
+        places = fill_shapes(scene.skeleton(layout), scene.regions, context.settings)
+    picture = Picture.still(scene, old.following, places, context)
+    return replace(now, picture=replace(picture, heat=old.heat, left=old.left))
+
+
+def _drifted(nodes: Nodes, membership: Membership) -> bool:
+    """Whether the weights are in other proportions than when the clusters were learned."""
+    ratios = (nodes.preparation.factor / membership.grouping.preparation.factor).square()
+    ratios = ratios[~ratios.isnan()]  # a weight that is still 0
+    return bool(ratios.max() > (1 + 2 * DRIFT) * ratios.min())

@@ -5,11 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from sharp.layout.cost import Cost
+from sharp.layout.cost import UNIT, Cost
 from sharp.live.pins import Holds
-
-UNIT = 13.0
-"""The plot's unit in those of the cost: about the radius that a layout comes to rest at."""
 
 
 @dataclass(frozen=True)

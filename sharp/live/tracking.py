@@ -6,58 +6,79 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from sharp.layout.neighbours import nearest
+from sharp.data.features import Preparation
+from sharp.live.coupling import Coupling
 from sharp.live.frames import NEW, Frame
-from sharp.live.grouping import fit_grouping
 from sharp.live.memory import DRIFT
-from sharp.live.metric import Metric
-from sharp.live.moment import Moment, graph_of, parted
 from sharp.live.pins import released
-from sharp.live.steering import laid_out
+from sharp.live.state import State, untied
+from sharp.live.steering import redrawn
 from sharp.live.system import residual
+from sharp.methods.nodes import Nodes
+from sharp.methods.transport.engine import first_layout
+from sharp.neighbors.exact import nearest
 
-GUIDES = 3
 LEAP = 0.3
 """A row leaps if its data has moved by this share of the spread, and its like are this far off."""
-SETTLED_FORCE = 1e-6
 
 
-def with_data(moment: Moment, X: Any, y: Any, ids: Any, inertia: float) -> Moment:
-    before = moment.context
+def with_data(now: State, X: Any, y: Any, ids: Any, inertia: float) -> State:
+    before = now.context
     frame, sources = before.frame.next(before.model, X, y, ids)
     gone = before.frame.ids[~before.frame.ids.isin(frame.ids)]
     context = replace(before, frame=frame, pins=released(before.pins, gone))
-    metric = Metric(context, moment.graph.metric.preparation)
-    moves, change = metric.moves_since(before.frame), metric.change_since(before.frame)
-    if drifted := metric.change_since(before.reference) > DRIFT:
+    nodes = Nodes(context.task, now.nodes.preparation)
+    features = nodes.preparation.features(frame.rows)
+    moves, change = _moves(features, frame, before.frame, nodes.preparation)
+    if drifted := _moves(features, frame, before.reference, nodes.preparation)[1] > DRIFT:
         context = replace(context, reference=frame)
-        metric = Metric(context)
+        nodes = context.nodes()
 
-    arrived, origins = sources == NEW, moment.layout[sources]
+    arrived, origins = sources == NEW, now.layout[sources]
     if arrived.all():
-        layout, inertia = laid_out(graph_of(context, metric, None)), 0
+        layout, inertia = (
+            first_layout(nodes).layout[nearest(features, features[nodes.rows], 1)[:, 0]],
+            0,
+        )
     else:
-        layout = _beside_their_like(origins, metric.features, arrived, moves > LEAP)
+        layout = _beside_their_like(origins, features, arrived, moves > LEAP)
     origins[arrived] = layout[arrived]
     # A layout that only looks at rest would go on creeping, and that would pass for change.
-    creeping = moment.is_calm and not moment.tethers and _force(moment) > SETTLED_FORCE
+    creeping = now.is_calm and not now.tethers and _force(now) > 1e-6
     leapt = arrived | (layout != origins).any(1)
     memory = before.memory.after(1.0 if creeping else change, sources, leapt, layout, inertia)
     context = replace(context, memory=memory)
 
-    grouping = moment.grouping.applied_to(context, sources)
+    membership = now.membership.applied_to(nodes, sources)
     if relabelled := _relabelled(before.frame, frame, sources):
-        grouping = fit_grouping(metric, layout, grouping)
-        moment = replace(moment, stale=None)
-    elif drifted:
-        moment = moment.outdated()
-    shapes = moment.shapes.kept_for(context, grouping, layout)
-    graph = graph_of(context, metric, grouping, earlier=(moment.graph.following, sources))
-    following = replace(moment, context=context, grouping=grouping, shapes=shapes)
-    following = following.changed(origins).on(graph, parted(layout, graph))
+        membership = membership.relearned(nodes, tracking=False)
+    coupling = Coupling.of(membership.partition(nodes), context.blend, membership.clusters, layout)
+    kept = torch.where(leapt, NEW, sources)
+    picture = redrawn(now, context, coupling, membership, layout, kept)
+    following = replace(now, context=context, membership=membership, picture=picture)
+    following = following.changed(origins).on(coupling, untied(layout, coupling))
+    if relabelled:
+        following = replace(following, pending=None)
+    elif drifted or now.pending:
+        following = following.outdated()
     # The same data again must not wake a layout that has cooled.
     same = change < 1e-12 and not (relabelled and context.blend)
-    return replace(following, age=moment.age) if same else following
+    return replace(following, age=now.age) if same else following
+
+
+def _moves(
+    features: Tensor, frame: Frame, earlier: Frame, preparation: Preparation
+) -> tuple[Tensor, float]:
+    """How much each row has changed, as a share of the rows' spread: 1 at most, or if it is new.
+
+    And the mean of that, where each row that has left adds 1.
+    """
+    sources = torch.from_numpy(earlier.ids.get_indexer(frame.ids))
+    before = preparation.features(earlier.rows)
+    spread = (before - before.mean(0)).norm(dim=1).median().clamp(min=1e-30)
+    moves = ((features - before[sources]).norm(dim=1) / spread).clamp(max=1)
+    moves = torch.where(sources == NEW, 1.0, moves)
+    return moves, float(moves.sum() + (~earlier.ids.isin(frame.ids)).sum()) / len(moves)
 
 
 def _beside_their_like(
@@ -70,14 +91,14 @@ def _beside_their_like(
     movers = changed if 2 * changed.sum() < len(changed) else arrived
     if not movers.any():
         return layout.clone()
-    guides = nearest(features[movers], features[~movers], GUIDES)
+    guides = nearest(features[movers], features[~movers], 3)
     seats = layout.clone()
     seats[movers] = layout[~movers][guides].median(1).values
     return torch.where((arrived | ((seats - layout).norm(dim=1) > LEAP))[:, None], seats, layout)
 
 
-def _force(moment: Moment) -> float:
-    return residual(moment.system.force(moment.flow.state))
+def _force(now: State) -> float:
+    return residual(now.system.force(now.flow.state))
 
 
 def _relabelled(before: Frame, now: Frame, sources: Tensor) -> bool:

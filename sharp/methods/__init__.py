@@ -1,1 +1,1 @@
-"""The two ways to learn a projection, and the fitted projection that both give."""
+"""The two ways to learn a model."""

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sharp.inputs.rows import Rows, float_type
-from sharp.methods.passes import Pass
-from sharp.methods.projection import Projection
-from sharp.networks.classifier import confidence_in
+from sharp.data.rows import Rows, float_type
+from sharp.model.model import Model
+from sharp.model.operators.classification import confidence_in
+from sharp.model.passes import over_rows
+from sharp.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -32,17 +34,13 @@ class Placement:
     parts: NDArray[np.int64]
 
 
-def placement(projection: Projection, classes: NDArray[Any], rows: Rows, run: Pass) -> Placement:
-    def answers(chunk: Rows) -> list[Tensor]:
-        each = projection.encoder.read(chunk, run.like)
-        positions = each.positions
-        return [
-            projection.drawn(each.clusters, positions, run.like),
-            each.clusters,
-            confidence_in(each.clusters, each.logits),
-            each.novelty,
-            projection.part_numbers(each.clusters, positions),
-        ]
+def placement(
+    model: Model, classes: NDArray[Any], rows: Rows, device: torch.device, progress: Progress
+) -> Placement:
+    def finish(points: Tensor, clusters: Tensor, logits: Tensor, *marks: Tensor) -> list[Tensor]:
+        return [points, clusters, confidence_in(clusters, logits), *marks]
 
-    points, clusters, *others = (each.numpy() for each in run(answers, rows))
+    wanted = ["points", "clusters", "logits", "novelty", "parts"]
+    found = over_rows(model, wanted, rows, device, progress, finish)
+    points, clusters, *others = (each.numpy() for each in found)
     return Placement(points.astype(float_type(rows)), classes[clusters], *others)

@@ -1,22 +1,40 @@
-"""What a method is asked to fit."""
+"""What a method is asked to fit, and what it returns."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import pandas as pd
+from numpy.typing import NDArray
 from torch import Tensor
 
-from sharp.inputs.labels import Labels
-from sharp.inputs.preparation import Preparation, fit_preparation
-from sharp.inputs.rows import Rows
-from sharp.methods.refit import Earlier
+from sharp.clusters.holdout import Holdout
+from sharp.data.features import Preparation
+from sharp.data.labels import Labels
+from sharp.data.preparation import fit_preparation
+from sharp.data.rows import Rows
+from sharp.model.model import Model
+from sharp.randomness import seeded
 from sharp.settings import Settings
-from sharp.shapes.choice import ShapeChoice
+from sharp.shapes.selection import ShapeChoice
+
+GIVEN_BLEND = 0.5
+"""λ with labels. A higher one parts the classes further than the data does."""
 
 
-@dataclass(frozen=True)
+class Fit(NamedTuple):
+    model: Model
+    classes: NDArray[Any]
+    holdout: Holdout | None
+    connectivity: Tensor
+
+
+@dataclass(frozen=True, eq=False)
 class Task:
-    """`graph` and `layout` are the user's own, for all of `rows`."""
+    """`graph` and `layout` are the user's own, for all of `rows`. `ids` pick the sample."""
 
     rows: Rows
+    ids: pd.Index
     labels: Labels | None
     choice: ShapeChoice
     settings: Settings
@@ -24,10 +42,31 @@ class Task:
     weights: list[float] | None = None
     graph: Tensor | None = None
     layout: Tensor | None = None
-    earlier: Earlier | None = None
+
+    @property
+    def blend(self) -> float:
+        """λ. Clusters that were found in the layout don't pull on it unless they are asked to."""
+        if self.settings.class_blend != "auto":
+            return self.settings.class_blend
+        return 0.0 if self.labels is None or self.is_guided else GIVEN_BLEND
+
+    @property
+    def is_guided(self) -> bool:
+        return self.graph is not None or self.layout is not None
+
+    @property
+    def labels_overrule(self) -> bool:
+        """Whether some rows are drawn by their label, whatever is predicted for them."""
+        labels = self.labels
+        return bool(labels and (self.settings.membership == "given" or labels.noise is not None))
+
+    def seeded(self) -> AbstractContextManager[None]:
+        """Each stage seeds itself, so that it gives the same whichever others have run."""
+        return seeded(self.seed, self.settings.device)
 
     def preparation(self, sample: Rows, usual_components: int | None) -> Preparation:
         settings = self.settings
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
-        cosine = settings.metric == "cosine"
-        return fit_preparation(sample, settings.scale, cosine, kept, self.weights, settings.device)
+        cosine, device = settings.metric == "cosine", settings.device
+        with self.seeded():
+            return fit_preparation(sample, settings.scale, cosine, kept, self.weights, device)

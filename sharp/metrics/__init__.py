@@ -1,13 +1,19 @@
 """Measures of how far a projection can be trusted. They work on any method's plot."""
 
-from sharp.metrics.classes import distance_consistency, neighborhood_hit, unseen_accuracy
+from sharp.metrics.classes import (
+    centroid_correlation,
+    distance_consistency,
+    neighborhood_hit,
+    unseen_accuracy,
+)
+from sharp.metrics.comparison import continuity, recall, shepard, stress, trustworthiness
 from sharp.metrics.density import density
 from sharp.metrics.fidelity import shape_fidelity
-from sharp.metrics.geometry import continuity, shepard, stress, trustworthiness
 from sharp.metrics.report import Quality, evaluate, evaluate_model, inverse_mse
 
 __all__ = [
     "Quality",
+    "centroid_correlation",
     "continuity",
     "density",
     "distance_consistency",
@@ -15,6 +21,7 @@ __all__ = [
     "evaluate_model",
     "inverse_mse",
     "neighborhood_hit",
+    "recall",
     "shape_fidelity",
     "shepard",
     "stress",

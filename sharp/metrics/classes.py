@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.spatial import KDTree
-from scipy.stats import mode
+from scipy.spatial.distance import pdist
+from scipy.stats import mode, spearmanr
 
-from sharp.inputs.labels import UNKNOWN, encoded_labels, label_column
+from sharp.data.labels import UNKNOWN, encoded_labels, label_column
+from sharp.data.rows import Rows
 from sharp.metrics.neighbours import NEIGHBOURS, checked_count, checked_points, plot_neighbours
+from sharp.metrics.space import Metric, Space
 from sharp.metrics.subsets import by_row
 
 
@@ -22,6 +26,7 @@ class LabelledPlot:
         if (labels := encoded_labels(y, len(points))) is None:
             raise ValueError("y has no labels.")
         known = np.flatnonzero(labels.codes.numpy() != UNKNOWN)
+        self._known = known
         self.points, self.codes = points[known], labels.codes.numpy()[known]
         self.by_row = partial(by_row, rows=known, n_rows=len(points))
         self.classes = labels.classes
@@ -34,6 +39,28 @@ class LabelledPlot:
     def consistent(self) -> NDArray[np.bool_]:
         centroids = pd.DataFrame(self.points).groupby(self.codes).mean()
         return KDTree(centroids).query(self.points)[1] == self.codes
+
+    def centroid_correlation(self, rows: Rows) -> float:
+        """Distances that are all equal have no order to agree with."""
+        shares = 1 / np.bincount(self.codes)[self.codes]
+        means = sparse.csr_array(
+            (shares, (self.codes, self._known)), (len(self.classes), rows.shape[0])
+        )
+        high = pdist((means @ rows).toarray() if sparse.issparse(rows) else means @ rows)
+        low = pdist(pd.DataFrame(self.points).groupby(self.codes).mean())
+        return float(spearmanr(high, low).statistic) if np.ptp(high) and np.ptp(low) else 0.0
+
+
+def centroid_correlation(X: Any, Z: Any, y: Any, *, metric: Metric = "euclidean") -> float:
+    """Spearman's correlation of the distances between class means, in X and in Z: 1 at best."""
+    plot, data = LabelledPlot(Z, y), Space(X, metric)
+    if len(data) != len(Z):
+        raise ValueError(f"X has {len(data)} rows, but Z has {len(Z)}.")
+    if len(plot.classes) < 3:
+        raise ValueError(
+            "centroid_correlation needs three classes or more, to have distances to rank."
+        )
+    return plot.centroid_correlation(data.rows)
 
 
 def neighborhood_hit(

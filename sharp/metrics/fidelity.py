@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from sharp.data.labels import label_column
 from sharp.errors import unknown
-from sharp.inputs.labels import label_column
 from sharp.metrics.neighbours import checked_points
 from sharp.randomness import seeded
-from sharp.shapes.choice import ShapeChoice, ShapeLike
 from sharp.shapes.draws import even_draws, whitening
 from sharp.shapes.parameters import ParameterSpace
+from sharp.shapes.selection import ShapeChoice, ShapeLike
 
 MIN_ROWS = 30
 DRAWS = 4096

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from sklearn.utils import check_array
 
-from sharp.inputs.rows import untensored
+from sharp.data.rows import untensored
 from sharp.metrics.subsets import Indices
 
 NEIGHBOURS = 7

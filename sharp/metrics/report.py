@@ -1,21 +1,19 @@
 """All the measures at once, for a plot or for a fitted model."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from sharp.inputs.labels import label_column
-from sharp.inputs.rows import chunks, untensored
+from sharp.data.labels import label_column
+from sharp.data.rows import chunks, untensored
 from sharp.metrics.classes import LabelledPlot, unseen_accuracy
+from sharp.metrics.comparison import Comparison
 from sharp.metrics.fidelity import shape_fidelity
-from sharp.metrics.geometry import Comparison
 from sharp.metrics.neighbours import NEIGHBOURS
 from sharp.metrics.space import Metric
-
-if TYPE_CHECKING:
-    from sharp.estimator import ShaRP
+from sharp.projector import Projector
 
 
 class Quality(dict[str, float]):
@@ -47,6 +45,7 @@ def evaluate(
     quality.note = " ".join(found.notes(n_neighbors))
     quality.add("trustworthiness", found.by_row(found.trustworthiness))
     quality.add("continuity", found.by_row(found.continuity))
+    quality.add("recall", found.by_row(found.recall))
     quality["shepard"] = found.shepard()
     quality.add("stress", found.by_row(found.stress(scaled=False)))
     quality.add("scaled_stress", found.by_row(found.stress(scaled=True)))
@@ -56,11 +55,13 @@ def evaluate(
         # The paper's tables use 3 neighbours, and count the point itself among them.
         quality.add("neighborhood_hit_as_published", plot.by_row((1 + matches[:, :2].sum(1)) / 3))
         quality.add("distance_consistency", plot.by_row(plot.consistent()))
+        if len(plot.classes) > 2:
+            quality["centroid_correlation"] = plot.centroid_correlation(found.data.rows)
     return quality
 
 
 def evaluate_model(
-    model: "ShaRP", X: Any, y: Any = None, X_new: Any = None, y_new: Any = None
+    model: Projector, X: Any, y: Any = None, X_new: Any = None, y_new: Any = None
 ) -> Quality:
     """`evaluate` for a model's plot of X, with the inverse, the shapes and any unseen rows.
 
@@ -98,7 +99,7 @@ def _round_trip_errors(model: Any, X: Any, points: NDArray[Any]) -> NDArray[np.f
     return np.concatenate(errors)
 
 
-def known_labels(model: "ShaRP", X: Any, y: Any) -> Any:
+def known_labels(model: Projector, X: Any, y: Any) -> Any:
     """The labels, missing where the model takes them as unknown; None if none is left."""
     if y is None:
         return None

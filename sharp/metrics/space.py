@@ -10,8 +10,8 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 from torch import Tensor
 
+from sharp.data.rows import Rows, untensored
 from sharp.errors import unknown
-from sharp.inputs.rows import Rows, untensored
 from sharp.metrics.subsets import Indices
 
 Metric = Literal["euclidean", "cosine"]

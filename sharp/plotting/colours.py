@@ -11,9 +11,9 @@ from scipy import sparse
 
 from sharp import metrics
 from sharp.colour_by import MEASURES
+from sharp.data.labels import UNKNOWN, NotClassesError, encoded_labels, label_column
+from sharp.data.rows import untensored
 from sharp.errors import unknown
-from sharp.inputs.labels import UNKNOWN, NotClassesError, encoded_labels, label_column
-from sharp.inputs.rows import untensored
 from sharp.methods.placement import Placement
 
 if TYPE_CHECKING:

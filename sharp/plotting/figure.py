@@ -12,8 +12,8 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull
 
-from sharp.methods.novelty import novelty_limit
 from sharp.methods.placement import Placement
+from sharp.novelty import novelty_limit
 from sharp.plotting.canvas import frame, new_axes, points_per_unit, settle, turn
 from sharp.plotting.colours import GREY, Colouring, colouring
 from sharp.plotting.lettering import add_caption, add_key, shortened

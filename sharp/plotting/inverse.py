@@ -10,9 +10,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from sharp.data.images import image_shape_for
+from sharp.data.rows import chunks
 from sharp.files.recipe import Recipe
-from sharp.inputs.images import image_shape_for
-from sharp.inputs.rows import chunks
 from sharp.plotting.canvas import frame, new_axes
 from sharp.plotting.colours import Colouring, class_colours, colouring
 from sharp.plotting.figure import add_dots, add_outlines, dot_sizes, shown_rows

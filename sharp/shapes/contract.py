@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
@@ -31,7 +31,9 @@ class Param:
         initial: Where learning starts. The initial values together are the shape's prior.
         frozen: Whether it stays at `initial`.
         link: The map from an unconstrained raw value; by default derived from `constraint`.
-        penalty: The weight of its squared raw value, wherever a network outputs it for each row.
+        role: Whether it moves, turns or scales the shape. Without one, that is found by trying it.
+        penalty: The default weight of the regularizer `NAME_penalty`: its squared raw value,
+            wherever a network outputs it for each row.
         penalize_value: Whether `penalty` applies after the link instead.
     """
 
@@ -42,6 +44,7 @@ class Param:
     initial: float | Sequence[float] = 0.0
     frozen: bool = False
     link: Callable[[Tensor], Tensor] | None = None
+    role: Literal["position", "angle", "size"] | None = None
     penalty: float = 0.0
     penalize_value: bool = False
 

@@ -59,12 +59,17 @@ def central(points: Tensor, share: float) -> Tensor:
     return points[distance.argsort()[: round(share * len(points))]]
 
 
-def whitening(points: Tensor, floor: float = 1e-6) -> Tensor:
-    """The symmetric map to unit covariance. Variances count as at least `floor` of the largest."""
+def whitening(points: Tensor) -> Tensor:
+    """The symmetric map to unit covariance."""
     centred = points - points.mean(0)
     variances, axes = torch.linalg.eigh(centred.T @ centred / len(points))
-    least = (floor * variances.max()).clamp(min=1e-12)
+    least = (1e-6 * variances.max()).clamp(min=1e-12)
     return axes * variances.maximum(least).rsqrt() @ axes.T
+
+
+def spread(points: Tensor) -> Tensor:
+    """The root mean square distance from the mean."""
+    return points.var(-2, correction=0).sum(-1).sqrt()
 
 
 def outline(shape: Shape, params: Params, draws: Tensor) -> Tensor:

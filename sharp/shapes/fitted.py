@@ -50,6 +50,23 @@ class ClusterShape:
         origin, centre, outline = self.origin + shift, self.centre + shift, self.outline + shift
         return replace(self, origin=origin, centre=centre, outline=outline)
 
+    def scaled(self, ratio: float) -> Self:
+        """With lengths multiplied by `ratio`, about the same centre."""
+        if ratio == 1:
+            return self
+        origin, outline = (
+            self.centre + ratio * (it - self.centre) for it in (self.origin, self.outline)
+        )
+        area = self.area * ratio ** len(self.centre)
+        return replace(self, size=self.size * ratio, area=area, origin=origin, outline=outline)
+
+    def carried(self, points: Tensor, other: "ClusterShape") -> Tensor:
+        """Points of this shape, at their places in a moved or scaled copy of it."""
+        if other is self:
+            return points
+        offsets = points - torch.from_numpy(self.centre)
+        return torch.from_numpy(other.centre) + offsets * (other.size / self.size)
+
 
 def in_any_support(shape: Shape, members: dict[str, Tensor], points: Tensor) -> Tensor:
     count = len(next(iter(members.values())))

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sharp.inputs.hashing import mixed
+from sharp.data.hashing import keyed_uniform
 from sharp.randomness import seeded
 from sharp.shapes.contract import Params, Shape
 from sharp.shapes.draws import cube_lattice
@@ -26,9 +26,7 @@ def keyed_draws(
 def _drawn_in(
     shape: Shape, params: Params, keys: NDArray[np.uint64], dims: int, strength: float
 ) -> Tensor:
-    streams = mixed(np.multiply.outer(keys, np.arange(1, 2 * dims, 2, dtype=np.uint64)))
-    cube = torch.from_numpy(((streams >> np.uint64(41)) + 0.5) / 2**23).float()
-    draws = shape.from_cube(params, cube)
+    draws = shape.from_cube(params, keyed_uniform(keys, dims).float())
     if draws is None:
         many = _sampled_row_by_row(shape, params, keys)
         return torch.lerp(many[:, 1:].mean(1), many[:, 0], strength)

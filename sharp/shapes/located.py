@@ -12,14 +12,15 @@ from sharp.shapes.geometry import rotate, scale_divergence
 ROUNDING = 4 * torch.finfo(torch.float32).eps
 
 
-def angle(dims: int, *, frozen: bool = False) -> Param:
-    """The angles that `rotate` takes."""
+def angle_param(dims: int, *, frozen: bool = False) -> Param:
+    """The parameter "angle", with the angles that `rotate` takes in `dims` dimensions."""
     return Param(
         "angle",
         max(math.comb(dims, 2), 1),
         constraint=constraints.interval(-math.pi, math.pi),
         link=lambda raw: math.pi * raw.tanh(),
         frozen=frozen,
+        role="angle",
     )
 
 
@@ -34,16 +35,17 @@ class Located(Shape):
 
     def params(self, dims: int) -> list[Param]:
         return [
-            Param("centre", dims, penalty=0.5),
+            Param("centre", dims, role="position", penalty=0.5),
             Param(
                 "scale",
                 dims if self.stretch else 1,
                 constraint=constraints.positive,
                 initial=1.0,
                 link=lambda raw: raw.square() + 1e-3,
+                role="size",
                 penalty=0.5,
             ),
-            angle(dims, frozen=not self.rotate or dims == 1),
+            angle_param(dims, frozen=not self.rotate or dims == 1),
         ]
 
     def place(self, params: Params, standard: Tensor) -> Tensor:

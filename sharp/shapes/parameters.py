@@ -25,10 +25,9 @@ class ParameterSpace:
         self.free = [param for param in self.declared if not param.frozen]
         self.sizes = [param.size for param in self.free]
         self.size = sum(self.sizes)
-        self.weights = {
-            name: (weights or {}).get(name, default)
-            for name, default in shape.regularizers().items()
-        }
+        defaults = regularizer_weights(shape, dims)
+        self._weights = {name: (weights or {}).get(name, it) for name, it in defaults.items()}
+        self.weights = {name: self._weights[name] for name in shape.regularizers()}
         self._links = [param.link or _default_link(param.constraint) for param in self.free]
 
     def initial(self) -> Tensor:
@@ -82,8 +81,9 @@ class ParameterSpace:
         total = raw.new_zeros(raw.shape[:-1])
         for param, part in zip(self.free, raw.split(self.sizes, dim=-1), strict=False):
             if param.penalty:
+                weight = self._weights[_penalty_name(param)]
                 penalized = params[param.name] if param.penalize_value else part
-                total = total + param.penalty * penalized.square().sum(-1)
+                total = total + weight * penalized.square().sum(-1)
         return total
 
     def _unlink(self, param: Param, link: Callable[[Tensor], Tensor]) -> Tensor:
@@ -106,6 +106,16 @@ class ParameterSpace:
         return found.float()
 
 
+def regularizer_weights(shape: Shape, dims: int) -> dict[str, float]:
+    """The default of every weight that users can set: its regularizers', and its penalties'."""
+    params = shape.params(dims) if dims in shape.dimensions else []
+    return {_penalty_name(it): it.penalty for it in params if it.penalty} | shape.regularizers()
+
+
+def _penalty_name(param: Param) -> str:
+    return f"{param.name}_penalty"
+
+
 def repeated(params: Params, count: int) -> dict[str, Tensor]:
     """Each set of parameters `count` times, along a new last batch dimension."""
     return {
@@ -123,6 +133,10 @@ def _declared(shape: Shape, dims: int) -> list[Param]:
     names = [param.name for param in params]
     if not names or len(set(names)) < len(names):
         raise ShapeError(f"Shape {shape.name!r}: `params` must give one or more distinct names.")
+    for param in (it for it in params if it.role not in {None, "position", "angle", "size"}):
+        raise ShapeError(
+            unknown(f"role of {param.name!r}", param.role, ["position", "angle", "size"])
+        )
     for name in set(shape.frozen_params) - set(names):
         raise ShapeError(unknown(f"{shape.name} parameter", name, names))
     return [replace(p, frozen=True) if p.name in shape.frozen_params else p for p in params]

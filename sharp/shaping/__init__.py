@@ -1,1 +1,1 @@
-"""From clusters in a layout to clusters in their shapes."""
+"""Where each cluster's shape stands, what its parameters are, and how its rows fill it."""

@@ -8,11 +8,12 @@ from torch.nn.functional import normalize
 
 from sharp.shapes.draws import cube_lattice
 
-NEAR_PAIRS = 10
-MAX_ROUNDS = 2000
-PATIENCE = 100
-OWN_CENTRE = 1.0
-"""Out to this share of its reach, a shape is nearer to its own centre than to another's."""
+MARGIN = 0.32
+"""The least gap between shapes, in sides of an average one. A wider one leaves them smaller."""
+
+
+def margin_of(areas: Tensor, dims: int) -> float:
+    return MARGIN * float(areas.mean()) ** (1 / dims)
 
 
 def directions(dims: int, count: int) -> Tensor:
@@ -36,7 +37,7 @@ def near_pairs(low: Tensor, high: Tensor, movable: Tensor) -> Tensor:
     middles, radii = (low + high) / 2, (high - low).norm(dim=1) / 2
     clearance = torch.cdist(middles, middles) - radii - radii[:, None]
     near = torch.zeros_like(clearance, dtype=torch.bool)
-    near.scatter_(1, clearance.topk(min(NEAR_PAIRS, len(low)), largest=False).indices, True)
+    near.scatter_(1, clearance.topk(min(10, len(low)), largest=False).indices, True)
     return ((near | near.T) & (movable | movable[:, None])).triu(1).nonzero().T
 
 
@@ -46,31 +47,43 @@ def gaps(low: Tensor, high: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor]:
     return torch.cat([low[second] - high[first], low[first] - high[second]], dim=1).max(1)
 
 
+def overlapping_pairs(outlines: list[Tensor]) -> list[list[int]]:
+    """Those between which no gap shows."""
+    low, high = _extents(outlines, directions(outlines[0].shape[1], 24).double())
+    pairs = near_pairs(low, high, torch.ones(len(outlines), dtype=torch.bool))
+    return pairs[:, gaps(low, high, pairs)[0] < 0].T.tolist()
+
+
+def _extents(outlines: list[Tensor], axes: Tensor) -> tuple[Tensor, ...]:
+    return torch.stack([torch.stack((it @ axes.T).aminmax(dim=0)) for it in outlines]).unbind(1)
+
+
 def separating_shifts(outlines: list[Tensor], movable: Tensor, margin: float) -> Tensor:
     """Small moves, (shapes, dims), after which outlines are about `margin` apart or more.
 
-    A small shape also keeps its distance from a large one, so as not to look like a part of it.
+    A small shape also keeps its distance from a large one, so as not to look like a part of it:
+    each point of a shape ends up nearer to its own centre than to another's.
     """
     axes = directions(outlines[0].shape[1], 24).double()
-    low, high = torch.stack([torch.stack((o @ axes.T).aminmax(dim=0)) for o in outlines]).unbind(1)
+    low, high = _extents(outlines, axes)
     centres = torch.stack([outline.mean(0) for outline in outlines])
     signed = torch.cat([axes, -axes])
     ahead = torch.cat([high, -low], dim=1) - centres @ signed.T
     behind = ahead.roll(len(axes), dims=1)
     shifts = torch.zeros_like(centres)
-    for attempt in range(MAX_ROUNDS):
+    for attempt in range(2000):
         extents = low + shifts @ axes.T, high + shifts @ axes.T
         pairs = near_pairs(*extents, movable)
         gap, direction = gaps(*extents, pairs)
         between = (centres + shifts)[pairs[1]] - (centres + shifts)[pairs[0]]
         facing = (between @ signed.T).argmax(1)
-        needed = 2 * OWN_CENTRE * torch.maximum(ahead[pairs[0], facing], behind[pairs[1], facing])
+        needed = 2 * torch.maximum(ahead[pairs[0], facing], behind[pairs[1], facing])
         crowding = (needed - between.norm(dim=1)) * movable[pairs].all(0)
         if (gap > 0.7 * margin).all() and (crowding < 0.3 * margin).all():
             break
         push = 0.35 * (margin - gap).clamp(min=0)[:, None] * signed[direction]
         push += 0.35 * crowding.clamp(min=0)[:, None] * signed[facing]
-        if attempt > PATIENCE:
+        if attempt > 100:
             # Jammed. A shape caught between fixed ones walks out, and a crowd makes room.
             free, places = movable[pairs].all(0), centres + shifts
             caught = pairs[:, ~free & (gap < margin)].flatten()

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-WIDEST = math.pi / 2
 GUTTER = 0.2
+"""The share of a sector that stays empty. A wider one leaves the shapes thinner."""
 
 
 def fan_sectors(centres: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
@@ -19,7 +19,7 @@ def fan_sectors(centres: Tensor, areas: Tensor) -> tuple[Tensor, Tensor]:
     middles = torch.empty_like(angles)
     middles[order] = angles[order].cumsum(0) - angles[order] / 2
     middles += torch.polar(areas, bearings(centres) - middles).sum().angle()
-    half = (1 - GUTTER) * angles.clamp(max=WIDEST) / 2
+    half = (1 - GUTTER) * angles.clamp(max=math.pi / 2) / 2
     reach = 2 / 3 * (areas / half).sqrt()
     normals = torch.stack([_unit(middles + side * (half + math.pi / 2)) for side in (-1, 1)], dim=2)
     return reach[:, None] * _unit(middles), normals

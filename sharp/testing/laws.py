@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from sharp.randomness import seeded
+from sharp.shapes.draws import spread
 from sharp.shapes.located import ROUNDING
 from sharp.shapes.parameters import ParameterSpace, repeated
-from sharp.shaping.family import spread
 from sharp.testing.probing import FAR, NEAR, drawn, for_raw_values, inside, require
 
 EXPECTATION_DRAWS = 8000

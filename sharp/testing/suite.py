@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 from sharp.randomness import seeded
-from sharp.shapes.choice import ShapeLike, configured
 from sharp.shapes.contract import Shape
 from sharp.shapes.parameters import ParameterSpace
+from sharp.shapes.selection import ShapeLike, configured
 from sharp.testing import devices, fits, geometry, laws
 
 LAWS: dict[str, Callable[[ParameterSpace], None]] = {

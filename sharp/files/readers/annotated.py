@@ -7,12 +7,12 @@ from typing import Any
 
 import pyarrow as pa
 
+from sharp.data.annotated import in_memory, neighbours
 from sharp.errors import listing, needs_extra
 from sharp.files import limits
 from sharp.files.readers.arrays import matrix_of
 from sharp.files.readers.unpacking import opening
 from sharp.files.table import Reading, Table, distinct_names, find_name
-from sharp.inputs.annotated import in_memory, neighbours
 
 KIND = "an .h5ad file"
 

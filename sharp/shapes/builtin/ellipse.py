@@ -6,9 +6,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from sharp import Params, Shape, hookimpl
+from sharp import Located, Params, Shape, hookimpl
 from sharp.shapes.builtin.curves import heading, superellipse
-from sharp.shapes.located import Located
 
 # A draw lies further out than this many standard deviations about once in 10¹⁰.
 REACH = 7.0

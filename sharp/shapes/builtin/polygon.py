@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 from scipy.spatial import ConvexHull, QhullError
 
-from sharp import Shape, hookimpl
-from sharp.shapes.polygonal import Polygonal
+from sharp import Polygonal, Shape, hookimpl
 
 MAX_CORNERS = 1000
 

@@ -22,7 +22,7 @@ class Sphere(Shape):
     def params(self, dims: int) -> list[Param]:
         return [
             Param("direction", 3, initial=(0.0, 0.0, 1.0), link=_unit),
-            Param("radius", constraint=RADII, initial=0.35),
+            Param("radius", constraint=RADII, initial=0.35, role="size"),
         ]
 
     def sample(self, params: Params) -> Tensor:

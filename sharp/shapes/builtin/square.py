@@ -8,9 +8,8 @@ from scipy.special import gammaincinv
 from torch import Tensor
 from torch.distributions import Gamma
 
-from sharp import Params, Shape, hookimpl, regularizer, scale_divergence
+from sharp import Located, Params, Shape, hookimpl, regularizer, scale_divergence
 from sharp.shapes.builtin.curves import superellipse
-from sharp.shapes.located import Located
 
 # |ε|^ω exceeds this about once in 10¹⁰ draws.
 REACH = 23.0

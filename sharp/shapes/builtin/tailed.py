@@ -9,10 +9,8 @@ from pydantic import Field
 from scipy.special import stdtrit
 from torch import Tensor, distributions
 
-from sharp import Params, Shape, hookimpl
+from sharp import Located, Params, Shape, cube_lattice, hookimpl
 from sharp.shapes.builtin.curves import rays
-from sharp.shapes.draws import cube_lattice
-from sharp.shapes.located import Located
 
 TAIL = 1e-6
 """The share of each tail that is cut off, so that no row is flung arbitrarily far."""

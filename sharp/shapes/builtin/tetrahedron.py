@@ -2,9 +2,8 @@
 
 from torch import Tensor
 
-from sharp import Param, Params, Shape, hookimpl, regularizer
+from sharp import Located, Param, Params, Shape, hookimpl, regularizer
 from sharp.shapes.builtin import barycentric
-from sharp.shapes.located import Located
 
 # Regular, standing on a face, with its corners on the unit sphere.
 VERTICES = (

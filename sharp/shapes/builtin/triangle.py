@@ -5,9 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from sharp import Param, Params, Shape, hookimpl, regularizer, rotate
+from sharp import Param, Params, Shape, angle_param, hookimpl, regularizer, rotate
 from sharp.shapes.builtin import barycentric
-from sharp.shapes.located import angle
 
 HEIGHT = math.sqrt(3) / 2
 VERTICES = ((0.0, 0.0), (0.5, HEIGHT), (1.0, 0.0))
@@ -27,9 +26,9 @@ class Triangle(Shape):
     def params(self, dims: int) -> list[Param]:
         return [
             barycentric.concentration(3),
-            angle(dims),
-            Param("scale", 2, initial=1.0),
-            Param("translation", 2, frozen=not self.translate, penalty=0.5),
+            angle_param(dims),
+            Param("scale", 2, initial=1.0, role="size"),
+            Param("translation", 2, frozen=not self.translate, role="position", penalty=0.5),
         ]
 
     def sample(self, params: Params) -> Tensor:

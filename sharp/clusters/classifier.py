@@ -1,0 +1,207 @@
+"""A classifier that doesn't memorise its labels.
+
+It is a ridge regression on class indicators. That has an exact formula for each row's prediction
+had the row been left out, so the fit is judged on unseen rows without giving any up.
+"""
+
+import math
+from functools import partial
+
+import torch
+from scipy.optimize import minimize_scalar
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from sharp.blocks import in_blocks
+from sharp.clusters.basis import place_basis
+from sharp.clusters.holdout import Holdout
+from sharp.clusters.ridge import ROW_BLOCK, RidgePath, Solution, gram_matrix
+from sharp.data.groups import group_means
+from sharp.data.hashing import units
+from sharp.data.labels import UNKNOWN
+from sharp.data.sampling import CLASS_FLOOR, stratified_sample
+from sharp.hardware import CPU, on_device, single_precision_pays
+from sharp.model.operators.classification import RadialBasis, RadialNetwork
+from sharp.neighbors.graph import Graph
+
+FUNCTIONS = {"given": 16, "found": 10}
+"""Basis functions, times the root of the row count. They cost time in every later prediction.
+Clusters that were found in the features have simpler borders than given classes may."""
+FEW_FUNCTIONS = 500
+"""So many cost little, and are enough for classes that lie well apart."""
+AMPLE_ROWS = 14_000
+"""More rows than this get no more functions."""
+RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
+SLACK = 0.08
+"""The weakest ridge within this share of the best error wins: strong ones cost small classes."""
+LIFT = 0.1
+"""Smoothing wears small classes down, so scores are divided by the class's share to this power."""
+MAX_GAP = 0.07
+"""The share of all rows that may be drawn in their class only because they were trained on."""
+JUDGED_ROWS = {"given": 3000, "found": 1200}
+"""More judge the accuracy better, and take longer. That of found clusters isn't reported."""
+SMOOTHING = (0.0, 0.1, 1.0)
+"""The weights that are tried for the penalty through which unlabelled rows count."""
+
+
+class _Candidate:
+    """One solution, scored against the targets of the judged rows."""
+
+    def __init__(
+        self, path: RidgePath, solution: Solution, prior: Tensor, wanted: Tensor, sizes: Tensor
+    ) -> None:
+        self.path, self.ridge = path, solution.ridge
+        self.error = float((solution.left_out + prior - wanted).square().mean())
+        self.lift = (len(prior) * prior) ** -LIFT
+        self.weights = self.lift * solution.weights
+        self.left_out = self.lift * (solution.left_out + prior)
+        seen, self.accuracy = (
+            float(sizes @ wanted.gather(1, scores.argmax(1, keepdim=True))[:, 0] / sizes.sum())
+            for scores in (self.lift * (solution.fitted + prior), self.left_out)
+        )
+        self.gap = seen - self.accuracy
+
+
+def fit_classifier(
+    features: Tensor,
+    graph: Graph,
+    copies: Tensor,
+    codes: Tensor,
+    effort: float,
+    device: torch.device = CPU,
+    *,
+    given: bool,
+) -> tuple[RadialNetwork, Holdout]:
+    """A network whose outputs are class logits, and how it does on left-out rows.
+
+    Row i has the features `features[copies[i]]` and the class `codes[i]`. Labels that were `given`
+    may be noise, and must not be memorised. Clusters found in these features need no such guard.
+    """
+    strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
+    root = math.sqrt(min(len(features), AMPLE_ROWS) * effort)
+    count = min(math.ceil(FUNCTIONS["given" if given else "found"] * root), 4096)
+
+    def fit(count: int) -> tuple[RadialNetwork, Holdout]:
+        basis = place_basis(features, graph, stratified_sample(strata, count))
+        return _fit(basis, features, graph, copies, codes, device, given)
+
+    apart = (strata[graph.neighbours[:, 0]] != strata).double().mean() < 0.002
+    if apart and count > 2 * FEW_FUNCTIONS and (codes != UNKNOWN).all():
+        network, holdout = fit(FEW_FUNCTIONS)
+        mistakes = (holdout.recall < 1).any()
+        if not mistakes and torch.equal(network(features).argmax(1)[copies], codes):
+            return network, holdout
+    return fit(max(count, min(FEW_FUNCTIONS, math.ceil(FUNCTIONS["given"] * root))))
+
+
+def _fit(
+    basis: RadialBasis,
+    features: Tensor,
+    graph: Graph,
+    copies: Tensor,
+    codes: Tensor,
+    device: torch.device,
+    given: bool,
+) -> tuple[RadialNetwork, Holdout]:
+    count = len(basis.widths)
+    if codes.max() == 0:
+        constant = RadialNetwork(basis, features.new_zeros(count, 1), features.new_zeros(1))
+        return constant, Holdout.of(1.0, features.new_ones(1, 1))
+
+    features, known = features.to(device), codes != UNKNOWN
+    moved = on_device(basis, device)
+    dtype = torch.float32 if single_precision_pays(device) else torch.float64
+    activations = partial(in_blocks, lambda block: moved(block).to(dtype), width=count)
+    penalties: list[Tensor | float] = [0.0]
+    if not known.all():
+        roughness = _roughness(activations(features), graph.neighbours[:, :5].to(device))
+        penalties = [weight * roughness for weight in SMOOTHING]
+    if not given:  # there is no label to stay true to, so ample rows are enough
+        known = torch.zeros_like(known).index_fill_(0, stratified_sample(codes, AMPLE_ROWS), True)
+    unit = units(copies[known])
+    targets, sizes = group_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
+    design = activations(features[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])])
+    prior = targets.mean(0)
+    judged = torch.randperm(len(targets))[: JUDGED_ROWS["given" if given else "found"]]
+    gram, wanted = gram_matrix(design), targets[judged]
+    candidates = [
+        _Candidate(path, solution, prior, wanted, sizes[judged])
+        for path in (RidgePath(design, gram + penalty, judged) for penalty in penalties)
+        for solution in path.solve(targets - prior, RIDGES)
+    ]
+
+    allowed = MAX_GAP / float(known.double().mean()) if given else 1.0
+    best = min(candidates, key=lambda each: each.error)
+    close = [each for each in candidates if each.error <= best.error * (1 + SLACK)]
+    honest = next((each for each in close if each.gap <= allowed), None)
+    best = honest or best
+    holdout = Holdout.of(best.accuracy, _confusion(best, targets, sizes, judged))
+    lifted = best.lift * targets
+    weights = (
+        best.weights if honest else _without_memorised(best.path, best.ridge, lifted, allowed / 2)
+    )
+    sharpness = _calibrated_sharpness(best.left_out, wanted)
+    return RadialNetwork(basis, sharpness * weights, sharpness * lifted.mean(0)), holdout
+
+
+def _confusion(best: _Candidate, targets: Tensor, sizes: Tensor, judged: Tensor) -> Tensor:
+    """Of the judged rows, and of further ones for the classes that have few among those."""
+    scores, truth, prior = best.left_out, targets.argmax(1), targets.mean(0)
+    scarce = (targets[judged].sum(0) < CLASS_FLOOR)[truth].index_fill_(0, judged, False)
+    if scarce.any():
+        extra = scarce.nonzero()[:, 0][stratified_sample(truth[scarce], JUDGED_ROWS["given"])]
+        best.path.judge(extra)
+        left_out = best.path.solve(targets - prior, (best.ridge,))[0].left_out
+        scores, judged = (
+            torch.cat([scores, best.lift * (left_out + prior)]),
+            torch.cat([judged, extra]),
+        )
+    return (sizes[:, None] * targets)[judged].T @ one_hot(scores.argmax(1), len(prior)).double()
+
+
+def _without_memorised(path: RidgePath, ridge: float, targets: Tensor, allowed: float) -> Tensor:
+    """Weights under which the most memorised rows score as they would have if left out.
+
+    With few rows to a class, even the ridge that generalises best memorises them, and a stronger
+    one would only predict the largest class. So local corrections are added, which change little
+    for any other row.
+    """
+    truth, prior = targets.argmax(1), targets.mean(0)
+    path.judge(torch.arange(len(targets)))
+    solution = path.solve(targets - prior, (ridge,))[0]
+    weights, fitted, left_out = solution.weights, solution.fitted + prior, solution.left_out + prior
+    lost_by = left_out.amax(1) - left_out[torch.arange(len(truth)), truth]
+    for _ in range(30):
+        memorised = ((fitted.argmax(1) == truth) & (lost_by > 0)).nonzero()[:, 0]
+        worst = memorised[lost_by[memorised].argsort()[int(allowed * len(truth)) :]]
+        if len(worst) <= len(truth) // 100:
+            break
+        wanted = torch.zeros_like(fitted).index_copy_(0, worst, (left_out - fitted)[worst])
+        correction = path.solve(wanted, RIDGES[:1])[0]
+        weights, fitted = weights + correction.weights, fitted + correction.fitted
+    return weights
+
+
+def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
+    """The quadratic form of how much outputs differ between neighbours: unlabelled rows' say."""
+    # Σ_i mean_j (f_i − f_j)², expanded; rows are neighbours unequally often.
+    popularity = neighbours.flatten().bincount(minlength=len(neighbours)).double()
+    own = (1 + popularity[:, None] / neighbours.shape[1]) / 2
+    half = design.new_zeros(design.shape[1], design.shape[1], dtype=torch.float64)
+    blocks = (each.split(ROW_BLOCK) for each in (design, own, neighbours))
+    for rows, weights, around in zip(*blocks, strict=True):
+        half.addmm_(rows.double().T, weights * rows - design[around].mean(1, dtype=torch.float64))
+    return half + half.T
+
+
+def _calibrated_sharpness(scores: Tensor, wanted: Tensor) -> float:
+    """The factor on the scores whose softmax best predicts left-out rows."""
+    # A little smoothing keeps it finite when there is no mistake to learn from.
+    found = minimize_scalar(
+        lambda factor: float(
+            cross_entropy(factor * scores, wanted, label_smoothing=1 / len(wanted))
+        ),
+        bounds=(0.1, 100),
+        options={"xatol": 0.05},
+    )
+    return float(found.x)

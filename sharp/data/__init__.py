@@ -1,0 +1,1 @@
+"""Rows, labels, samples, scaling and PCA: from what users pass to what the methods work on."""

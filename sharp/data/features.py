@@ -1,0 +1,102 @@
+"""The fitted map from the user's columns to a few well-scaled features, and back.
+
+Model files hold it as the operator `prepare/1`, so what it computes must never change.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from torch import Tensor
+
+from sharp.data.rows import Rows, chunks
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """features = ρ((x − offset) ∘ factor) · components, where ρ only changes a row's length.
+
+    For cosine, ρ makes it 1. Otherwise ρ draws in lengths past `radius` logarithmically, so that
+    a few extreme rows can't take over the scale and the components. Sparse data has no offset,
+    and so stays sparse.
+    """
+
+    offset: Tensor
+    factor: Tensor
+    cosine: bool
+    radius: float
+    """The length past which rows are drawn in or, for cosine, the length that is restored."""
+    components: Tensor | None
+
+    def __call__(self, rows: Rows | Tensor) -> tuple[Tensor, Tensor]:
+        """The features, and each row's distance from the span of the components, in their units."""
+        if isinstance(rows, Tensor):
+            return self._reduced((rows - self.offset) * self.factor)
+        kept, lost = zip(*(self._reduced(self._scaled(it)) for it in self.parts(rows)), strict=True)
+        return torch.cat(kept), torch.cat(lost)
+
+    def features(self, rows: Rows) -> Tensor:
+        return self(rows)[0]
+
+    def scaled(self, rows: Rows) -> Rows:
+        """The rows after offset and factor."""
+        scaled = self._scaled(rows)
+        return scaled.numpy() if isinstance(scaled, Tensor) else scaled
+
+    def restore(self, features: Tensor) -> NDArray[np.float64]:
+        lengths = features.norm(dim=1, keepdim=True).clamp(min=1e-30)
+        if self.cosine:
+            features = features * self.radius / lengths
+        else:
+            far = self.radius * (lengths / self.radius - 1).exp()
+            features = features * torch.where(lengths > self.radius, far / lengths, 1.0)
+        if self.components is not None:
+            features = features @ self.components.T
+        # A column of no weight is restored to its offset.
+        return (features / self.factor.where(self.factor > 0, torch.inf) + self.offset).numpy()
+
+    def parts(self, rows: Rows) -> list[Rows]:
+        """Slices that stay in the processor's cache while they are scaled and reduced."""
+        width = rows.nnz // rows.shape[0] + 1 if self._stays_sparse(rows) else rows.shape[1]
+        in_cache = self.offset.is_cpu and width < 4096  # wider ones are too few rows for a product
+        return list(chunks(rows, 8 * width if in_cache else width))
+
+    def stretch(self, lengths: Tensor) -> Tensor:
+        """The factor that ρ applies to rows of these lengths."""
+        if self.cosine:
+            return torch.where(lengths > 0, 1 / lengths, 0.0)
+        excess = (lengths / self.radius).clamp(min=1)
+        return (1 + excess.log()) / excess
+
+    def _stays_sparse(self, rows: Rows) -> bool:
+        return sparse.issparse(rows) and self.components is not None and not self.offset.any()
+
+    def _scaled(self, rows: Rows) -> sparse.csr_array | Tensor:
+        if self._stays_sparse(rows):
+            scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
+            scaled.data *= self.factor.cpu().numpy()[scaled.indices]
+            return scaled
+        # Copied, since torch takes no array that is read-only.
+        dense = np.array(rows.toarray() if sparse.issparse(rows) else rows, np.float64, order="C")
+        return torch.from_numpy(dense).to(self.offset).sub_(self.offset).mul_(self.factor)
+
+    def _reduced(self, scaled: sparse.csr_array | Tensor) -> tuple[Tensor, Tensor]:
+        lengths = row_lengths(scaled).to(self.offset.device)
+        if self.components is None:
+            projected = scaled
+        elif isinstance(scaled, Tensor):
+            projected = scaled @ self.components
+        else:
+            projected = torch.from_numpy(scaled @ self.components.cpu().numpy()).to(lengths)
+        kept, stretch = projected.norm(dim=1), self.stretch(lengths)
+        lost = (lengths.square() - kept.square()).clamp(min=0).sqrt() * stretch
+        features = projected * (self.stretch(kept) if self.cosine else stretch)[:, None]
+        return features, lost * (self.components is not None)
+
+
+def row_lengths(rows: Rows | Tensor) -> Tensor:
+    if sparse.issparse(rows):
+        return torch.from_numpy(sparse.linalg.norm(rows, axis=1))
+    return torch.as_tensor(rows).norm(dim=1)

@@ -1,0 +1,117 @@
+"""Learning the scaling and the principal components."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.extmath import randomized_svd
+from torch import Tensor
+
+from sharp.data.features import Preparation, row_lengths
+from sharp.data.rows import Rows
+from sharp.hardware import CPU, DOUBLE
+from sharp.randomness import draw_seed
+
+Scale = Literal["minmax", "standard"] | None
+
+MAX_UNREDUCED_CELLS = 2**29
+PROBE_ROWS = 255
+"""The rows that the medians come from. More would be slower, and centre the data no better."""
+COMPONENT_ROWS = 10_000
+"""Enough to find the components of dense data. Sparse data has rare columns, and uses all."""
+
+
+def fit_preparation(
+    rows: Rows,
+    scale: Scale,
+    cosine: bool,
+    n_components: int | None,
+    weights: ArrayLike | None = None,
+    device: torch.device = CPU,
+) -> Preparation:
+    """`weights` multiply each column's squared differences, after `scale`."""
+    n_rows, width = rows.shape
+    kept = n_components if n_components is not None and n_components < width else None
+    if kept is None and n_rows * width > MAX_UNREDUCED_CELLS:
+        raise ValueError(
+            f"{n_rows} rows of {width} columns are too many to use unreduced. "
+            "Set pca_components to 'auto' or a small number, or lower max_rows."
+        )
+    if kept is None and sparse.issparse(rows):
+        rows = rows.toarray()
+    offset, factor = _column_scaling(rows, scale)
+    if weights is not None:
+        factor = factor * np.sqrt(np.divide(weights, np.max(weights)))
+    probes = rows[torch.randperm(n_rows)[:PROBE_ROWS].numpy()]
+    if not cosine and not sparse.issparse(rows):
+        offset = np.median(probes, axis=0).astype(np.float64)
+    factor = factor / _typical_size(probes, offset, factor)
+
+    if not sparse.issparse(rows) and n_rows > COMPONENT_ROWS:
+        rows = rows[torch.randperm(n_rows)[:COMPONENT_ROWS].numpy()]
+    # Until the components are known, a placeholder says that there will be some.
+    placeholder = None if kept is None else torch.empty(0)
+    plain = Preparation(torch.tensor(offset), torch.tensor(factor), cosine, 1.0, placeholder)
+    parts = [_single(plain.scaled(part)) for part in plain.parts(rows)]
+    lengths = torch.cat([length for _, length in parts])
+    usual = lengths[lengths > 0] if lengths.any() else lengths + 1
+    radius = usual.median() if cosine else 3 * usual.quantile(0.9, interpolation="lower")
+    plain = replace(plain, radius=float(radius))
+    if kept is None:
+        return plain
+    drawn_in = (lengths * plain.stretch(lengths)).float()
+    directions = [part for part, _ in parts]
+    return replace(plain, components=_components(directions, drawn_in, kept, device))
+
+
+def _column_scaling(rows: Rows, scale: Scale) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    zeros = np.zeros(rows.shape[1])
+    if scale is None:
+        return zeros, zeros + 1
+    if scale == "standard":
+        scaler = StandardScaler(with_mean=False).fit(rows)
+        return zeros if sparse.issparse(rows) else scaler.mean_, 1 / scaler.scale_
+    low, high = column_range(rows)
+    return zeros if sparse.issparse(rows) else low, 1 / np.where(high > low, high - low, 1)
+
+
+def column_range(rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    if sparse.issparse(rows):
+        low, high = low.toarray().ravel(), high.toarray().ravel()
+    return low.astype(np.float64), high.astype(np.float64)
+
+
+def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.float64]) -> float:
+    """The size of an ordinary value, found without squaring, which could overflow."""
+    if sparse.issparse(probes):
+        sizes = np.abs(probes.data * factor[probes.indices])
+    else:
+        sizes = np.abs((probes - offset) * factor).max(axis=1)
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
+
+
+def _single(scaled: Rows) -> tuple[Rows, Tensor]:
+    """The rows at unit length, which float32 can hold whatever their size, and their lengths."""
+    lengths = row_lengths(scaled)
+    shrink = torch.where(lengths > 0, 1 / lengths, 0.0)[:, None]
+    if sparse.issparse(scaled):
+        return scaled.multiply(shrink.numpy()).astype(np.float32), lengths
+    return torch.from_numpy(scaled).mul_(shrink).float(), lengths
+
+
+def _components(
+    directions: list[Rows], lengths: Tensor, count: int, device: torch.device
+) -> Tensor:
+    """The leading right singular vectors of the rows with these directions and lengths."""
+    if sparse.issparse(directions[0]):
+        matrix = sparse.vstack(directions).multiply(lengths.numpy()[:, None]).tocsr()
+        axes = randomized_svd(matrix, min(count, *matrix.shape), n_iter=3, random_state=draw_seed())
+        return torch.from_numpy(axes[2].T).double().contiguous()
+    matrix = torch.cat(directions).mul_(lengths[:, None]).to(device)
+    axes = torch.svd_lowrank(matrix, q=min(count + 10, *matrix.shape), niter=2)[2]
+    return axes[:, :count].to(DOUBLE).contiguous()

@@ -1,0 +1,203 @@
+"""Walking down a model's steps, and joining their traces into one ONNX graph.
+
+Tracing takes seconds. So each kind of operator is traced once, as a function that the graph calls
+with every cluster's own tensors.
+"""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count, groupby
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx import helper, inliner, numpy_helper
+from torch import Tensor, nn
+
+from sharp.export.stages import Reading, Stretch, Traceable, kind_of, tensors_of
+from sharp.files.recipe import Recipe
+from sharp.model.model import Model
+from sharp.model.operators.classification import confidence_in
+from sharp.model.program import ByCluster, Step, as_tuple, needed
+
+OPSET = 18
+DOMAIN = "sharp"
+EXAMPLE_ROWS = 5
+
+
+def assembled(
+    model: Model, classes: NDArray[Any], recipe: Recipe, dtype: np.dtype[Any]
+) -> onnx.ModelProto:
+    fill, depth = (
+        it if it is None else torch.tensor(it, dtype=torch.double)
+        for it in (recipe.fill, recipe.depth)
+    )
+    steps = [
+        Step.of(Reading(fill, depth), "X", "rows"),
+        *model.forward,
+        Step.of(confidence_in, "clusters logits", "confidence"),
+    ]
+    results, width = ["points", "clusters", "confidence", "novelty"], len(model.preparation.offset)
+    graph, steps = (
+        _Graph(torch.from_numpy(np.ones((EXAMPLE_ROWS, width), dtype))),
+        needed(steps, ["X"], results),
+    )
+    for by_cluster, group in groupby(steps, lambda step: isinstance(step.operator, ByCluster)):
+        if by_cluster:
+            for step in group:
+                graph.add_by_cluster(step, model.skeleton.clusters.unique().tolist())
+        else:
+            graph.add(list(group))
+
+    labels, real = _labels(classes), helper.np_dtype_to_tensor_dtype(dtype)
+    graph.initializers.append(labels)
+    graph.nodes.append(
+        helper.make_node("Gather", [labels.name, graph.names["clusters"]], ["cluster"])
+    )
+    for name in ("points", "confidence", "novelty"):
+        graph.nodes.append(helper.make_node("Cast", [graph.names[name]], [name], to=real))
+    outputs = [helper.make_tensor_value_info("points", real, ["rows", model.dims])]
+    for name, kind in {"cluster": labels.data_type, "confidence": real, "novelty": real}.items():
+        outputs.append(helper.make_tensor_value_info(name, kind, ["rows"]))
+    return graph.finished([helper.make_tensor_value_info("X", real, ["rows", width])], outputs)
+
+
+class _Graph:
+    """`names` gives the present name in the graph of each of the program's values."""
+
+    def __init__(self, example: Tensor) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.initializers: list[onnx.TensorProto] = []
+        self.names, self._examples = {"X": "X"}, {"X": example}
+        self._functions: dict[str, onnx.FunctionProto] = {}
+        self._fresh = (f"value_{number}" for number in count())
+
+    def add(self, steps: list[Step]) -> None:
+        inputs: list[str] = []
+        outputs: list[str] = []
+        for step in steps:
+            inputs += [name for name in step.inputs if name not in {*inputs, *outputs}]
+            outputs += [name for name in step.outputs if name not in outputs]
+        stretch = Stretch(steps, tuple(inputs), tuple(outputs))
+        found = self._call(
+            stretch, [self.names[it] for it in inputs], [self._examples[it] for it in inputs]
+        )
+        self._record(outputs, *found)
+
+    def add_by_cluster(self, step: Step, present: list[int]) -> None:
+        assert isinstance(step.operator, ByCluster)
+        (clusters, values), operators = (
+            (self.names[name] for name in step.inputs),
+            step.operator.operators,
+        )
+        places, parts = [], []
+        for cluster, operator in operators.items():
+            own = self._node("Equal", clusters, self._constant(torch.tensor(cluster)))
+            places.append(self._node("Transpose", self._node("NonZero", own)))
+            rows = self._node("GatherND", values, places[-1])
+            names, examples = self._call(operator, [rows], [self._examples[step.inputs[1]]])
+            parts.append(names)
+        order = self._node("Concat", *places, axis=0)
+        joined = [self._node("Concat", *each, axis=0) for each in zip(*parts, strict=True)]
+        complete = operators.keys() >= set(present)
+        names = [
+            self._node("ScatterND", each if complete else values, order, each) for each in joined
+        ]
+        self._record(step.outputs, names, examples)
+
+    def finished(self, inputs: list[Any], outputs: list[Any]) -> onnx.ModelProto:
+        graph = helper.make_graph(self.nodes, "sharp", inputs, outputs, self.initializers)
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(DOMAIN, 1)]
+        functions = list(self._functions.values())
+        model = helper.make_model(graph, opset_imports=opsets, functions=functions, ir_version=10)
+        model = inliner.inline_local_functions(model)  # not every runtime knows functions
+        used = {name for node in model.graph.node for name in node.input}
+        for index in reversed(range(len(model.graph.initializer))):
+            if model.graph.initializer[index].name not in used:
+                del model.graph.initializer[index]
+        del model.opset_import[1:]
+        return model
+
+    def _call(
+        self, operator: Any, inputs: list[str], examples: list[Tensor]
+    ) -> tuple[list[str], tuple[Tensor, ...]]:
+        """The names of the operator's results, and examples of them."""
+        results = as_tuple(operator(*examples))
+        if (kind := kind_of(operator)) not in self._functions:
+            name = f"Operator{len(self._functions)}"
+            self._functions[kind] = _function(name, operator, examples, len(results))
+        tensors = [self._constant(tensor) for tensor in tensors_of(operator)]
+        names, called = [next(self._fresh) for _ in results], self._functions[kind].name
+        self.nodes.append(helper.make_node(called, [*inputs, *tensors], names, domain=DOMAIN))
+        return names, results
+
+    def _node(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        self.nodes.append(helper.make_node(kind, inputs, [name := next(self._fresh)], **attributes))
+        return name
+
+    def _constant(self, tensor: Tensor) -> str:
+        self.initializers.append(numpy_helper.from_array(tensor.numpy(), name := next(self._fresh)))
+        return name
+
+    def _record(self, values: Sequence[str], names: list[str], examples: Sequence[Tensor]) -> None:
+        self.names |= dict(zip(values, names, strict=True))
+        self._examples |= dict(zip(values, examples, strict=True))
+
+
+def _labels(classes: NDArray[Any]) -> onnx.TensorProto:
+    values = classes.tolist()
+    whole = all(type(value) is int and abs(value) < 2**63 for value in values)
+    labels = np.array(values, np.int64) if whole else np.array([*map(str, values)], object)
+    return numpy_helper.from_array(labels, "labels")
+
+
+def _function(name: str, operator: Any, values: list[Tensor], results: int) -> onnx.FunctionProto:
+    # Copies, or two inputs that share a tensor would become one.
+    values, tensors = ([it.clone() for it in each] for each in (values, tensors_of(operator)))
+    names = [f"input_{number}" for number in range(len(values) + len(tensors))]
+    outputs = [f"output_{number}" for number in range(results)]
+    shapes = ([{0: torch.export.Dim.DYNAMIC}] * len(values), [None] * len(tensors))
+    graph = _traced(Traceable(operator), (values, tensors), shapes, names, outputs).graph
+    constants = [helper.make_node("Constant", [], [t.name], value=t) for t in graph.initializer]
+    opsets = [helper.make_opsetid("", OPSET)]
+    return helper.make_function(DOMAIN, name, names, outputs, [*constants, *graph.node], opsets)
+
+
+def _traced(
+    module: nn.Module, example: tuple[Any, ...], shapes: Any, inputs: list[str], outputs: list[str]
+) -> onnx.ModelProto:
+    with _quiet():
+        program = torch.onnx.export(
+            module.eval(),
+            example,
+            dynamic_shapes=shapes,
+            input_names=inputs,
+            output_names=outputs,
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # The exporter's notes hold stack traces, with paths on the user's machine.
+    parts: list[Any] = [model, model.graph, *model.graph.node, *model.graph.initializer]
+    for part in parts:
+        del part.metadata_props[:]
+        part.ClearField("doc_string")
+    return model
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter talks of its own affairs, such as torchvision not being installed."""
+    log = logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        log.setLevel(level)

@@ -1,1 +1,0 @@
-"""From the arrays and labels that users pass to what the methods work on."""

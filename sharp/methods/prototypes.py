@@ -1,0 +1,80 @@
+"""The prototypes that a model places rows among: one for each node, and never a row itself."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from torch import Tensor
+
+from sharp.data.groups import members
+from sharp.data.hashing import keyed_uniform
+from sharp.methods.nodes import Partition
+from sharp.model.operators.interpolation import InvertedFile, KnnInterpolation
+from sharp.neighbors.exact import nearest
+from sharp.neighbors.inverted_file import CELL_ROWS, k_centres
+
+OWN_SHARE = 0.55
+"""Of a node's own features. With less, a training row would drift from the node's place."""
+MIXED_NEIGHBOURS = 6
+NEAREST = 12
+"""More place a new row slightly better, and take longer."""
+ROUNDS = 3
+SOFTENING = 0.01
+"""A higher one spreads new rows more evenly, and holds a training row less closely."""
+INDEXED = 6 * CELL_ROWS
+"""From this many prototypes in a cluster, an index saves time. It misses a few near ones."""
+
+
+def mixtures(partition: Partition) -> Tensor:
+    """Each node mixed with its neighbours, in shares that only its own values tell."""
+    nodes, count = partition.nodes, len(partition.nodes)
+    lone = partition.clusters.bincount()[partition.clusters, None] == 1
+    others = torch.where(lone, nodes.graph.neighbours, partition.within.neighbours)
+    others = others[:, :MIXED_NEIGHBOURS]
+    real = (others != torch.arange(count)[:, None]) | (count == 1)
+    shares = keyed_uniform(nodes.keys, others.shape[1]).square() * real
+    shares *= (1 - OWN_SHARE) / shares.sum(1, keepdim=True)
+    starts = np.arange(count + 1) * others.shape[1]
+    mixing = sparse.csr_array((shares.flatten(), others.flatten(), starts), shape=(count, count))
+    return torch.from_numpy(mixing @ nodes.features.numpy()).add_(nodes.features, alpha=OWN_SHARE)
+
+
+def searches(
+    clusters: Tensor, rows: Tensor, prototypes: Tensor, neighbours: Tensor, crowd: float
+) -> dict[int, KnnInterpolation]:
+    """Each cluster's operator, still without places. `crowd` rows will share each prototype."""
+    found, numbers = {}, torch.empty_like(clusters)
+    for cluster, own in members(clusters).items():
+        origin, numbers[own] = rows[own].mean(0), torch.arange(len(own))
+        found[cluster] = KnnInterpolation(
+            origin,
+            (prototypes[own] - origin).float(),
+            _index(rows[own] - origin, numbers[neighbours[own]]) if len(own) > INDEXED else None,
+            min(NEAREST, len(own)),
+            min(SOFTENING * crowd**2, 10.0),
+            ROUNDS,
+            [],
+            torch.empty(0),
+        )
+    return found
+
+
+def reach_in(places: Tensor, neighbours: Tensor) -> Tensor:
+    """The usual squared distance between neighbours in a layout. Further ones lie across a tear."""
+    probes = slice(None, None, len(neighbours) // 200 + 1)
+    return (places[probes, None] - places[neighbours[probes]]).square().sum(2).median() + 1e-18
+
+
+def _index(rows: Tensor, neighbours: Tensor) -> InvertedFile:
+    """A cell's candidates are its own nodes and their neighbours."""
+    centres = k_centres(rows, len(rows) // CELL_ROWS)
+    cells = nearest(rows, centres, 1)[:, 0]
+    # A cell of very few nodes could offer too few candidates.
+    centres = centres[cells.bincount(minlength=len(centres)) > NEAREST]
+    cells = nearest(rows, centres, 1)
+    listed = torch.cat([torch.arange(len(rows))[:, None], neighbours], dim=1)
+    pairs: NDArray[np.int64] = np.unique((cells * len(rows) + listed).numpy())
+    starts = np.searchsorted(pairs, np.arange(len(centres) + 1) * len(rows))
+    return InvertedFile(
+        centres, torch.from_numpy(starts), torch.from_numpy(pairs % len(rows)).int()
+    )

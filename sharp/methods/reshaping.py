@@ -1,0 +1,151 @@
+"""A model's steps from its clusters to the plot: after a fit, and again for other shapes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from sharp.data.groups import members
+from sharp.data.sampling import stratified_sample
+from sharp.hardware import CPU
+from sharp.methods.prototypes import reach_in, searches
+from sharp.model.model import AnchorSeeds, Model, Skeleton
+from sharp.model.operators.finishing import Blend, SphereCharts
+from sharp.model.operators.interpolation import KnnInterpolation
+from sharp.model.operators.inverse import Anchors
+from sharp.model.program import ByCluster, Step, run
+from sharp.neighbors.exact import nearest
+from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
+from sharp.randomness import seeded
+from sharp.settings import Settings
+from sharp.shapes.parameters import ParameterSpace
+from sharp.shaping.globe import SPHERE_SCALE
+from sharp.shaping.noise import fit_noise_band
+from sharp.shaping.region import Region
+from sharp.shaping.stages import fill_shapes, place_shapes
+
+MAX_EDGES = 32
+"""For each node inside a shape. Further ones would add to the file, and not to the detail."""
+MAX_ANCHORS = 2048
+"""More give the inverse more detail, and take longer."""
+LEAST_SIZE = 0.05
+"""Of a shape whose rows have drawn together to a point, so that it still has an outline."""
+
+
+def with_edges(skeleton: Skeleton, graph: Graph) -> Skeleton:
+    """In the narrow types that the file holds, so that a loaded model is shaped as this one is."""
+    graph = graph.narrowed(MAX_EDGES)
+    whole = torch.uint16 if len(skeleton.clusters) <= 2**16 else torch.int32
+    return replace(skeleton, neighbours=graph.neighbours.to(whole), weights=graph.weights.half())
+
+
+def shaped(
+    skeleton: Skeleton, spaces: list[ParameterSpace], settings: Settings, seed: int
+) -> tuple[dict[int, Region], Tensor]:
+    """Seeded afresh, so that reshaping a model gives what fitting that shape would have."""
+    with seeded(seed):
+        regions = place_shapes(skeleton, spaces, settings)
+        return regions, fill_shapes(skeleton, regions, settings)
+
+
+def reshaped(model: Model, spaces: list[ParameterSpace], settings: Settings, seed: int) -> Model:
+    skeleton, clusters, layout = model.skeleton, model.skeleton.clusters, model.skeleton.layout
+    if skeleton.neighbours is not None:
+        operators = model.operator("shaped").operators
+    else:
+        with seeded(seed):
+            graph = knn_graph(layout, graph_width(settings.n_neighbors))
+            skeleton = with_edges(skeleton, graph := graph_within(graph, layout, clusters, CPU))
+            crowd = max(float(skeleton.counts.sum()) / len(layout), 1)
+            operators = searches(clusters, layout, layout, graph.neighbours, crowd)
+    regions, places = shaped(skeleton, spaces, settings, seed)
+    return with_shaping(model, skeleton, operators, regions, places, settings.shape_strength)
+
+
+def with_shaping(
+    model: Model,
+    skeleton: Skeleton,
+    operators: Mapping[int, KnnInterpolation],
+    regions: Mapping[int, Region],
+    places: Tensor,
+    strength: float,
+) -> Model:
+    """The model with these shapes, and with its prototypes at these places."""
+    regions, places = tightened(regions, skeleton.clusters, places, skeleton.tightness)
+    shapes = {cluster: region.shape for cluster, region in regions.items()}
+    if model.skeleton.neighbours is None:
+        tables, names = [places], ("clusters layout", "shaped")
+    else:
+        tables, names = [skeleton.layout, places], ("clusters features", "layout shaped")
+    steps = [Step.of(ByCluster(placed(operators, skeleton, tables)), *names)]
+    finishes: dict[int, object] = {c: it.confinement for c, it in regions.items() if it.confinement}
+    if skeleton.noise is not None:
+        finishes[skeleton.noise] = fit_noise_band(skeleton.clusters, skeleton.layout, shapes)
+    if finishes:
+        steps.append(Step.of(ByCluster(finishes), "clusters shaped", "shaped"))
+    if frames := {c: it.frame for c, it in regions.items() if it.frame is not None}:
+        every = [frames.get(c, torch.eye(3).double()) for c in range(len(skeleton.counts))]
+        steps.append(Step.of(SphereCharts(torch.stack(every)), "clusters shaped", "shaped"))
+    steps.append(Step.of(Blend(1.0, SPHERE_SCALE if frames else None), "layout shaped", "points"))
+    encoder = [it for it in model.forward if not {"shaped", "points", "parts"} & set(it.outputs)]
+    forward = [*encoder, *steps, model.forward[-1]]  # the parts are read off the layout, last
+    return at_strength(replace(model, forward=forward, shapes=shapes), strength)
+
+
+def at_strength(model: Model, strength: float) -> Model:
+    """The shapes stay where they are, which a refit or steering may have chosen."""
+    forward = [
+        replace(step, operator=replace(step.operator, strength=strength))
+        if isinstance(step.operator, Blend)
+        else step
+        for step in model.forward
+    ]
+    seeds, source = model.seeds, "layout" if model.skeleton.neighbours is None else "features"
+    (places,) = run(forward, ["points"], clusters=seeds.clusters, **{source: seeds.inputs.double()})
+    spacings = (places - places[nearest(places, places, 2)[:, -1]]).square().sum(1)
+    for own in members(seeds.clusters).values():
+        spacings[own] = spacings[own].median().clamp(min=1e-12)
+    rest = [step for step in model.inverse if "points" not in step.inputs]
+    first = Step(Anchors(places, spacings, seeds.codes), ("points",), rest[0].inputs)
+    return replace(model, forward=forward, inverse=[first, *rest])
+
+
+def anchor_seeds(clusters: Tensor, values: Tensor, neighbours: Tensor) -> AnchorSeeds:
+    """Some of the nodes, each with the mean of the values around it. A small table averages few."""
+    chosen = stratified_sample(clusters, MAX_ANCHORS)
+    around = torch.cat([chosen[:, None], neighbours[chosen, : min(len(values) // 100, 8)]], dim=1)
+    return AnchorSeeds(clusters[chosen], values[chosen].float(), values[around].mean(1).float())
+
+
+def placed(
+    operators: Mapping[int, KnnInterpolation], skeleton: Skeleton, tables: list[Tensor]
+) -> dict[int, KnnInterpolation]:
+    """The operators, with their prototypes' places in each of these tables of the nodes."""
+    assert skeleton.neighbours is not None
+    found, numbers, edges = {}, torch.empty_like(skeleton.clusters), skeleton.neighbours.long()
+    for cluster, own in members(skeleton.clusters).items():
+        numbers[own], places = torch.arange(len(own)), [table[own] for table in tables]
+        reaches = torch.stack([reach_in(each, numbers[edges[own]]) for each in places])
+        found[cluster] = replace(operators[cluster], places=places, reaches=reaches)
+    return found
+
+
+def tightness_at(blend: float) -> float:
+    """Up to the usual λ shapes keep their size. From there they shrink, to points at 1."""
+    return min(2 * (1 - blend), 1.0)
+
+
+def tightened(
+    regions: Mapping[int, Region], clusters: Tensor, places: Tensor, tightness: float
+) -> tuple[Mapping[int, Region], Tensor]:
+    if tightness == 1:
+        return regions, places
+    groups, places, smaller = members(clusters), places.clone(), dict(regions)
+    for cluster, region in regions.items():
+        centre = region.centre
+        if region.frame is None:  # a patch on the sphere can't be scaled, so only its rows shrink
+            smaller[cluster] = Region(region.shape.scaled(max(tightness, LEAST_SIZE)))
+            centre = torch.from_numpy(region.shape.centre)
+        places[groups[cluster]] = centre.lerp(places[groups[cluster]], tightness)
+    return smaller, places

@@ -1,0 +1,1 @@
+"""The default method: the engine that a fit, a refit and live steering share."""

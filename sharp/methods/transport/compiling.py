@@ -1,0 +1,91 @@
+"""From the engine's state to a frozen model, and from a model back to that state."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from sharp.clusters.parts import separate_parts
+from sharp.data.sampling import stratified_sample
+from sharp.methods.nodes import Partition
+from sharp.methods.prototypes import mixtures, searches
+from sharp.methods.reshaping import LEAST_SIZE, anchor_seeds, with_shaping
+from sharp.methods.task import Fit
+from sharp.methods.transport.engine import Embedding
+from sharp.methods.transport.grouping import Grouping
+from sharp.model.model import Model
+from sharp.model.operators.interpolation import KnnInterpolation
+from sharp.model.operators.inverse import Restoration
+from sharp.model.operators.marks import Novelty
+from sharp.model.program import Step
+from sharp.neighbors.exact import nearest
+from sharp.shapes.fitted import ClusterShape
+
+LANDMARKS = 16
+"""Times the root of the row count. More tell novel rows more finely, and take longer."""
+
+
+def compiled(embedding: Embedding) -> Fit:
+    partition, grouping, skeleton = embedding.partition, embedding.grouping, embedding.skeleton
+    nodes, clusters, prototypes = partition.nodes, partition.clusters, mixtures(partition)
+    with nodes.task.seeded():
+        novelty = _novelty(partition, prototypes)
+        seeds = anchor_seeds(clusters, prototypes, partition.within.neighbours)
+    parts = separate_parts(
+        nodes.features, embedding.neighbours, clusters, skeleton.layout, grouping.noise
+    )
+    forward, classified = [Step.of(nodes.preparation, "rows", "features residuals")], "features"
+    if grouping.preparation is not nodes.preparation:  # steering has nudged the weights since
+        forward.append(Step.of(grouping.preparation, "rows", "earlier earlier_residuals"))
+        classified = "earlier"
+    forward += [
+        Step.of(grouping.classifier, classified, "logits"),
+        Step.of(grouping.assignment, "rows logits", "clusters"),
+        Step.of(novelty, "features residuals", "novelty"),
+        Step.of(parts, "clusters layout", "parts"),
+    ]
+    inverse = [Step.of(Restoration(nodes.preparation), "features", "rows")]
+    model = with_shaping(
+        Model(forward, inverse, {}, skeleton, seeds),
+        skeleton,
+        searches_of(partition, prototypes),
+        embedding.regions,
+        embedding.places,
+        nodes.task.settings.shape_strength,
+    )
+    return Fit(model, grouping.classes, grouping.holdout, embedding.connectivity)
+
+
+def searches_of(partition: Partition, prototypes: Tensor) -> dict[int, KnnInterpolation]:
+    nodes, neighbours = partition.nodes, partition.within.neighbours
+    crowd = len(nodes.task.ids) / len(nodes.sampled)
+    with nodes.task.seeded():
+        return searches(partition.clusters, nodes.features, prototypes, neighbours, crowd)
+
+
+def grouping_of(fit: Fit) -> Grouping:
+    """That of a model of the transport method."""
+    model = fit.model
+    (features,) = next(step.inputs for step in model.forward if "logits" in step.outputs)
+    operators = (model.operator(name) for name in (features, "logits", "clusters"))
+    preparation, classifier, assignment = operators
+    noise = model.skeleton.noise
+    return Grouping(fit.classes, noise, preparation, classifier, assignment, fit.holdout)
+
+
+def loosened(model: Model) -> dict[int, ClusterShape]:
+    """Its shapes at the size that they would have without class knowledge."""
+    ratio = 1 / max(model.skeleton.tightness, LEAST_SIZE)
+    return {c: it if it.shape.on_sphere else it.scaled(ratio) for c, it in model.shapes.items()}
+
+
+def _novelty(partition: Partition, prototypes: Tensor) -> Novelty:
+    """The usual distance is that of 99% of the nodes, from any landmark but their own."""
+    nodes, origin = partition.nodes, prototypes.mean(0)
+    chosen = stratified_sample(partition.clusters, math.ceil(LANDMARKS * math.sqrt(len(nodes))))
+    landmarks, probes = (prototypes[chosen] - origin).float(), torch.randperm(len(nodes))[:1000]
+    features, residuals = nodes.preparation(nodes.sample[nodes.firsts[probes].numpy()])
+    near = nearest(features - origin, landmarks.double(), 2)
+    other = torch.where(chosen[near[:, 0]] == probes, near[:, -1], near[:, 0])
+    distances = torch.hypot((features - origin - landmarks[other]).norm(dim=1), residuals)
+    return Novelty(origin, landmarks, max(float(distances.quantile(0.99)), 1e-6))

@@ -1,0 +1,170 @@
+"""The engine's state, and the stages that lead to it."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sharp.clusters.connectivity import LINKED
+from sharp.clusters.pseudo_labels import pseudo_labels
+from sharp.data.groups import group_means
+from sharp.data.labels import Labels
+from sharp.data.rows import chunks
+from sharp.hardware import on_device
+from sharp.layout.annealing import lay_out, normalized, refine
+from sharp.layout.attraction import Attraction, edge_weights
+from sharp.layout.cost import Cost, cohesion_of
+from sharp.layout.tethers import Tethers
+from sharp.methods.nodes import USUAL_NEIGHBOURS, Nodes, Partition
+from sharp.methods.reshaping import shaped, tightness_at, with_edges
+from sharp.methods.task import Task
+from sharp.methods.transport.grouping import Grouping, fit_grouping
+from sharp.model.model import Skeleton
+from sharp.neighbors.graph import Graph, graph_within, knn_graph
+from sharp.shaping.arrangement import arrange
+from sharp.shaping.region import Region
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """All that is known of the nodes. A fit compiles it, and live steering goes on from it.
+
+    Attributes:
+        skeleton: Their plain layout, their edges within clusters, and the shapes' sites.
+        regions: Each cluster's shape.
+        places: Each node's place in its shape.
+        neighbours: Those by which clusters count as joined or as divided.
+    """
+
+    partition: Partition
+    grouping: Grouping
+    skeleton: Skeleton
+    regions: dict[int, Region]
+    places: Tensor
+    neighbours: Tensor
+    connectivity: Tensor
+
+
+class Start(NamedTuple):
+    """The nodes' layout before any label acts, and the user's own graph or that of their plot."""
+
+    layout: Tensor
+    guide: Graph | None = None
+
+
+def embed(task: Task) -> Embedding:
+    nodes = Nodes(task)
+    start = first_layout(nodes)
+    grouping, clusters = fit_grouping(nodes, None if task.labels else find_clusters(nodes, start))
+    spaces = task.choice.assign(grouping.classes.tolist())
+    partition = Partition(nodes, clusters, len(grouping.classes))
+    layout = start.layout if task.is_guided else refined(partition, start.layout)
+    neighbours = nodes.usual_neighbours if task.graph is None else _neighbours(nodes, start)
+    connectivity = partition.connectivity(neighbours)
+    skeleton = skeleton_of(partition, grouping.noise, layout, start.guide)
+    if not task.is_guided:
+        skeleton = arranged(skeleton, partition, connectivity, layout)
+    regions, places = shaped(skeleton, spaces, task.settings, task.seed)
+    return Embedding(partition, grouping, skeleton, regions, places, neighbours, connectivity)
+
+
+def first_layout(nodes: Nodes) -> Start:
+    task, settings, dims = nodes.task, nodes.task.settings, nodes.task.choice.layout_dims
+    layout, guide = task.layout, None if task.graph is None else Graph.of_ranks(task.graph)
+    if layout is None and guide is None:
+        cost = cost_of(nodes.graph, settings.device)
+        with task.seeded():
+            return Start(lay_out(nodes.features, cost, dims, settings))
+    with task.seeded():
+        if layout is None and guide is not None:
+            # All rows are laid out, since a sample would lose most of the edges.
+            leading = [nodes.preparation.features(part)[:, :16] for part in chunks(task.rows)]
+            cost = cost_of(guide, settings.device)
+            layout = refine(lay_out(torch.cat(leading), cost, dims, settings), cost, settings)
+        assert layout is not None
+        layout = normalized(layout[nodes.rows])
+        if guide is None or len(nodes) < len(task.ids):
+            guide = knn_graph(layout, nodes.graph.neighbours.shape[1], settings.device)
+    return Start(layout, guide)
+
+
+def find_clusters(nodes: Nodes, start: Start, attempt: int = 0) -> Labels:
+    """A given plot or graph decides which rows are together, whatever batches the features show."""
+    neighbours, task = _neighbours(nodes, start), nodes.task
+    with replace(task, seed=task.seed + attempt).seeded():
+        return pseudo_labels(nodes.features, neighbours, normalized(start.layout), task.settings)
+
+
+def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
+    """The plain layout, once class knowledge has acted."""
+    task, device = partition.nodes.task, partition.nodes.task.settings.device
+    merged, cost = merged_nodes(partition, task.blend), plain_cost(partition, task.blend)[1]
+    cost = replace(cost, tethers=on_device(tethers, device) if task.blend < 1 else None)
+    with task.seeded():
+        return refine(group_means(layout, merged), cost, task.settings)[merged]
+
+
+def merged_nodes(partition: Partition, blend: float) -> Tensor:
+    """Each node's number in the plain layout. At λ = 1 a class's rows are all the same input."""
+    clusters = partition.clusters
+    return clusters.unique(return_inverse=True)[1] if blend == 1 else torch.arange(len(clusters))
+
+
+def plain_cost(partition: Partition, blend: float) -> tuple[Graph, Cost]:
+    """The edges among the merged nodes, and J."""
+    device = partition.nodes.task.settings.device
+    if blend == 1:  # no edge joins two classes, so each has only one to itself
+        own = torch.arange(len(partition.clusters.unique()))[:, None]
+        graph = Graph(own, torch.zeros_like(own, dtype=torch.float64))
+    else:
+        graph = partition.blended(blend)
+    cohesion = on_device(cohesion_of(partition.clusters, blend), device) if 0 < blend < 1 else None
+    return graph, replace(cost_of(graph, device), cohesion=cohesion)
+
+
+def cost_of(graph: Graph, device: torch.device) -> Cost:
+    return Cost(Attraction(graph.neighbours.to(device), edge_weights(graph).to(device)))
+
+
+def skeleton_of(
+    partition: Partition, noise: int | None, layout: Tensor, guide: Graph | None = None
+) -> Skeleton:
+    """Without sites. A given plot or graph keeps its own neighbours inside the shapes."""
+    task, clusters = partition.nodes.task, partition.clusters
+    if guide is None:
+        edges = partition.within
+    elif task.graph is not None and len(clusters) == len(task.ids):
+        edges = guide.cut(clusters)
+    else:
+        with task.seeded():
+            edges = graph_within(guide, layout, clusters, task.settings.device)
+    noise = noise if noise is not None and (clusters == noise).any() else None
+    tightness, given = tightness_at(task.blend), guide is not None
+    bare = Skeleton(clusters, layout, partition.counts(), noise, tightness=tightness, given=given)
+    return with_edges(bare, edges)
+
+
+def arranged(
+    skeleton: Skeleton, partition: Partition, connectivity: Tensor, start: Tensor
+) -> Skeleton:
+    """With a site for each shape. The search starts from the middles of the nodes' `start`."""
+    own, clusters = skeleton.shaped, skeleton.clusters
+    joins = connectivity[own][:, own]
+    with partition.nodes.task.seeded():
+        found, area = arrange(
+            group_means(partition.nodes.features, clusters)[own],
+            skeleton.counts[own],
+            joins * (joins >= LINKED),
+            group_means(start, clusters)[own],
+        )
+    sites = found.new_zeros(partition.n_classes, found.shape[1])
+    sites[own] = found
+    return replace(skeleton, sites=sites, area=area)
+
+
+def _neighbours(nodes: Nodes, start: Start) -> Tensor:
+    """The guide's, if it has enough for the tests of gaps. Its last edge is only the rim."""
+    if start.guide is None or start.guide.neighbours.shape[1] <= USUAL_NEIGHBOURS:
+        return nodes.usual_neighbours
+    return start.guide.neighbours[:, :USUAL_NEIGHBOURS]

@@ -1,0 +1,97 @@
+"""The cluster that each row is drawn in: the one that a classifier predicts for it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sharp.clusters.classifier import fit_classifier
+from sharp.clusters.holdout import Holdout
+from sharp.data.features import Preparation
+from sharp.data.hashing import row_keys
+from sharp.data.labels import UNKNOWN, Labels
+from sharp.data.rows import Rows, chunks
+from sharp.hardware import on_device
+from sharp.methods.nodes import Nodes
+from sharp.methods.task import Task
+from sharp.model.operators.classification import NO_OVERRIDES, Assignment, RadialNetwork
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """`noise` is an index into `classes`. `holdout` is None for clusters that were found."""
+
+    classes: NDArray[Any]
+    noise: int | None
+    preparation: Preparation
+    classifier: RadialNetwork
+    assignment: Assignment
+    holdout: Holdout | None
+
+    def logits(self, rows: Rows) -> Tensor:
+        return self.classifier(self.preparation.features(rows))
+
+    def restricted(self, classes: Tensor) -> Self:
+        """So that no row is drawn in any other class."""
+        classifier = self.classifier.restricted(classes)
+        return replace(self, classifier=classifier, assignment=self.assignment.restricted(classes))
+
+    def held_to(self, task: Task, rows: Rows, labels: Labels) -> Self:
+        """Whether a labelled row is noise is always as given; its class too, if the task says."""
+        all_given, noise = task.settings.membership == "given", labels.noise
+        if not all_given and noise is None:
+            return self
+        keys, clusters = [], []
+        for part, wanted in zip(chunks(rows, 1), chunks(labels.codes, 1), strict=True):
+            best_two = self.logits(part).topk(min(2, len(self.classes))).indices
+            predicted = best_two[:, 0]
+            if not all_given and noise is not None:
+                topic = torch.where(predicted == noise, best_two[:, -1], predicted)
+                wanted = torch.where((wanted == noise) | (wanted == UNKNOWN), wanted, topic)
+            changed = (wanted != UNKNOWN) & (wanted != predicted)
+            keys.append(row_keys(part, 0)[changed.numpy()])
+            clusters.append(wanted[changed])
+        overrides = Assignment.overriding(np.concatenate(keys), torch.cat(clusters))
+        return replace(self, assignment=overrides)
+
+
+def fit_grouping(nodes: Nodes, found: Labels | None) -> tuple[Grouping, Tensor]:
+    """For the task's labels, or for those that were `found` for the nodes. And each node's cluster.
+
+    From here on rows go by their predicted class, so no wrong label can shape the picture.
+    """
+    task, features, device = nodes.task, nodes.features, nodes.task.settings.device
+    labels, copies = (found, torch.arange(len(nodes))) if found else (nodes.labels, nodes.copies)
+    assert labels is not None
+    with task.seeded():
+        classifier, holdout = fit_classifier(
+            features,
+            nodes.usual_graph,
+            copies,
+            labels.codes,
+            task.settings.effort,
+            device,
+            given=not found,
+        )
+    grouping = Grouping(
+        labels.classes,
+        labels.noise,
+        nodes.preparation,
+        classifier,
+        NO_OVERRIDES,
+        None if found else holdout,
+    )
+    if task.labels is None:
+        grouping = grouping.held_to(
+            task, nodes.sample, replace(labels, codes=labels.codes[nodes.copies])
+        )
+    else:
+        grouping = grouping.held_to(task, task.rows, task.labels)
+    logits = on_device(classifier, device)(features.to(device)).cpu()
+    clusters = grouping.assignment(nodes.sample, logits[nodes.copies])[nodes.firsts]
+    if (clusters == (UNKNOWN if labels.noise is None else labels.noise)).all():
+        raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")
+    return grouping.restricted(clusters.unique()), clusters

@@ -1,0 +1,94 @@
+"""From features to a score for each class, and from those to a cluster."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sharp.blocks import in_blocks
+from sharp.data.hashing import row_keys
+from sharp.data.rows import Rows
+from sharp.neighbors.distances import as_queries, as_references
+
+ABSENT = -1e4
+"""The score of a class that must never be predicted."""
+
+
+@dataclass(frozen=True)
+class RadialBasis:
+    """φ_j(x) = exp(−|x − origin − c_j|² / w_j)."""
+
+    origin: Tensor
+    centres: Tensor
+    widths: Tensor
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        exponents = as_queries(rows - self.origin) @ self._exponents
+        # The floor keeps clear of denormal numbers, which are slow.
+        return exponents.clamp_(-40, 0).exp2_()
+
+    @cached_property
+    def _exponents(self) -> Tensor:
+        """Of 2, whose powers are the quickest to take."""
+        return as_references(self.centres) / (-math.log(2) * self.widths)
+
+
+@dataclass(frozen=True)
+class RadialNetwork:
+    """A linear layer over radial basis functions."""
+
+    basis: RadialBasis
+    weights: Tensor
+    bias: Tensor
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        sums = in_blocks(lambda block: self.basis(block) @ self.weights, rows, len(self.weights))
+        return sums + self.bias
+
+    def restricted(self, classes: Tensor) -> "RadialNetwork":
+        """The network that never predicts anything but these classes."""
+        bias = torch.full_like(self.bias, ABSENT)
+        bias[classes] = self.bias[classes]
+        return RadialNetwork(self.basis, self.weights, bias)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The class with the highest score, but for the rows that have an override.
+
+    Those are known again by a hash of their values. `keys` is sorted.
+    """
+
+    keys: NDArray[np.uint64]
+    clusters: Tensor
+
+    @classmethod
+    def overriding(cls, keys: NDArray[np.uint64], clusters: Tensor) -> "Assignment":
+        """Of equal rows, the first decides."""
+        keys, first = np.unique(keys, return_index=True)
+        return cls(keys, clusters[first])
+
+    def __call__(self, rows: Rows | Tensor, logits: Tensor) -> Tensor:
+        predicted = logits.argmax(1)
+        if not len(self.keys) or isinstance(rows, Tensor):  # ONNX export can't hash
+            return predicted
+        keys = row_keys(rows, 0)
+        places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        known = torch.from_numpy(self.keys[places] == keys).to(predicted.device)
+        return torch.where(known, self.clusters[torch.from_numpy(places)], predicted)
+
+    def restricted(self, classes: Tensor) -> "Assignment":
+        kept = torch.isin(self.clusters, classes)
+        return Assignment(self.keys[kept.numpy()], self.clusters[kept])
+
+
+NO_OVERRIDES = Assignment(np.empty(0, dtype=np.uint64), torch.empty(0, dtype=torch.long))
+
+
+def confidence_in(clusters: Tensor, logits: Tensor) -> Tensor:
+    """Each row's probability of the cluster that it is drawn in."""
+    return logits.softmax(1).gather(1, clusters[:, None])[:, 0]

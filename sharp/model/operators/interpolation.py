@@ -1,0 +1,125 @@
+"""Placing a row among the prototypes that are nearest to it.
+
+    z = Σ_j w_j p_j / Σ_j w_j,    w_j = (1 − q_j) / (q_j + softening)²,    q_j = d_j² / d_last²
+
+The weights fade to 0 at the last neighbour, so z is continuous. They rise steeply near a prototype,
+so a training row lands at the place of its own.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding
+
+from sharp.blocks import in_blocks
+from sharp.data.groups import members
+from sharp.neighbors.distances import as_queries, as_references, least
+
+
+@dataclass(frozen=True)
+class InvertedFile:
+    """A row searches only the candidates of its cell: `candidates[starts[c] : starts[c + 1]]`."""
+
+    centres: Tensor
+    starts: Tensor
+    candidates: Tensor
+
+    def __call__(self, queries: Tensor, references: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        if torch.compiler.is_exporting() or not queries.is_cpu:  # one large product suits both
+            barred = embedding(self.cells(queries), self._barred)
+            return _least((queries @ references).masked_fill(barred, 1e300), count)
+        squares = queries.new_empty(len(queries), count)
+        near, starts = torch.empty_like(squares, dtype=torch.long), self.starts.tolist()
+        for cell, rows in members(self.cells(queries)).items():
+            own = self.candidates[starts[cell] : starts[cell + 1]]
+            squares[rows], found = _nearest(
+                queries[rows], references.T.index_select(0, own).T, count
+            )
+            near[rows] = own[found].long()
+        return squares, near
+
+    def cells(self, queries: Tensor) -> Tensor:
+        return least(queries @ as_references(self.centres), 1)[:, 0]
+
+    @cached_property
+    def _barred(self) -> Tensor:
+        candidates, sizes = self.candidates.cpu().long(), self.starts.cpu().diff()
+        barred = torch.ones(len(sizes), int(candidates.max()) + 1, dtype=torch.bool)
+        barred[torch.repeat_interleave(sizes), candidates] = False
+        return barred.to(self.centres.device)
+
+
+@dataclass(frozen=True)
+class KnnInterpolation:
+    """Gives a place in each of the layouts that the prototypes have `places` in.
+
+    Attributes:
+        prototypes: Their features, less `origin`.
+        reaches: For each layout, the squared distance in it at which a prototype counts half.
+        rounds: How often the weights are adjusted by that.
+    """
+
+    origin: Tensor
+    prototypes: Tensor
+    index: InvertedFile | None
+    k: int
+    softening: float
+    rounds: int
+    places: list[Tensor]
+    reaches: Tensor
+
+    def __call__(self, rows: Tensor) -> tuple[Tensor, ...]:
+        near, weights = self.neighbourhoods(rows)
+        return tuple(
+            robust_mean(places, near, weights, self.reaches[number], self.rounds)
+            for number, places in enumerate(self.places)
+        )
+
+    def neighbourhoods(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's nearest prototypes, and their weights: (rows, k)."""
+        queries = as_queries(rows - self.origin)
+        squares, near = (self.index or _nearest)(queries, self._references, self.k)
+        shares = squares.clamp(min=0) / rims(squares, queries)
+        return near, (1 - shares) / (shares + self.softening).square()
+
+    @cached_property
+    def _references(self) -> Tensor:
+        # Each prototype's numbers lie together, so that those of a cell are quick to gather.
+        return as_references(self.prototypes.double()).T.contiguous().T
+
+
+def rims(squares: Tensor, queries: Tensor) -> Tensor:
+    """Slightly past the last neighbour and past rounding, so that ties share the weight."""
+    return 1.001 * squares.amax(1, keepdim=True).abs() + 1e-9 * queries[:, -2:-1] + 1e-30
+
+
+def robust_mean(
+    places: Tensor, near: Tensor, weights: Tensor, reach: Tensor, rounds: int
+) -> Tensor:
+    """A weighted mean of each row's `near` places, in which those far from the mean count less.
+
+    A layout has tears, and the plain mean of two sides would lie in neither.
+    """
+    # Rows run along the last axis, where sums over neighbours and coordinates are quickest.
+    found, weights = embedding(near, places).permute(2, 1, 0).contiguous(), weights.T.contiguous()
+    point = (weights * found).sum(1) / weights.sum(0)
+    for _ in range(rounds):
+        damped = weights / (found - point[:, None]).square_().sum(0).add_(reach)
+        point = (damped * found).sum(1) / damped.sum(0)
+    return point.T
+
+
+def _nearest(queries: Tensor, references: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    def search(block: Tensor) -> Tensor:
+        squares, near = _least(block @ references, count)
+        return torch.stack([squares, near.double()], dim=1)
+
+    found = in_blocks(search, queries, references.shape[1])
+    return found[:, 0], found[:, 1].long()
+
+
+def _least(squares: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    near = least(squares, count)
+    return squares.gather(1, near), near

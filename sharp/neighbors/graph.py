@@ -1,0 +1,133 @@
+"""The weighted neighbour graph, which every stage of a fit and of live steering reads.
+
+An edge's weight falls to zero at the rim of its neighbourhood. So the graph changes continuously
+with the features: nothing jumps when one neighbour takes another's place.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from sharp.blocks import in_blocks
+from sharp.data.groups import group_means, members
+from sharp.hardware import CPU, single_precision_pays
+from sharp.neighbors.exact import nearest_among, nearest_others
+from sharp.neighbors.inverted_file import approximate_nearest
+
+TAPER = 1.5
+"""The outer neighbours weigh little, so this many are taken for each that should count."""
+EXACT_PAIRS = 12_000**2
+"""Up to this many pairs of a query and a row, an exact search is about as quick as any."""
+LEAST_RECALL = 0.9
+"""An approximate search that finds a smaller share of the neighbours gives way to an exact one."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Each row's neighbours, nearest first, and their squared distances. Both are (rows, width).
+
+    A row that has too few neighbours fills up with edges to itself.
+    """
+
+    neighbours: Tensor
+    lengths: Tensor
+
+    @classmethod
+    def of_ranks(cls, neighbours: Tensor) -> Self:
+        """For neighbours that come only in an order. An edge to the row itself is the rim."""
+        neighbours = torch.cat([neighbours, torch.arange(len(neighbours))[:, None]], dim=1)
+        return cls(neighbours, torch.arange(neighbours.shape[1]).double().expand_as(neighbours))
+
+    @property
+    def weights(self) -> Tensor:
+        """They sum to 1 for each row."""
+        # Slightly past the last one, so that equally distant neighbours share the weight.
+        slack = ((1 + 1e-6) * self.lengths.amax(1, keepdim=True) - self.lengths).add_(1e-300)
+        return slack / slack.sum(1, keepdim=True)
+
+    def narrowed(self, width: int) -> Self:
+        return type(self)(self.neighbours[:, :width], self.lengths[:, :width])
+
+    def cut(self, clusters: Tensor) -> Self:
+        """Without the edges from one cluster to another."""
+        inside = clusters[self.neighbours] == clusters[:, None]
+        own = torch.arange(len(clusters))[:, None]
+        return type(self)(torch.where(inside, self.neighbours, own), self.lengths)
+
+
+def graph_width(n_neighbors: int) -> int:
+    return round(TAPER * n_neighbors) + 1
+
+
+def knn_graph(
+    features: Tensor, width: int, device: torch.device = CPU, asked: Tensor | None = None
+) -> Graph:
+    """The edges of every row, or of those `asked`."""
+    asked = torch.arange(len(features)) if asked is None else asked
+    # A search in float32 may misrank near ties, which would make the rim jump. So it finds more.
+    found = _search(features, asked, min(width + 2, len(features) - 1), device)
+    lengths, order = squared_lengths(features, found, asked).sort(dim=1)
+    return Graph(found.gather(1, order), lengths).narrowed(width)
+
+
+def graph_within(graph: Graph, features: Tensor, clusters: Tensor, device: torch.device) -> Graph:
+    """Each row's neighbours in its own cluster. Only rows with an edge to another are searched."""
+    neighbours, lengths = graph.neighbours.clone(), graph.lengths.clone()
+    mixed = (clusters[neighbours] != clusters[:, None]).any(1)
+    for rows in members(clusters).values():
+        if len(asked := mixed[rows].nonzero()[:, 0]):
+            own = knn_graph(features[rows], neighbours.shape[1], device, asked)
+            changed, width = rows[asked], own.neighbours.shape[1]
+            neighbours[changed], lengths[changed] = changed[:, None], own.lengths[:, -1:]
+            neighbours[changed, :width] = rows[own.neighbours]
+            lengths[changed, :width] = own.lengths
+    return Graph(neighbours, lengths)
+
+
+def blended_graph(
+    graph: Graph, within: Graph, features: Tensor, clusters: Tensor, blend: float
+) -> Graph:
+    """The graph of [(1 − λ)x, λx̄], where x̄ is the mean of the row's cluster.
+
+    Its edges are the shortest of those in `graph` and in `within`, so it needs no search.
+    """
+    both = Graph(*(torch.cat([getattr(within, it), getattr(graph, it)], 1) for it in vars(graph)))
+    crossing = clusters[graph.neighbours] != clusters[:, None]
+    real = torch.cat([within.neighbours != torch.arange(len(clusters))[:, None], crossing], 1)
+    real[:, 0] |= len(clusters) == 1
+    lengths = blended_lengths(both, features, clusters, blend).where(real, torch.inf)
+    lengths, order = lengths.topk(graph.neighbours.shape[1], largest=False)
+    return Graph(both.neighbours.gather(1, order), lengths)
+
+
+def blended_lengths(graph: Graph, features: Tensor, clusters: Tensor, blend: float) -> Tensor:
+    means = group_means(features, clusters)
+    apart = torch.cdist(means, means, compute_mode="donot_use_mm_for_euclid_dist").square()
+    between = apart[clusters[:, None], clusters[graph.neighbours]]
+    return (1 - blend) ** 2 * graph.lengths + blend**2 * between
+
+
+def squared_lengths(features: Tensor, neighbours: Tensor, starts: Tensor | None = None) -> Tensor:
+    """Those of the edges from each row, or from each of `starts`."""
+    origins = features if starts is None else features[starts]
+
+    def measure(rows: Tensor) -> Tensor:
+        ends = features.index_select(0, neighbours[rows].flatten()).unflatten(0, (len(rows), -1))
+        return ends.sub_(origins[rows, None]).square_().sum(2)
+
+    return in_blocks(measure, torch.arange(len(origins)), neighbours.shape[1] * features.shape[1])
+
+
+def _search(features: Tensor, asked: Tensor, count: int, device: torch.device) -> Tensor:
+    """Many rows are searched by cells, if a sample shows that this finds nearly all neighbours."""
+    guess = None
+    if len(asked) * len(features) > EXACT_PAIRS and single_precision_pays(device):
+        single = (features - features.mean(0)).float()
+        found = approximate_nearest(single[asked], single, count + 1)
+        checked = torch.randperm(len(asked))[:200]
+        exact = nearest_among(features, asked[checked], count + 1)
+        recall = (exact[:, :, None] == found[checked, None]).any(2).double().mean()
+        guess = found if recall >= LEAST_RECALL else None
+    return nearest_others(features, count, device, asked=asked, guess=guess)

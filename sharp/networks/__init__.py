@@ -1,1 +1,0 @@
-"""Learned maps: radial-basis networks solved in closed form, and perceptrons."""

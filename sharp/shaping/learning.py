@@ -1,0 +1,199 @@
+"""Learning each cluster's shape parameters by gradient.
+
+The loss compares the sampler's draws with the cluster in the plain layout, whatever the size and
+place of either, and adds the plugin's regularizers. Nothing else holds a parameter back: a shape
+gets its area from its `size` afterwards, and is then moved to its site.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from torch import Tensor
+from torch.nn.functional import huber_loss
+
+from sharp.data.outliers import winsorized
+from sharp.randomness import draw_seed
+from sharp.settings import Settings
+from sharp.shapes.contract import Params
+from sharp.shapes.fitted import ClusterShape
+from sharp.shapes.geometry import rotate
+from sharp.shapes.parameters import ParameterSpace
+from sharp.shapes.selection import grouped
+from sharp.shaping.family import DRAWS, Family
+from sharp.shaping.overlap import directions, margin_of, separating_shifts
+from sharp.shaping.sectors import bearings, fan_sectors
+from sharp.trainer import Trainer
+
+STEPS = 40
+RATE = 0.12
+"""Together, they say how far a raw parameter can travel. A higher rate ends less exactly."""
+PROPORTION_WEIGHT = 1.0
+"""How hard a long cluster pulls against the regularizers that keep a shape plump."""
+PLACE_WEIGHT = 9.0
+"""How hard a shape holds to its site, against a regularizer of its position."""
+SECTOR_WEIGHT = 200.0
+"""How strictly a shape that can't be moved keeps to its sector, against all else."""
+
+Loss = Callable[[Params, int], Tensor]
+"""From the parameters and a seed for the draws, to each cluster's loss."""
+
+
+def learn_shapes(
+    points: list[Tensor],
+    spaces: list[ParameterSpace],
+    sites: Tensor,
+    areas: Tensor,
+    settings: Settings,
+) -> list[ClusterShape]:
+    """For each cluster's points, a shape of that area which stands at its site, clear of others."""
+    families = [Family(*group) for group in grouped(spaces).items()]
+    movable = torch.zeros(len(spaces), dtype=torch.bool)
+    for family in families:
+        movable[family.clusters] = family.slide is not None
+    sites, areas = sites.float(), areas.float()
+    walls = torch.zeros(len(spaces), spaces[0].dims, 2, dtype=torch.float32)
+    if spaces[0].dims == 2 and not movable.all():
+        sites[~movable], walls[~movable] = fan_sectors(sites[~movable], areas[~movable])
+
+    shapes: dict[int, ClusterShape] = {}
+    shifts = torch.zeros_like(sites, dtype=torch.float64)
+    for family in families:
+        own, misfit = family.clusters, _Misfit(family, [points[c] for c in family.clusters])
+        if family.slide is None:
+            _fan_out(family, misfit, sites[own], walls[own], areas[own], settings)
+        else:
+            _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 12).atanh() / 2)
+            _descend(family, misfit, STEPS, RATE, settings)
+        shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
+        shifts[own] = _shifts_to_sites(family, [shapes[c] for c in own], sites[own])
+    outlines = [torch.from_numpy(shapes[c].outline) + shift for c, shift in enumerate(shifts)]
+    shifts += separating_shifts(outlines, movable, margin_of(areas, spaces[0].dims))
+    for family in (each for each in families if each.slide is not None):
+        own = family.clusters
+        family.move(shifts[own] / torch.tensor([[shapes[cluster].size] for cluster in own]))
+        shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
+    return [shapes[cluster] for cluster in range(len(spaces))]
+
+
+class _Misfit:
+    """Compares slices of the draws and of the cluster, along and across the cluster's own axes.
+
+    One term is the sliced Wasserstein distance between standardized slices. The other compares the
+    slices' spreads by their ratio, so that a thin side counts as much as a long one. It grows only
+    linearly, so that a regularizer can hold its own against a cluster that is a mere line.
+    """
+
+    def __init__(self, family: Family, clouds: list[Tensor]) -> None:
+        self._family = family
+        # Draws are compared over the share that the shape covers, so that tails don't decide.
+        trim = round(DRAWS * (1 - family.space.shape.coverage()) / 7)
+        self._kept, levels = slice(trim, DRAWS - trim), (torch.arange(DRAWS) + 0.5) / DRAWS
+        axes, slices = [], []
+        for cloud in clouds:
+            cloud = winsorized(cloud[:: len(cloud) // 2000 + 1])
+            cloud = cloud - cloud.mean(0)
+            principal = torch.linalg.eigh(cloud.T @ cloud).eigenvectors
+            axes.append(directions(cloud.shape[1], 8).double() @ principal.T)
+            slices.append((axes[-1] @ cloud.T).quantile(levels.double(), dim=1).T)
+        self._axes, (self._spreads, self._forms) = (
+            torch.stack(axes).float(),
+            self._standardized(torch.stack(slices).float()),
+        )
+        # The proportions of a few points are mostly chance.
+        self._evidence = torch.tensor([1 - min(3 / len(cloud), 1) for cloud in clouds]).float()
+
+    def __call__(self, params: Params, seed: int) -> Tensor:
+        return self.of_draws(params, self._family.draws(params, seed))
+
+    def of_draws(self, params: Params, draws: Tensor) -> Tensor:
+        along = self._axes @ draws.mT
+        order = torch.from_numpy(along.detach().numpy().argsort())  # several times quicker
+        spreads, forms = self._standardized(along.gather(2, order))
+        stretch = huber_loss(spreads, self._spreads, reduction="none", delta=0.2).mean(1)
+        distance = PROPORTION_WEIGHT * stretch + (forms - self._forms).square().mean((1, 2))
+        return self._evidence * distance + self._family.space.regularization(params)
+
+    def _standardized(self, slices: Tensor) -> tuple[Tensor, Tensor]:
+        """The log of each slice's spread, less their mean; and the slices at unit variance."""
+        slices = slices[..., self._kept] - slices[..., self._kept].mean(2, keepdim=True)
+        spreads = (slices.square().mean(2) + 1e-14).sqrt()
+        return spreads.log() - spreads.log().mean(1, keepdim=True), slices / spreads[..., None]
+
+
+def _descend(family: Family, loss: Loss, steps: float, rate: float, settings: Settings) -> None:
+    steps = max(round(steps * settings.effort), 1)
+    if family.space.size:
+        Trainer([family.raw], lambda step: rate * (1 - step / steps)).run(
+            lambda _: loss(family.params(family.raw), draw_seed()).sum(),
+            settings.progress.track(range(steps), "Fitting shapes"),
+        )
+
+
+def _try_angles(family: Family, loss: Loss, values: Tensor) -> None:
+    """Angles have several minima. All trials get the same noise, so that they compare."""
+    for index in family.angles:
+        trials = family.raw.repeat(1 + len(values), 1, 1)
+        trials[1:, :, index] = values[:, None].float()
+        losses = torch.stack([loss(family.params(trial), 0) for trial in trials])
+        family.raw = trials[losses.argmin(0), torch.arange(len(family.clusters))]
+
+
+def _fan_out(
+    family: Family, misfit: _Misfit, sites: Tensor, walls: Tensor, areas: Tensor, settings: Settings
+) -> None:
+    """Fit each shape that can't be moved into its sector: grow thin where it lies, and then turn.
+
+    Doing both at once runs angles into the end of their range.
+    """
+    dims, prior = family.space.dims, family.params(family.prior)
+
+    def loss(sites: Tensor, walls: Tensor, params: Params, seed: int) -> Tensor:
+        draws = family.draws(params, seed)
+        # The same seed cancels most of the noise in this estimate of the area.
+        growth = (_log_volume(draws) - _log_volume(family.draws(prior, seed))).exp()
+        unit = draws / (family.prior_area * growth)[:, None, None] ** (1 / dims)
+        astray = (unit.mean(1) - sites / areas[:, None] ** (1 / dims)).square().sum(1)
+        trespass = (unit @ walls).amax(1).relu().square().sum(1)
+        return misfit.of_draws(params, draws) + PLACE_WEIGHT / 2 * astray + SECTOR_WEIGHT * trespass
+
+    if dims == 2:
+        turns = (bearings(family.draws(prior, 0).mean(1)) - bearings(sites))[:, None]
+        turned = partial(loss, rotate(sites, turns), rotate(walls.mT, turns[:, None]).mT)
+        _descend(family, turned, 3 * STEPS, RATE, settings)
+        _try_angles(family, partial(loss, sites, walls), torch.linspace(-0.99, 0.99, 119).atanh())
+    # A fan of many has narrow gutters, so it takes more and smaller steps.
+    crowding = min(max(len(areas) / 10, 1), 5)
+    _descend(
+        family, partial(loss, sites, walls), 2 * STEPS * crowding, RATE / 4 / crowding, settings
+    )
+
+
+def _shifts_to_sites(family: Family, shapes: list[ClusterShape], sites: Tensor) -> Tensor:
+    """The moves that bring the shapes as near to their sites as the regularizers allow."""
+    if (slide := family.slide) is None:
+        return torch.zeros_like(sites, dtype=torch.float64)
+    direct = (sites - torch.from_numpy(np.stack([shape.centre for shape in shapes]))).float()
+    sizes = torch.tensor([[shape.size] for shape in shapes], dtype=torch.float32)
+    sides = torch.tensor([[it.area ** (1 / sites.shape[1])] for it in shapes], dtype=torch.float32)
+
+    @torch.enable_grad()
+    def cost(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        misses = torch.tensor(flat, dtype=torch.float32).view(sites.shape).requires_grad_()
+        params = family.params(family.raw + (direct + sides * misses) / sizes @ slide)
+        total = PLACE_WEIGHT * misses.square().sum() + family.space.regularization(params).sum()
+        return float(total.detach()), torch.autograd.grad(total, misses)[0].double().numpy().ravel()
+
+    options = {"maxiter": 30, "gtol": 1e-2}
+    best = minimize(cost, np.zeros(sites.numel()), jac=True, method="L-BFGS-B", options=options).x
+    return direct + sides * torch.from_numpy(best).view(sites.shape)
+
+
+def _log_volume(points: Tensor) -> Tensor:
+    """The log of the area, up to a constant: half the log determinant of the covariance."""
+    centred = points - points.mean(-2, keepdim=True)
+    ridge = 1e-9 * torch.eye(points.shape[-1], dtype=points.dtype)
+    return (centred.mT @ centred / points.shape[-2] + ridge).logdet() / 2

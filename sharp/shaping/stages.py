@@ -1,0 +1,140 @@
+"""From a skeleton to its shapes, and to each node's place in them."""
+
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from itertools import permutations
+
+import torch
+from torch import Tensor
+
+from sharp.data.groups import members
+from sharp.errors import ShapeError
+from sharp.model.model import Skeleton
+from sharp.randomness import draw_seed
+from sharp.settings import Settings
+from sharp.shapes.fitted import ClusterShape
+from sharp.shapes.parameters import ParameterSpace
+from sharp.shaping.arrangement import area_shares, largest_area
+from sharp.shaping.filling import COOL, Filling
+from sharp.shaping.globe import learn_patches
+from sharp.shaping.learning import learn_shapes
+from sharp.shaping.overlap import overlapping_pairs
+from sharp.shaping.region import Region
+from sharp.shaping.warm_start import keep_shapes
+from sharp.threads import one_thread, side_by_side
+
+STEPS = 150
+"""For 5,000 rows. Fewer rows can afford more, and many rows get fewer. More keep more neighbours."""
+BATCH_ROWS = 2000
+"""Clusters are filled in batches of at least this many rows. Smaller ones don't repay a thread."""
+OVERLAP = 0.05
+"""The share of a shape's draws that may lie in another before the user is told."""
+
+
+@one_thread()
+def place_shapes(
+    skeleton: Skeleton,
+    spaces: list[ParameterSpace],
+    settings: Settings,
+    kept: Mapping[int, ClusterShape] | None = None,
+    *,
+    in_place: bool = False,
+) -> dict[int, Region]:
+    """`spaces` holds the shape of every class, whether or not it has rows."""
+    shaped, groups, first = skeleton.shaped, members(skeleton.clusters), spaces[0]
+    if first.shape.on_sphere and skeleton.noise is not None:
+        raise ShapeError("On a sphere, noise rows can't be kept out of the shapes.")
+    if not first.shape.on_sphere and skeleton.layout.shape[1] < first.dims:
+        raise ShapeError(
+            f"This layout was made for a sphere's surface, and is too flat to fill the shape "
+            f"{first.shape.name!r}. Fit that shape afresh."
+        )
+    own, points = [spaces[c] for c in shaped], [skeleton.layout[groups[c]] for c in shaped]
+    if skeleton.sites is None:
+        sites = torch.stack([each.median(0).values for each in points])
+    else:
+        sites = skeleton.sites[shaped]
+    shares = area_shares(skeleton.counts[shaped])
+    areas = shares * (skeleton.area or largest_area(first.dims))
+    if first.shape.on_sphere:
+        learn = partial(learn_patches, own, sites, shares, settings)
+    else:
+        learn = partial(learn_shapes, points, own, sites, areas, settings)
+    old = {index: kept[c] for index, c in enumerate(shaped) if kept and c in kept}
+    shapes = keep_shapes(old, own, sites, areas, learn, in_place=in_place)
+    regions = [Region(shape) for shape in shapes]
+    _warn_of_overlap(regions)
+    return dict(zip(shaped, regions, strict=True))
+
+
+def fill_shapes(
+    skeleton: Skeleton,
+    regions: Mapping[int, Region],
+    settings: Settings,
+    start: Tensor | None = None,
+) -> Tensor:
+    """Each node's place. Noise keeps that of the layout.
+
+    A cluster whose nodes all have a `start` goes on from there gently. NaN stands for none.
+    """
+    groups, layout = members(skeleton.clusters), skeleton.layout
+    places = layout[:, : len(next(iter(regions.values())).centre)].clone()
+    warm = {c for c in regions if start is not None and not start[groups[c]].isnan().any()}
+    batches = [
+        (rows, heat)
+        for clusters, heat in ((regions.keys() - warm, 1.0), (warm, COOL))
+        for rows in _batches([groups[cluster] for cluster in sorted(clusters)])
+    ]
+    steps = max(round(settings.effort * STEPS * min((5000 / len(layout)) ** 0.2, 1.5)), 1)
+
+    def anneal(job: tuple[Tensor, float, Filling, int]) -> Tensor:
+        rows, heat, filling, seed = job
+        first = start[rows] if start is not None and heat < 1 else filling.matched(layout[rows])
+        flow, shaker = filling.flow(first), torch.Generator().manual_seed(seed)
+        for left in torch.arange(steps, 0, -1).div(steps).tolist():
+            flow = filling.stepped(flow, heat * left, left, shaker)
+        return filling.places(flow)
+
+    with one_thread():
+        jobs = [
+            (rows, heat, filling_of(skeleton, regions, rows), draw_seed()) for rows, heat in batches
+        ]
+        for region in regions.values():
+            _ = region.confinement  # it draws from the sampler, which threads mustn't
+    results = side_by_side(one_thread()(anneal), jobs, torch.get_num_threads())
+    for (rows, _), found in zip(
+        settings.progress.track(batches, "Filling shapes"), results, strict=True
+    ):
+        places[rows] = found
+    return places
+
+
+def filling_of(skeleton: Skeleton, regions: Mapping[int, Region], nodes: Tensor) -> Filling:
+    """For these nodes, which must be whole clusters."""
+    assert skeleton.neighbours is not None
+    assert skeleton.weights is not None
+    numbers = torch.empty_like(skeleton.clusters).index_copy_(0, nodes, torch.arange(len(nodes)))
+    neighbours = numbers[skeleton.neighbours.long()[nodes]]
+    return Filling(regions, skeleton.clusters[nodes], neighbours, skeleton.weights[nodes])
+
+
+def _batches(groups: list[Tensor]) -> list[Tensor]:
+    """An even number where there are several, of about equal size, whatever the machine."""
+    count = min(2 * (sum(map(len, groups)) // (2 * BATCH_ROWS)) or 1, len(groups), 16)
+    batches: list[list[Tensor]] = [[] for _ in range(count)]
+    for rows in sorted(groups, key=len, reverse=True):
+        min(batches, key=lambda batch: sum(map(len, batch))).append(rows)
+    return [torch.cat(batch) for batch in batches]
+
+
+def _warn_of_overlap(regions: list[Region]) -> None:
+    for pair in overlapping_pairs([torch.from_numpy(each.shape.outline) for each in regions]):
+        for first, second in permutations(regions[index] for index in pair):
+            if second.holds(first.in_plot(first.draws(256))).double().mean() > OVERLAP:
+                warnings.warn(
+                    "Some shapes overlap, because their frozen or bounded parameters don't let them "
+                    "move apart. Mixed colours there don't mean that the classes mix.",
+                    stacklevel=1,
+                )
+                return
