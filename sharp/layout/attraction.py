@@ -24,9 +24,13 @@ class Attraction:
         self._ends = neighbours.T.flatten()
         self._weights = {dtype: weights.to(dtype) for dtype in (torch.float32, torch.float64)}
 
-    def force(self, state: Tensor) -> Tensor:
+    def force(self, state: Tensor, rest: float = 0.0) -> Tensor:
+        """With a `rest` length, d − rest pulls in place of d, so a shorter edge pushes."""
         offsets = self._offsets(state)
-        return self._force(offsets, one_plus_square(offsets))
+        spreads = one_plus_square(offsets)
+        if rest:  # the length is softened, so that rows on one spot aren't thrown apart
+            offsets *= (spreads - 0.99).rsqrt_().mul_(-rest).add_(1)
+        return self._force(offsets, spreads)
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         offsets = self._offsets(state)

@@ -73,7 +73,7 @@ def cohesion_of(classes: Tensor, blend: float) -> Cohesion:
     the radius to fall evenly.
     """
     sizes = classes.bincount().clamp(min=1)
-    rise = (blend / (5 - 4 * blend)) ** 3
+    rise = (blend / (4 - 3 * blend)) ** 4
     return Cohesion(classes, sizes, rise * REPULSION * sizes.double() / len(classes))
 
 

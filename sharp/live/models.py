@@ -99,7 +99,7 @@ def _embedding(now: State) -> Embedding:
     nodes, scene = partition.nodes, replace(picture.scene, partition=partition)
     regions = {cluster: Region(shape) for cluster, shape in picture.shapes.items()}
     skeleton = scene.sited(now.layout[nodes.rows], regions)
-    skeleton = replace(skeleton, given=context.memory.balance is not None)
+    skeleton = replace(skeleton, given=None if context.memory.balance is None else "layout")
 
     drawn = now.view.places
     pushed = Holds.of(pinned_rows(context, None), *drawn.shape).imposed(drawn) - drawn

@@ -18,7 +18,7 @@ from sharp.shaping.arrangement import area_shares
 from sharp.shaping.filling import Filling
 from sharp.shaping.overlap import margin_of, separating_shifts
 from sharp.shaping.region import Region
-from sharp.shaping.stages import filling_of, place_shapes
+from sharp.shaping.stages import place_shapes
 from sharp.shaping.warm_start import can_slide
 
 GROWTH = 1.5
@@ -50,7 +50,7 @@ class Scene:
     def filling(self) -> Filling:
         """Of the `filled` nodes."""
         with self.partition.nodes.task.seeded():
-            return filling_of(self.skeleton(torch.empty(0)), self.regions, self.filled)
+            return Filling(self.skeleton(torch.empty(0)), self.regions, self.filled)
 
     def skeleton(self, layout: Tensor) -> Skeleton:
         return skeleton_of(self.partition, self.grouping.noise, layout)

@@ -63,7 +63,8 @@ class Nodes:
 
     @cached_property
     def preparation(self) -> Preparation:
-        return self.task.preparation(self.sample, COMPONENTS)
+        with self.task.seeded():
+            return self.task.preparation(self.sample, COMPONENTS)
 
     @property
     def features(self) -> Tensor:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,8 +37,8 @@ LEAST_SIZE = 0.05
 def with_edges(skeleton: Skeleton, graph: Graph) -> Skeleton:
     """In the narrow types that the file holds, so that a loaded model is shaped as this one is."""
     graph = graph.narrowed(MAX_EDGES)
-    whole = torch.uint16 if len(skeleton.clusters) <= 2**16 else torch.int32
-    return replace(skeleton, neighbours=graph.neighbours.to(whole), weights=graph.weights.half())
+    neighbours = graph.neighbours.numpy().astype(np.min_scalar_type(len(skeleton.clusters)))
+    return replace(skeleton, neighbours=neighbours, weights=graph.weights.half())
 
 
 def shaped(
@@ -122,8 +123,7 @@ def placed(
     operators: Mapping[int, KnnInterpolation], skeleton: Skeleton, tables: list[Tensor]
 ) -> dict[int, KnnInterpolation]:
     """The operators, with their prototypes' places in each of these tables of the nodes."""
-    assert skeleton.neighbours is not None
-    found, numbers, edges = {}, torch.empty_like(skeleton.clusters), skeleton.neighbours.long()
+    found, numbers, edges = {}, torch.empty_like(skeleton.clusters), skeleton.edges[0]
     for cluster, own in members(skeleton.clusters).items():
         numbers[own], places = torch.arange(len(own)), [table[own] for table in tables]
         reaches = torch.stack([reach_in(each, numbers[edges[own]]) for each in places])

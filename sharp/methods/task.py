@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -48,11 +48,12 @@ class Task:
         """λ. Clusters that were found in the layout don't pull on it unless they are asked to."""
         if self.settings.class_blend != "auto":
             return self.settings.class_blend
-        return 0.0 if self.labels is None or self.is_guided else GIVEN_BLEND
+        return 0.0 if self.labels is None or self.given else GIVEN_BLEND
 
     @property
-    def is_guided(self) -> bool:
-        return self.graph is not None or self.layout is not None
+    def given(self) -> Literal["graph", "layout"] | None:
+        """What the user has given in place of the rows' own layout."""
+        return "layout" if self.layout is not None else None if self.graph is None else "graph"
 
     @property
     def labels_overrule(self) -> bool:
@@ -68,5 +69,4 @@ class Task:
         settings = self.settings
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
         cosine, device = settings.metric == "cosine", settings.device
-        with self.seeded():
-            return fit_preparation(sample, settings.scale, cosine, kept, self.weights, device)
+        return fit_preparation(sample, settings.scale, cosine, kept, self.weights, device)

@@ -123,4 +123,4 @@ def _skeleton(old: Any, n_classes: int) -> Skeleton:
     if old.noise is not None and (noisy := old.anchors.clusters == old.noise).any():
         points[old.noise] = old.anchors.positions[noisy]
     clusters = torch.cat([torch.full((len(own),), cluster) for cluster, own in points.items()])
-    return Skeleton(clusters, torch.cat(list(points.values())), counts, old.noise, given=True)
+    return Skeleton(clusters, torch.cat(list(points.values())), counts, old.noise, given="layout")

@@ -1,8 +1,11 @@
 """What a fit is compiled to."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.data.features import Preparation
@@ -23,19 +26,25 @@ class Skeleton:
         sites, area: Where each class's shape belongs, and the area of them all. Without them,
             shapes stand where their clusters do in the layout.
         tightness: The factor by which class knowledge shrinks each shape.
-        given: Whether the layout came from the user's own graph or plot.
+        given: What the layout came from, if that wasn't the rows' own neighbours.
     """
 
     clusters: Tensor
     layout: Tensor
     counts: Tensor
     noise: int | None = None
-    neighbours: Tensor | None = None
+    neighbours: NDArray[np.unsignedinteger] | None = None
     weights: Tensor | None = None
     sites: Tensor | None = None
     area: float | None = None
     tightness: float = 1.0
-    given: bool = False
+    given: Literal["graph", "layout"] | None = None
+
+    @property
+    def edges(self) -> tuple[Tensor, Tensor]:
+        assert self.neighbours is not None
+        assert self.weights is not None
+        return torch.from_numpy(self.neighbours.astype(np.int64)), self.weights
 
     @property
     def shaped(self) -> list[int]:

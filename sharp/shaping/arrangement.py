@@ -8,19 +8,24 @@ import math
 
 import numpy as np
 import torch
-from scipy.spatial.distance import cdist
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist, pdist, squareform
 from torch import Tensor
 
 from sharp.shaping.overlap import MARGIN
 
+Array = NDArray[np.float64]
+
 CONTRAST = 1.5
 """Distances in many dimensions are much alike, and would give a ring. This power spreads them."""
-SPACING = 1.1
-WIDEST = 2.4
+SPACING = 1.05
+WIDEST = 2.2
 """The mean distance between two rows' shapes, and the largest. More leaves the shapes smaller."""
-JOIN_WEIGHT = 0.5
-"""How hard joined clusters hold together, against all that one cluster's distances ask."""
-STEPS = 100
+ORDER_WEIGHT = 1.6
+"""How much the order of the distances counts, beside their sizes."""
+JOIN_WEIGHT = 0.4
+"""How hard joined clusters hold together. With more, their gap would say less of their distance."""
+STEPS = 120
 PACKING = 0.55
 """The share of the unit disc that the shapes cover at most."""
 AREA_FLOOR = 0.15
@@ -36,32 +41,26 @@ def largest_area(dims: int) -> float:
     return PACKING * math.pi ** (dims / 2) / math.gamma(dims / 2 + 1)
 
 
-def arrange(means: Tensor, counts: Tensor, joins: Tensor, start: Tensor) -> tuple[Tensor, float]:
+def arrange(
+    means: Tensor, counts: Tensor, joins: Tensor, start: Tensor, *, warm: bool
+) -> tuple[Tensor, float]:
     """Each shape's site in the plot, and the area of them all.
 
-    `joins` is the connectivity of the clusters that must stay adjacent, and 0 for the others.
-    The result is turned to match `start`.
+    `joins` is the connectivity of the clusters that must stay adjacent, and 0 for the others. The
+    result is turned to match `start`. Unless that is `warm`, a fresh start may replace it.
     """
     shares, dims = area_shares(counts).numpy(), start.shape[1]
-    radii, others = 0.6 * shares ** (1 / dims), 1 - np.eye(len(shares))
-    touching = others * (radii[:, None] + radii + MARGIN * len(shares) ** (-1 / dims))
-    wanted = cdist(means, means) ** CONTRAST
-    wanted = WIDEST * np.tanh(SPACING * wanted / max(shares @ wanted @ shares, 1e-300) / WIDEST)
-    wanted = np.where(joins.numpy() > 0, touching, np.maximum(wanted, touching))
-    weights = others * np.outer(shares, shares) * len(shares) + JOIN_WEIGHT * joins.numpy()
-
-    first = start.numpy() - shares @ start.numpy()
-    # Clusters that start on one spot, or in one line, need a way off it.
-    sites = first / max(np.abs(first).max(), 1e-300) + 1e-3 * torch.randn(start.shape).numpy()
-    velocity = np.zeros_like(sites)
-    for done in np.arange(STEPS) / STEPS:
-        distances = cdist(sites, sites) + 1e-9
-        # The penalty on overlap rises, so that shapes can pass each other early on.
-        crowding = 10 * done**3 * (distances < touching)
-        pushes = (weights * (wanted - distances) + crowding * (touching - distances)) / distances
-        force = pushes.sum(1, keepdims=True) * sites - pushes @ sites
-        velocity = 0.6 * velocity + 0.7 * force / ((weights + crowding).sum(1)[:, None] + 1e-9)
-        sites = sites + velocity
+    radii, first = 0.6 * shares ** (1 / dims), start.numpy() - shares @ start.numpy()
+    sites = np.zeros_like(first)
+    if len(shares) > 1:
+        stress = _Stress(cdist(means, means), shares, radii, joins.numpy(), dims)
+        # Clusters that start on one spot, or in one line, need a way off it.
+        jitter = 1e-3 * torch.randn(start.shape).numpy()
+        sites, least = stress.descended(first / max(np.abs(first).max(), 1e-300) + jitter)
+        if not warm and len(shares) > dims + 1:
+            other, its_own = stress.descended(stress.classical(dims) + jitter)
+            # The plain layout knows which clusters touch, so it gives way only to a clear gain.
+            sites = other if its_own < 0.9 * least else sites
 
     left, _, right = np.linalg.svd((shares[:, None] * (sites - shares @ sites)).T @ first)
     sites = sites @ left @ right
@@ -69,3 +68,53 @@ def arrange(means: Tensor, counts: Tensor, joins: Tensor, start: Tensor) -> tupl
     reach = float((np.linalg.norm(sites, axis=1) + radii).max())
     scale = min(1.3 / reach, largest_area(dims) ** (1 / dims))  # about the plain layout's size
     return torch.from_numpy(scale * sites), scale**dims
+
+
+class _Stress:
+    """Its tables have an entry for each pair of clusters, as `pdist` orders them."""
+
+    def __init__(self, apart: Array, shares: Array, radii: Array, joins: Array, dims: int) -> None:
+        first, second = np.triu_indices(len(shares), 1)
+        self._shares, apart, joins = shares, apart[first, second], joins[first, second]
+        self._touching = radii[first] + radii[second] + MARGIN * len(shares) ** (-1 / dims)
+        pairs = shares[first] * shares[second]
+        wanted = SPACING * apart**CONTRAST / max(2 * pairs @ apart**CONTRAST, 1e-300)
+        gaps = (WIDEST * np.tanh(wanted / WIDEST) - self._touching).clip(min=0)
+        self._wanted = self._touching + gaps * np.where(joins > 0, JOIN_WEIGHT, 1)
+        self._weights, self._joins = len(shares) * pairs, JOIN_WEIGHT * joins
+        self._order = apart.argsort()
+        self._levels = self._quantile_levels(self._order)
+
+    def descended(self, sites: Array) -> tuple[Array, float]:
+        """The sites at a minimum, and their stress."""
+        velocity, misordered = np.zeros_like(sites), np.zeros_like(self._wanted)
+        for step in range(STEPS):
+            distances = pdist(sites) + 1e-9
+            # Sorting is slow for many clusters, and of no use before they are roughly in place.
+            if step > STEPS // 3 and step % (len(distances) // 10_000 + 1) == 0:
+                misordered = self._in_order(distances) - distances
+            # The penalty on overlap rises, so that shapes can pass each other early on.
+            contact = self._joins + 10 * (step / STEPS) ** 3 * (distances < self._touching)
+            pushes = self._weights * (self._wanted - distances + ORDER_WEIGHT * misordered)
+            pushes = squareform((pushes + contact * (self._touching - distances)) / distances)
+            stiffness = squareform((1 + ORDER_WEIGHT) * self._weights + contact).sum(1)
+            force = pushes.sum(1, keepdims=True) * sites - pushes @ sites
+            velocity = 0.7 * velocity + force / stiffness[:, None]
+            sites = sites + velocity
+        misses = self._wanted - distances, self._touching - distances
+        return sites, float(self._weights @ misses[0] ** 2 + contact @ misses[1] ** 2)
+
+    def classical(self, dims: int) -> Array:
+        """Torgerson's scaling of the wanted distances."""
+        centring = np.eye(len(self._shares)) - self._shares
+        sizes, axes = np.linalg.eigh(-centring @ squareform(self._wanted**2) @ centring.T / 2)
+        return axes[:, -dims:] * np.sqrt(np.abs(sizes[-dims:]))
+
+    def _in_order(self, distances: Array) -> Array:
+        """The same distances, dealt out to the pairs in the data's order: Guttman's rank image."""
+        order, dealt = distances.argsort(), np.empty_like(distances)
+        dealt[self._order] = np.interp(self._levels, self._quantile_levels(order), distances[order])
+        return dealt
+
+    def _quantile_levels(self, order: NDArray[np.intp]) -> Array:
+        return self._weights[order].cumsum() - self._weights[order] / 2

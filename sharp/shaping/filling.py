@@ -7,8 +7,8 @@ scaled to one row in a unit of area, and they are packed side by side on one mes
 """
 
 import math
-import os
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,84 +18,86 @@ from sharp.data.groups import members
 from sharp.layout.annealing import MOMENTUM, Flow
 from sharp.layout.attraction import Attraction, popularity
 from sharp.layout.energy_distance import EnergyDistance
+from sharp.model.model import Skeleton
+from sharp.shapes.draws import spread, whitening
 from sharp.shaping.region import Region
 
-
-def E(n, v):
-    return float(os.environ.get(n, v))
-
-
-HOT_PULL = E("HP", 40.0)
-COLD_PULL = E("CP", 11.0)
-"""The attraction a. A stronger one keeps more neighbours, and leaves clumps; a weaker, a lattice."""
-HOT_REACH = E("HR", 3.0)
+HOT_PULL = 40.0
+COLD_PULL = 14.0
+"""The attraction a. More keeps more neighbours, and leaves clumps; less leaves a lattice."""
+HOT_REACH = 2.5
 """The unit of d, in spacings, from which it shrinks to 1. A longer one untangles, but blurs."""
-NOISE = E("NO", 0.6)
+REST = 0.25
+"""An edge's length at rest, in spacings. It keeps dots from hiding each other, and costs detail."""
+NOISE = 0.6
 """In spacings for each step, while it is hot. It shakes rows out of poor places."""
 RATE = 0.33
 COOL = 0.17
 """Up to this heat, the cost is the final one."""
-DRAWS_PER_ROW = int(E("DR", 16))
+DRAWS_PER_ROW = 16
 """Fewer are quicker, but their chance clumps then show among the rows."""
-SMALL_CLUSTER = E("SC", 100)
-"""Under this many rows the pull weakens, or it would draw a cluster away from its outline."""
+CORNER_ROWS = 10
+"""This many rows' worth of the outermost draws count twice. With more, corners would be dark."""
 PADDING = 2.0
 """In spacings, around each shape on the mesh. With less, shapes would feel each other."""
 
 
-class Filling:
-    """The flow of some clusters' rows. `neighbours` and `weights` are (rows, width)."""
+class _Tile(NamedTuple):
+    """One cluster. `axes` takes its region's points to spacings."""
 
-    def __init__(
-        self, regions: Mapping[int, Region], clusters: Tensor, neighbours: Tensor, weights: Tensor
-    ) -> None:
-        self._groups = members(clusters)
-        self._regions = {cluster: regions[cluster] for cluster in self._groups}
-        counts = {cluster: len(rows) for cluster, rows in self._groups.items()}
-        self._draws = {
-            c: region.draws(max(DRAWS_PER_ROW * counts[c], 1024))
-            for c, region in self._regions.items()
-        }
-        axes = [_mesh_axes(region, counts[c]) for c, region in self._regions.items()]
-        boxes = [
-            region.corners @ own for region, own in zip(self._regions.values(), axes, strict=True)
-        ]
-        extents = torch.stack([box.amax(0) - box.amin(0) for box in boxes]) + 2 * PADDING
-        starts = _packed(extents)
-        shifts = starts + PADDING - torch.stack([box.amin(0) for box in boxes])
-        draws = [
-            it @ own + shift
-            for it, own, shift in zip(self._draws.values(), axes, shifts, strict=True)
-        ]
-        charges = [torch.full((len(it),), counts[c] / len(it)) for c, it in self._draws.items()]
-        self._distance = EnergyDistance(
-            torch.cat(draws).T.float(), torch.cat(charges).float(), (starts + extents).amax(0)
-        )
+    region: Region
+    rows: Tensor
+    draws: Tensor
+    middle: Tensor
+    spread: Tensor
+    axes: Tensor
+
+    @classmethod
+    def of(cls, region: Region, rows: Tensor) -> "_Tile":
+        draws = region.draws(max(DRAWS_PER_ROW * len(rows), 1024))
+        return cls(region, rows, draws, draws.mean(0), spread(draws), _axes(region, len(rows)))
+
+    def charges(self) -> Tensor:
+        """They add up to its rows. The attraction would round corners off, so those get more."""
+        reach = ((self.draws - self.middle) @ whitening(self.draws)).square().sum(1)
+        cornered = math.ceil(len(reach) * min(CORNER_ROWS / len(self.rows), 0.1))
+        charges = torch.ones_like(reach).index_fill_(0, reach.topk(cornered).indices, 2)
+        return len(self.rows) * charges / charges.sum()
+
+
+class Filling:
+    """The flow of some of a skeleton's `nodes`, which must be whole clusters."""
+
+    def __init__(self, skeleton: Skeleton, regions: Mapping[int, Region], nodes: Tensor) -> None:
+        clusters = skeleton.clusters[nodes]
+        self._tiles = tiles = [_Tile.of(regions[c], own) for c, own in members(clusters).items()]
+        boxes = [torch.stack((it.region.corners @ it.axes).aminmax(dim=0)) for it in tiles]
+        low, high = torch.stack(boxes).unbind(1)
+        starts = _packed(extents := high - low + 2 * PADDING)
+        shifts, axes = starts + PADDING - low, torch.stack([tile.axes for tile in tiles])
+        draws = torch.cat([it.draws @ it.axes + by for it, by in zip(tiles, shifts, strict=True)])
+        charges = torch.cat([tile.charges() for tile in tiles])
+        self._distance = EnergyDistance(draws.T.float(), charges.float(), (starts + extents).amax(0))
 
         _, slots, sizes = clusters.unique(return_inverse=True, return_counts=True)
-        self._axes, self._inverses = torch.stack(axes)[slots], torch.stack(axes).inverse()[slots]
-        self._shifts = shifts[slots]
+        self._axes, self._inverses, self._shifts = axes[slots], axes.inverse()[slots], shifts[slots]
         self._box = [it[slots].T.float().contiguous() for it in (starts, starts + extents)]
-        weights = weights.T.float() * (sizes[slots] / SMALL_CLUSTER).clamp(max=1).float() ** E(
-            "SP", 0.5
-        )
-        self._attraction = Attraction(neighbours, weights.contiguous())
+        neighbours, weights = (each[nodes] for each in skeleton.edges)
+        numbers = torch.empty_like(skeleton.clusters).index_copy_(0, nodes, torch.arange(len(nodes)))
+        weights = (weights.T * _pull_shares(sizes, len(numbers))[slots]).contiguous()
+        self._attraction = Attraction(numbers[neighbours], weights)
         # A hub has so many edges that a full step would overshoot.
-        self._degrees = (1 + popularity(neighbours, weights)).float() / 8
+        self._mobility = 1 / (1 + HOT_PULL * (1 + popularity(numbers[neighbours], weights)) / 8)
 
     def matched(self, layout: Tensor) -> Tensor:
         """Places in the shapes that keep the rows' order in the layout along each axis."""
-        places = self._shifts.new_empty(self._shifts.shape)
-        for cluster, rows in self._groups.items():
-            draws, own = self._draws[cluster], layout[rows]
-            draws = draws[torch.arange(len(rows)) % len(draws)]
+        places = torch.empty_like(self._shifts)
+        for tile in self._tiles:
+            own, draws = layout[tile.rows], tile.draws[torch.arange(len(tile.rows)) % len(tile.draws)]
             if own.shape[1] > draws.shape[1]:  # a solid layout, for a patch on the sphere
-                own = (
-                    own @ torch.linalg.svd(own - own.mean(0), False).Vh[:2].T
-                    if len(own) > 2
-                    else own[:, :2]
-                )
-            places[rows[_raster_order(own)]] = draws[_raster_order(draws)]
+                own = own - own.mean(0)
+                own = own @ torch.linalg.eigh(own.T @ own).eigenvectors[:, 1:]
+            places[tile.rows[_raster_order(own)]] = draws[_raster_order(draws)]
         return places
 
     def flow(self, places: Tensor) -> Flow:
@@ -103,10 +105,12 @@ class Filling:
         return Flow.still(state.T.float().contiguous().clamp(*self._box))
 
     def places(self, flow: Flow) -> Tensor:
-        """Each row is inside its shape."""
+        """Inside the shapes. The attraction shrinks a cluster, so it is scaled to its draws."""
         places = ((flow.state.T - self._shifts)[:, :, None] * self._inverses).sum(1)
-        for cluster, rows in self._groups.items():
-            places[rows] = self._regions[cluster].confined(places[rows])
+        for tile in self._tiles:
+            own = places[tile.rows] - places[tile.rows].mean(0)
+            own *= (tile.spread / spread(own)).clamp(max=2)
+            places[tile.rows] = tile.region.confined(tile.middle + own)
         return places
 
     def stepped(
@@ -115,9 +119,8 @@ class Filling:
         """`heat` falls from 1 to 0 in a whole run, and `left` is the share of this run to come."""
         glow = max(heat - 0.3, 0) / 0.7
         pull = float(np.interp(heat, (COOL, 0.25), (COLD_PULL, HOT_PULL)))
-        force = self._distance.force(flow.state)
-        force.add_(self._attraction.force(flow.state / HOT_REACH**glow), alpha=pull)
-        force /= 1 + HOT_PULL * self._degrees
+        pulls = self._attraction.force(flow.state / HOT_REACH**glow, 0 if glow else REST)
+        force = self._distance.force(flow.state).add_(pulls, alpha=pull).mul_(self._mobility)
         moved = flow.stepped(force, RATE * min(5 * left, 1), MOMENTUM)
         if shaker is not None and glow:
             noise = torch.rand(moved.state.shape, generator=shaker, dtype=torch.float32) - 0.5
@@ -126,7 +129,17 @@ class Filling:
         return moved
 
 
-def _mesh_axes(region: Region, count: int) -> Tensor:
+def _pull_shares(sizes: Tensor, total: int) -> Tensor:
+    """Each cluster's share of the usual pull.
+
+    Clumps show most among few rows. And a false neighbour within a cluster is the more false, the
+    more of the data that cluster holds.
+    """
+    few, wide = (sizes / 200).clamp(max=1) ** 0.5, (10 * sizes / total).clamp(min=0.1) ** 0.2
+    return (few * wide).float()
+
+
+def _axes(region: Region, count: int) -> Tensor:
     """The map to spacings, which also turns a slanted, thin shape to take less of the mesh."""
     offsets = region.corners - region.centre
     turns = [torch.eye(offsets.shape[1]).double(), torch.linalg.eigh(offsets.T @ offsets)[1]]

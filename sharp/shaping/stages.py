@@ -80,17 +80,19 @@ def fill_shapes(
     """
     groups, layout = members(skeleton.clusters), skeleton.layout
     places = layout[:, : len(next(iter(regions.values())).centre)].clone()
-    warm = {c for c in regions if start is not None and not start[groups[c]].isnan().any()}
+    start = torch.full_like(places, torch.nan) if start is None else start
+    warm = {cluster for cluster in regions if not start[groups[cluster]].isnan().any()}
+    # In a plot that the user gave, neighbours are already together, and must stay as they lie.
     batches = [
-        (rows, heat)
-        for clusters, heat in ((regions.keys() - warm, 1.0), (warm, COOL))
+        (rows, COOL if clusters is warm or skeleton.given == "layout" else 1.0)
+        for clusters in (regions.keys() - warm, warm)
         for rows in _batches([groups[cluster] for cluster in sorted(clusters)])
     ]
     steps = max(round(settings.effort * STEPS * min((5000 / len(layout)) ** 0.2, 1.5)), 1)
 
     def anneal(job: tuple[Tensor, float, Filling, int]) -> Tensor:
         rows, heat, filling, seed = job
-        first = start[rows] if start is not None and heat < 1 else filling.matched(layout[rows])
+        first = filling.matched(layout[rows]) if start[rows].isnan().any() else start[rows]
         flow, shaker = filling.flow(first), torch.Generator().manual_seed(seed)
         for left in torch.arange(steps, 0, -1).div(steps).tolist():
             flow = filling.stepped(flow, heat * left, left, shaker)
@@ -98,7 +100,7 @@ def fill_shapes(
 
     with one_thread():
         jobs = [
-            (rows, heat, filling_of(skeleton, regions, rows), draw_seed()) for rows, heat in batches
+            (rows, heat, Filling(skeleton, regions, rows), draw_seed()) for rows, heat in batches
         ]
         for region in regions.values():
             _ = region.confinement  # it draws from the sampler, which threads mustn't
@@ -108,15 +110,6 @@ def fill_shapes(
     ):
         places[rows] = found
     return places
-
-
-def filling_of(skeleton: Skeleton, regions: Mapping[int, Region], nodes: Tensor) -> Filling:
-    """For these nodes, which must be whole clusters."""
-    assert skeleton.neighbours is not None
-    assert skeleton.weights is not None
-    numbers = torch.empty_like(skeleton.clusters).index_copy_(0, nodes, torch.arange(len(nodes)))
-    neighbours = numbers[skeleton.neighbours.long()[nodes]]
-    return Filling(regions, skeleton.clusters[nodes], neighbours, skeleton.weights[nodes])
 
 
 def _batches(groups: list[Tensor]) -> list[Tensor]:

@@ -5,7 +5,11 @@ import numpy as np
 import pytest
 
 from sharp import ShaRP
-from sharp.config import read_config
+from sharp import config as configuration
+
+
+def read_config(path, **overrides):
+    return configuration.read_config(path, ShaRP().get_params(), overrides)
 
 
 @pytest.fixture

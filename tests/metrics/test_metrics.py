@@ -18,7 +18,7 @@ from toy_shapes import Ring
 from zadu import ZADU
 
 from sharp import ShaRP, metrics
-from sharp.metrics import geometry
+from sharp.metrics import comparison
 
 LINE = np.array([[0.0], [1], [3], [7], [15]])
 
@@ -154,7 +154,7 @@ def test_a_sample_says_so_and_is_close(plot, monkeypatch, form):
     X, Z, y = plot
     exact = metrics.evaluate(X, Z, y)
     for name, value in {"MAX_PAIRS": 1, "MIN_QUERIES": 250, "REFERENCE_ROWS": 300}.items():
-        monkeypatch.setattr(geometry, name, value)
+        monkeypatch.setattr(comparison, name, value)
     estimate = metrics.evaluate(form(X), Z, y)
     assert "estimated from 250 of the 600 rows" in estimate.note
     assert estimate == pytest.approx(dict(exact), abs=0.015)

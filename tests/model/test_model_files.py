@@ -13,7 +13,7 @@ from toy_shapes import Ring
 
 import sharp
 from sharp import ModelFileError, ShaRP
-from sharp.files import model as model_files
+from sharp.model import file as model_files
 
 
 @pytest.fixture(scope="module")

@@ -59,12 +59,12 @@ def embed(task: Task) -> Embedding:
     grouping, clusters = fit_grouping(nodes, None if task.labels else find_clusters(nodes, start))
     spaces = task.choice.assign(grouping.classes.tolist())
     partition = Partition(nodes, clusters, len(grouping.classes))
-    layout = start.layout if task.is_guided else refined(partition, start.layout)
+    layout = start.layout if task.given else refined(partition, start.layout)
     neighbours = nodes.usual_neighbours if task.graph is None else _neighbours(nodes, start)
     connectivity = partition.connectivity(neighbours)
     skeleton = skeleton_of(partition, grouping.noise, layout, start.guide)
-    if not task.is_guided:
-        skeleton = arranged(skeleton, partition, connectivity, layout)
+    if not task.given:
+        skeleton = arranged(skeleton, partition, connectivity)
     regions, places = shaped(skeleton, spaces, task.settings, task.seed)
     return Embedding(partition, grouping, skeleton, regions, places, neighbours, connectivity)
 
@@ -140,15 +140,15 @@ def skeleton_of(
         with task.seeded():
             edges = graph_within(guide, layout, clusters, task.settings.device)
     noise = noise if noise is not None and (clusters == noise).any() else None
-    tightness, given = tightness_at(task.blend), guide is not None
-    bare = Skeleton(clusters, layout, partition.counts(), noise, tightness=tightness, given=given)
+    tightness = tightness_at(task.blend)
+    bare = Skeleton(clusters, layout, partition.counts(), noise, tightness=tightness, given=task.given)
     return with_edges(bare, edges)
 
 
 def arranged(
-    skeleton: Skeleton, partition: Partition, connectivity: Tensor, start: Tensor
+    skeleton: Skeleton, partition: Partition, connectivity: Tensor, start: Tensor | None = None
 ) -> Skeleton:
-    """With a site for each shape. The search starts from the middles of the nodes' `start`."""
+    """With a site for each shape. The search starts from the nodes' earlier places, if given."""
     own, clusters = skeleton.shaped, skeleton.clusters
     joins = connectivity[own][:, own]
     with partition.nodes.task.seeded():
@@ -156,7 +156,8 @@ def arranged(
             group_means(partition.nodes.features, clusters)[own],
             skeleton.counts[own],
             joins * (joins >= LINKED),
-            group_means(start, clusters)[own],
+            group_means(skeleton.layout if start is None else start, clusters)[own],
+            warm=start is not None,
         )
     sites = found.new_zeros(partition.n_classes, found.shape[1])
     sites[own] = found

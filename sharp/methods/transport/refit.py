@@ -54,7 +54,7 @@ def updated(task: Task, earlier: Fit) -> Embedding:
     # A new cluster starts whole, in the middle of where the old model scatters its rows.
     fresh = start.layout + group_means(layout - start.layout, clusters)[clusters]
     layout = torch.where(known[:, None], layout, fresh)
-    if not task.is_guided:
+    if not task.given:
         layout = refined(partition, layout, Tethers(UNIT * layout.T.float(), TETHER))
 
     shapes = loosened(model)

@@ -93,7 +93,7 @@ def fit(task: Task) -> Fit:
     model = Model(
         *_programs(preparation, encoder),
         cluster_shapes(encoder, features, points, clusters),
-        Skeleton(partition.clusters, layout, partition.counts()),
+        Skeleton(partition.clusters, layout, partition.counts(), given="layout"),
         anchor_seeds(partition.clusters, layout, torch.empty(len(layout), 0, dtype=torch.long)),
     )
     judged = held_out if held_out.any() else labels.codes != UNKNOWN
