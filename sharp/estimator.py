@@ -164,7 +164,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         n_components: int = 2,
         scale: Literal["minmax", "standard"] | None = None,
         effort: float = 1.0,
-        max_rows: int = 50_000,
+        max_rows: int = 45_000,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | Literal["auto"] = "auto",

@@ -1,7 +1,12 @@
 """Plain yardsticks for projections, independent of the package."""
 
 import numpy as np
+import torch
 from scipy.spatial import ConvexHull, Delaunay, KDTree
+
+
+def normal(*shape, seed=0):
+    return torch.randn(shape, dtype=torch.float64, generator=torch.Generator().manual_seed(seed))
 
 
 def neighbourhood_hit(Z, y, Z_new=None, y_new=None):

@@ -20,7 +20,7 @@ from sharp.threads import one_thread
 COARSE_STEPS = 160
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
-REFINING_STEPS = 100
+REFINING_STEPS = 140
 """More steps of either kind cost time, and hardly show once the rows are in their shapes."""
 RATE = 0.7
 MOMENTUM = 0.8
@@ -56,9 +56,14 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
 
 def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
     """Go on under the whole repulsion, which keeps the large-scale arrangement."""
-    steps = _shares(REFINING_STEPS * settings.effort)
+    steps = _shares(affordable(REFINING_STEPS, len(layout)) * settings.effort)
     schedule = [(RATE * (1 - done), REPULSION) for done in steps]
     return _annealed(layout, cost, settings.progress.track(schedule, "Refining"), settings.device)
+
+
+def affordable(steps: int, n_rows: int) -> float:
+    """`steps` are for 5,000 rows. A small table can afford more, and a large one gets fewer."""
+    return steps * min((5000 / n_rows) ** 0.2, 1.5)
 
 
 def normalized(layout: Tensor) -> Tensor:

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from sharp.data.groups import members
 from sharp.methods.nodes import Partition
-from sharp.methods.prototypes import ROUNDS, mixtures, reach_in
+from sharp.methods.prototypes import SHARPNESS, mixtures, reach_in
 from sharp.methods.transport.compiling import searches_of
-from sharp.model.operators.interpolation import robust_mean
+from sharp.model.operators.interpolation import modal_mean
 
 
 class Attachment(NamedTuple):
@@ -35,11 +35,10 @@ class Attachment(NamedTuple):
 
 
 class _Followers(NamedTuple):
-    """Those of one cluster. `near` and `neighbours` count among its `leaders`."""
+    """Those of one cluster. `near` counts among its `leaders`."""
 
     rows: Tensor
     leaders: Tensor
-    neighbours: Tensor
     near: Tensor
     weights: Tensor
 
@@ -54,16 +53,12 @@ class Following:
             return
         searches, leaders = searches_of(partition, mixtures(partition)), members(partition.clusters)
         others = torch.ones_like(clusters, dtype=torch.bool).index_fill_(0, nodes.sampled, False)
-        others, numbers = others.nonzero()[:, 0], torch.empty_like(partition.clusters)
+        others = others.nonzero()[:, 0]
         for cluster, own in members(clusters[others]).items():
             rows, led = others[own], leaders[cluster]
-            numbers[led] = torch.arange(len(led))
             features = nodes.preparation.features(nodes.task.rows[rows.numpy()])
             near, weights = searches[cluster].neighbourhoods(features)
-            probed = numbers[partition.within.neighbours[led]].int()
-            self._groups.append(
-                _Followers(rows, nodes.firsts[led], probed, near.int(), weights.float())
-            )
+            self._groups.append(_Followers(rows, nodes.firsts[led], near.int(), weights.float()))
 
     def attached(self, sampled: Tensor) -> Attachment:
         """For a layout in which the sample has these places."""
@@ -74,11 +69,9 @@ class Following:
             torch.arange(len(sampled)),
             sampled.new_zeros(self._count, sampled.shape[1]),
         )
-        for rows, leaders, neighbours, near, weights in self._groups:
+        for rows, leaders, near, weights in self._groups:
             places = sampled[leaders]
-            found = robust_mean(
-                places, near, weights.double(), reach_in(places, neighbours), ROUNDS
-            )
+            found = modal_mean(places, near, weights.double(), reach_in(places), SHARPNESS)
             closest = (places[near] - found[:, None]).square().sum(2).argmin(1, keepdim=True)
             guides[rows] = leaders[near.gather(1, closest)[:, 0]]
             steps[rows] = found - sampled[guides[rows]]

@@ -18,7 +18,8 @@ OWN_SHARE = 0.55
 MIXED_NEIGHBOURS = 6
 NEAREST = 12
 """More place a new row slightly better, and take longer."""
-ROUNDS = 3
+SHARPNESS = 8
+"""Of the choice among a row's neighbourhoods in the plot. With more, new rows form clumps."""
 SOFTENING = 0.01
 """A higher one spreads new rows more evenly, and holds a training row less closely."""
 INDEXED = 6 * CELL_ROWS
@@ -46,23 +47,46 @@ def searches(
     found, numbers = {}, torch.empty_like(clusters)
     for cluster, own in members(clusters).items():
         origin, numbers[own] = rows[own].mean(0), torch.arange(len(own))
+        edges = numbers[neighbours[own]]
         found[cluster] = KnnInterpolation(
             origin,
-            (prototypes[own] - origin).float(),
-            _index(rows[own] - origin, numbers[neighbours[own]]) if len(own) > INDEXED else None,
+            _narrowest(prototypes[own] - origin, edges[:, 0]),
+            _hub_scales(rows[own], prototypes[own], edges, crowd),
+            _index(rows[own] - origin, edges) if len(own) > INDEXED else None,
             min(NEAREST, len(own)),
-            min(SOFTENING * crowd**2, 10.0),
-            ROUNDS,
+            SOFTENING,
+            SHARPNESS,
             [],
             torch.empty(0),
         )
     return found
 
 
-def reach_in(places: Tensor, neighbours: Tensor) -> Tensor:
-    """The usual squared distance between neighbours in a layout. Further ones lie across a tear."""
-    probes = slice(None, None, len(neighbours) // 200 + 1)
-    return (places[probes, None] - places[neighbours[probes]]).square().sum(2).median() + 1e-18
+def reach_in(places: Tensor) -> Tensor:
+    """The usual squared radius of a neighbourhood in a layout. Further places lie across a tear."""
+    places = places - places.mean(0)
+    probes = places[:: len(places) // 200 + 1]
+    return (probes - places[nearest(probes, places, 16)[:, -1]]).square().sum(1).median() + 1e-18
+
+
+def _hub_scales(rows: Tensor, prototypes: Tensor, neighbours: Tensor, crowd: float) -> Tensor:
+    """In many dimensions a few prototypes are near to most rows, which would pile up on them.
+
+    Local scaling evens that out. It costs true neighbours, so it acts only as rows come to crowd.
+    """
+    if crowd == 1:
+        return torch.ones(len(rows), dtype=torch.float32)
+    radii = sum((rows[outer] - prototypes).square().sum(1) for outer in neighbours[:, -3:].T)
+    return (radii / radii.median()).nan_to_num(1.0).clamp(0.1, 10).pow(1 / crowd - 1).float()
+
+
+def _narrowest(prototypes: Tensor, nearest_ones: Tensor) -> Tensor:
+    """In the smallest floats whose rounding is, for nearly all, small beside the nearest one."""
+    gaps = (prototypes - prototypes[nearest_ones]).norm(dim=1)
+    for rounded in (prototypes.half(), prototypes.float()):
+        if ((rounded - prototypes).norm(dim=1) < gaps / 20).double().mean() > 0.99:
+            return rounded
+    return prototypes
 
 
 def _index(rows: Tensor, neighbours: Tensor) -> InvertedFile:

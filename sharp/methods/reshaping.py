@@ -123,10 +123,10 @@ def placed(
     operators: Mapping[int, KnnInterpolation], skeleton: Skeleton, tables: list[Tensor]
 ) -> dict[int, KnnInterpolation]:
     """The operators, with their prototypes' places in each of these tables of the nodes."""
-    found, numbers, edges = {}, torch.empty_like(skeleton.clusters), skeleton.edges[0]
+    found = {}
     for cluster, own in members(skeleton.clusters).items():
-        numbers[own], places = torch.arange(len(own)), [table[own] for table in tables]
-        reaches = torch.stack([reach_in(each, numbers[edges[own]]) for each in places])
+        places = [table[own] for table in tables]
+        reaches = torch.stack([reach_in(each) for each in places])
         found[cluster] = replace(operators[cluster], places=places, reaches=reaches)
     return found
 

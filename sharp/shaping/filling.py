@@ -22,7 +22,7 @@ from sharp.model.model import Skeleton
 from sharp.shapes.draws import spread, whitening
 from sharp.shaping.region import Region
 
-HOT_PULL = 40.0
+HOT_PULL = 55.0
 COLD_PULL = 14.0
 """The attraction a. More keeps more neighbours, and leaves clumps; less leaves a lattice."""
 HOT_REACH = 2.5
@@ -31,7 +31,7 @@ REST = 0.25
 """An edge's length at rest, in spacings. It keeps dots from hiding each other, and costs detail."""
 NOISE = 0.6
 """In spacings for each step, while it is hot. It shakes rows out of poor places."""
-RATE = 0.33
+RATE = 0.5
 COOL = 0.17
 """Up to this heat, the cost is the final one."""
 DRAWS_PER_ROW = 16
@@ -77,14 +77,18 @@ class Filling:
         shifts, axes = starts + PADDING - low, torch.stack([tile.axes for tile in tiles])
         draws = torch.cat([it.draws @ it.axes + by for it, by in zip(tiles, shifts, strict=True)])
         charges = torch.cat([tile.charges() for tile in tiles])
-        self._distance = EnergyDistance(draws.T.float(), charges.float(), (starts + extents).amax(0))
+        self._distance = EnergyDistance(
+            draws.T.float(), charges.float(), (starts + extents).amax(0)
+        )
 
         _, slots, sizes = clusters.unique(return_inverse=True, return_counts=True)
         self._axes, self._inverses, self._shifts = axes[slots], axes.inverse()[slots], shifts[slots]
         self._box = [it[slots].T.float().contiguous() for it in (starts, starts + extents)]
         neighbours, weights = (each[nodes] for each in skeleton.edges)
-        numbers = torch.empty_like(skeleton.clusters).index_copy_(0, nodes, torch.arange(len(nodes)))
-        weights = (weights.T * _pull_shares(sizes, len(numbers))[slots]).contiguous()
+        numbers = torch.empty_like(skeleton.clusters).index_copy_(
+            0, nodes, torch.arange(len(nodes))
+        )
+        weights = (weights.T * _pull_shares(sizes, skeleton)[slots]).contiguous()
         self._attraction = Attraction(numbers[neighbours], weights)
         # A hub has so many edges that a full step would overshoot.
         self._mobility = 1 / (1 + HOT_PULL * (1 + popularity(numbers[neighbours], weights)) / 8)
@@ -93,7 +97,10 @@ class Filling:
         """Places in the shapes that keep the rows' order in the layout along each axis."""
         places = torch.empty_like(self._shifts)
         for tile in self._tiles:
-            own, draws = layout[tile.rows], tile.draws[torch.arange(len(tile.rows)) % len(tile.draws)]
+            own, draws = (
+                layout[tile.rows],
+                tile.draws[torch.arange(len(tile.rows)) % len(tile.draws)],
+            )
             if own.shape[1] > draws.shape[1]:  # a solid layout, for a patch on the sphere
                 own = own - own.mean(0)
                 own = own @ torch.linalg.eigh(own.T @ own).eigenvectors[:, 1:]
@@ -129,14 +136,15 @@ class Filling:
         return moved
 
 
-def _pull_shares(sizes: Tensor, total: int) -> Tensor:
+def _pull_shares(sizes: Tensor, skeleton: Skeleton) -> Tensor:
     """Each cluster's share of the usual pull.
 
-    Clumps show most among few rows. And a false neighbour within a cluster is the more false, the
-    more of the data that cluster holds.
+    Clumps show most among few rows, and where many rows crowd on each node. And a false neighbour
+    within a cluster is the more false, the more of the data that cluster holds.
     """
-    few, wide = (sizes / 200).clamp(max=1) ** 0.5, (10 * sizes / total).clamp(min=0.1) ** 0.2
-    return (few * wide).float()
+    total = len(skeleton.clusters)
+    few, crowded = (sizes / 200).clamp(max=1), min(2 * total / float(skeleton.counts.sum()), 1)
+    return ((few * crowded) ** 0.5 * (10 * sizes / total).clamp(min=0.1) ** 0.2).float()
 
 
 def _axes(region: Region, count: int) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sharp.data.groups import members
 from sharp.errors import ShapeError
+from sharp.layout.annealing import affordable
 from sharp.model.model import Skeleton
 from sharp.randomness import draw_seed
 from sharp.settings import Settings
@@ -24,8 +25,8 @@ from sharp.shaping.region import Region
 from sharp.shaping.warm_start import keep_shapes
 from sharp.threads import one_thread, side_by_side
 
-STEPS = 150
-"""For 5,000 rows. Fewer rows can afford more, and many rows get fewer. More keep more neighbours."""
+STEPS = 170
+"""More keep slightly more neighbours, and take longer."""
 BATCH_ROWS = 2000
 """Clusters are filled in batches of at least this many rows. Smaller ones don't repay a thread."""
 OVERLAP = 0.05
@@ -88,7 +89,7 @@ def fill_shapes(
         for clusters in (regions.keys() - warm, warm)
         for rows in _batches([groups[cluster] for cluster in sorted(clusters)])
     ]
-    steps = max(round(settings.effort * STEPS * min((5000 / len(layout)) ** 0.2, 1.5)), 1)
+    steps = max(round(settings.effort * affordable(STEPS, len(layout))), 1)
 
     def anneal(job: tuple[Tensor, float, Filling, int]) -> Tensor:
         rows, heat, filling, seed = job

@@ -84,7 +84,7 @@ def gradients(space: ParameterSpace) -> None:
     reached = _gradient((drawn(space, raw, 200) * torch.randn(200, space.dims)).sum(), raw) != 0
     for param, part in zip(space.free, reached.split(space.sizes), strict=False):
         require(part, f"No gradient reaches {param.name!r}. Use `rsample`, and don't detach.")
-    _unbiased(space, raw)
+    for_raw_values(space, NEAR, lambda raw: _unbiased(space, raw.requires_grad_()))
 
 
 def _unbiased(space: ParameterSpace, raw: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Other arithmetic than the CPU's float64: single precision, and a GPU or its stand-in."""
+"""Rows in single precision, and a GPU or its stand-in."""
 
 import pickle
 
@@ -6,16 +6,12 @@ import numpy as np
 import pytest
 import torch
 from scipy import sparse
-from sharp.methods.passes import Pass
 from sklearn.datasets import make_blobs
 from stand_in_device import DEVICE, StandIn
 from toy_shapes import Ring
 
 from sharp import ShaRP, estimator, settings
-from sharp.hardware import DOUBLE
-from sharp.methods import encoder
 from sharp.metrics import trustworthiness
-from sharp.progress import Progress
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -23,7 +19,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 @pytest.fixture(params=["stand-in", pytest.param("cuda", marks=needs_gpu)])
 def device(request, monkeypatch):
     """Makes "auto" mean that device, however few the rows."""
-    monkeypatch.setattr(encoder, "GPU_ROWS", 1)
+    monkeypatch.setattr(passes, "GPU_ROWS", 1)
     if request.param == "cuda":
         yield None
         return
@@ -43,9 +39,9 @@ def test_a_device_runs_the_heavy_stages_and_matches_the_cpus_quality(device, dig
     assert trustworthiness(X, Z) > trustworthiness(X, on_cpu) - 0.01
     np.testing.assert_array_equal(ShaRP(**options).fit_transform(X), Z)
     np.testing.assert_allclose(model.set_params(device="cpu").transform(X), Z, atol=1e-6)
-    assert b"cuda" not in pickle.dumps(model._projection)
+    assert b"cuda" not in pickle.dumps(model._model)
     if device:
-        stages = {"linalg_qr", "topk", "index_put_", "_linalg_eigh", "exp2_", "sin"}
+        stages = {"linalg_qr", "topk", "index_put_", "_linalg_eigh", "exp2_"}
         assert stages <= device.used.keys()
 
 
@@ -72,7 +68,7 @@ def test_a_device_places_rows_as_the_cpu_does(device, blobs, options):
 def test_the_variational_method_trains_on_a_gpu(blobs):
     model = ShaRP(method="variational", device="cuda", effort=0.3, random_state=0).fit(*blobs)
     assert model.holdout_accuracy_ > 0.9
-    assert b"cuda" not in pickle.dumps(model._projection)
+    assert b"cuda" not in pickle.dumps(model._model)
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +79,6 @@ def single(digits):
 
 def test_single_precision_moves_a_row_only_by_rounding(single):
     model, X = single
-    assert model._projection.encoder.rounding is not None
     np.testing.assert_allclose(model.transform(X), model.transform(X.astype(float)), atol=1e-4)
     np.testing.assert_allclose(model.transform(X[5:6]), model.transform(X)[5:6], atol=1e-4)
 
@@ -124,18 +119,12 @@ def test_shapes_never_magnify_rounding_until_it_shows(rare, blend):
     assert (np.ptp(Z[y == 0].T, axis=1).max() < 1e-6) == (blend == 1)
 
 
-def test_a_pickle_leaves_the_single_precision_copy_behind(single):
+def test_chunks_on_several_threads_come_back_in_order(single, monkeypatch):
     model, X = single
-    model.transform(X.astype(float))
-    before = len(pickle.dumps(model))
-    model.transform(X)
-    assert len(pickle.dumps(model)) == before
-
-
-def test_chunks_on_several_threads_come_back_in_order():
-    rows = torch.arange(5000)
-    (doubled,) = Pass(DOUBLE, 3, Progress())(lambda chunk: [2 * chunk], rows)
-    assert torch.equal(doubled, 2 * rows)
+    wanted = model.transform(X)
+    monkeypatch.setattr(passes, "CHUNK_ROWS", (10, 100))
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    np.testing.assert_allclose(model.transform(X), wanted, atol=1e-6)
 
 
 def test_a_callers_rounded_products_leave_the_plot_alone(single):

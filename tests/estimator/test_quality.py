@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from measures import neighbourhood_hit
+from scipy.spatial.distance import pdist
 from sklearn.datasets import load_iris, make_blobs, make_circles
-from sklearn.manifold import trustworthiness
+from sklearn.manifold import TSNE, trustworthiness
 
-from sharp import LabelWarning, ShaRP
+from sharp import LabelWarning, ShaRP, metrics
 
 
 def shuffled(y, share, seed=0):
@@ -19,11 +20,29 @@ def shuffled(y, share, seed=0):
 def test_digits_keep_their_neighbours_and_new_ones_land_right(digits_model, digits):
     X, y = digits
     Z = digits_model.transform(X)
-    assert trustworthiness(X[:1400], Z[:1400], n_neighbors=7) > 0.97
+    assert trustworthiness(X[:1400], Z[:1400], n_neighbors=7) > 0.99
+    assert metrics.recall(X[:1400], Z[:1400]) > 0.56
     assert neighbourhood_hit(Z[:1400], y[:1400], Z[1400:], y[1400:]) > 0.94
     assert (
         np.mean((digits_model.inverse_transform(Z[1400:]) - X[1400:]) ** 2) < 0.55 * X.var(0).mean()
     )
+
+
+@pytest.mark.parametrize("n_rows", [50, 400])
+def test_it_keeps_about_as_many_neighbours_as_t_sne(n_rows):
+    X = np.random.default_rng(0).normal(size=(n_rows, 5)) * [3, 2, 1.5, 1, 1]
+    ours, theirs = (it.fit_transform(X) for it in (ShaRP(random_state=0), TSNE(random_state=0)))
+    assert metrics.recall(X, ours) > 0.93 * metrics.recall(X, theirs)
+    assert metrics.trustworthiness(X, ours) > metrics.trustworthiness(X, theirs) - 0.01
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_tiny_class_has_a_place_for_each_row_and_is_inverted_to_itself(count):
+    X, y = make_blobs([100, 100, count], 10, center_box=(-20, 20), random_state=0)
+    model = ShaRP(random_state=0)
+    Z = model.fit_transform(X, y)
+    assert pdist(Z[y == 2]).min() > 1e-3 * np.ptp(Z)
+    assert np.linalg.norm(model.inverse_transform(Z[y == 2]) - X[y == 2], axis=1).max() < 4
 
 
 def test_the_variational_method_separates_digits(digits):

@@ -12,6 +12,7 @@ from measures import hull_area, inside_hull, moved, neighbourhood_hit
 from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.manifold import trustworthiness
+from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -70,7 +71,7 @@ def test_points_keep_their_shapes_while_they_move(live):
     for _ in range(30):
         positions = live.step().positions
         for label, outline in live.outlines.items():
-            assert inside_hull(outline, positions[live.labels == label]).all()
+            assert inside_hull(outline, positions[live.drawn.labels == label]).all()
     assert moved(start, positions) > 0.02
 
 
@@ -99,6 +100,65 @@ def test_classes_mix_once_the_weighted_features_cannot_tell_them_apart(blobs):
     live.set(weights=[0] * 6 + [1] * 3).run()
     assert neighbourhood_hit(live.positions, y) < 0.35
     assert live.holdout_accuracy < 0.35
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_what_is_read_after_a_change_belongs_to_it_without_a_step(blobs, labelled):
+    X, y = np.c_[blobs[0], np.random.default_rng(0).normal(size=(400, 3))], blobs[1]
+    weights = [0] * 6 + [1] * 3
+    live = LiveProjection(X, y if labelled else None, random_state=0).set(weights=weights)
+    unread = copy.deepcopy(live).run()
+    fresh = ShaRP(feature_weights=weights, random_state=0).fit(X, y if labelled else None)
+    assert live.holdout_accuracy == fresh.holdout_accuracy_
+    assert adjusted_rand_score(live.labels, fresh.labels_) == 1
+    np.testing.assert_allclose(live.confidence, fresh.place(X).confidence)
+    assert adjusted_rand_score(live.drawn.labels, y) == 1
+    assert np.array_equal(live.run().positions, unread.positions)
+    assert np.array_equal(live.drawn.labels, live.labels)
+
+
+def test_dropping_one_column_of_many_is_noticed_if_it_held_the_label():
+    X, y = np.random.default_rng(0).normal(size=(300, 60)), np.arange(300) % 2
+    X[:, 0] = 2.2 * y
+    live = LiveProjection(X, y, random_state=0)
+    assert live.holdout_accuracy > 0.9
+    assert live.set(weights={0: 0}).holdout_accuracy < 0.65
+
+
+@pytest.mark.parametrize("options", [{}, {"shape_strength": 0.3}, {"max_rows": 150}], ids=str)
+@pytest.mark.parametrize("labelled", [True, False])
+def test_it_starts_in_the_picture_that_a_fit_gives(blobs, labelled, options):
+    data, options = blobs[: 1 + labelled], options | {"shape": "square", "random_state": 3}
+    assert (
+        moved(ShaRP(**options).fit_transform(*data), LiveProjection(*data, **options).positions)
+        < 1e-3
+    )
+
+
+@pytest.mark.parametrize("strength", [0, 0.5, 1])
+def test_a_model_is_the_picture_on_view(live, blobs, strength):
+    live.pin(cluster=0, at=[1.5, 1.5]).pin([5], [[-2, 0]]).set(
+        weights={"a": 3}, class_blend=0.7
+    ).run()
+    live.set(weights={"a": 3.05}, shape_strength=strength).run()
+    model, X = live.to_model(), pd.DataFrame(blobs[0], columns=NAMES)
+    assert np.abs(model.transform(X) - live.positions).max() < 0.03
+    assert moved(live.positions, model.transform(X)) < 1e-3
+    assert moved(live.positions, LiveProjection.from_model(model, X).positions) < 1e-3
+    for label, shape in model.shapes_.items():
+        np.testing.assert_allclose(shape.outline, live.outlines[label])
+
+
+def test_class_knowledge_draws_the_classes_tighter_step_by_step(live):
+    def spread(points):
+        return np.mean([points[live.labels == c].std(0) for c in range(4)]) / points.std()
+
+    states, pictures = [], []
+    for blend in (0.3, 0.6, 0.75, 0.9, 0.99):
+        states.append(spread(live.set(class_blend=blend).run().state))
+        pictures.append(spread(live.positions))
+    assert np.diff(np.log([states, pictures])).max() < -0.15
+    assert live.state.std() == pytest.approx(live.set(class_blend=1).run().state.std(), rel=0.3)
 
 
 def test_given_membership_draws_rows_in_their_own_class(blobs):
@@ -203,7 +263,8 @@ def test_undo_returns_to_the_moment_before_the_change(live):
 
 
 def test_after_a_regrouping_every_row_reaches_its_shape_while_the_layout_still_moves(live):
-    labels = live.set(weights=[1, 0, 0, 0, 0, 0]).labels
+    labels = live.labels
+    live.set(weights=[1, 0, 0, 0, 0, 0])
     for _ in range(120):
         positions = live.step().positions
     assert (live.labels != labels).any()
@@ -255,6 +316,7 @@ def test_the_context_is_plain_data(live):
         (lambda live: live.step(dt=np.nan), "step size"),
         (lambda live: live.set(gains=3), "gains"),
         (lambda live: live.undo(), "no change"),
+        (lambda live: LiveProjection([[0], [1]], noise_label=0, unlabeled=0), "must differ"),
     ],
 )
 def test_a_bad_change_is_refused_and_changes_nothing(live, change, message):

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
-from measures import moved, neighbourhood_hit
+from measures import inside_hull, moved, neighbourhood_hit
 from scipy import sparse
 from sklearn.manifold import trustworthiness
 
@@ -56,12 +56,12 @@ def test_sensitivity_holds_for_all_rows(live):
     assert np.linalg.norm(live.state - before - 3e-4 * predicted) < 5e-5 * np.linalg.norm(predicted)
 
 
-def test_labels_have_no_effect_at_0_and_even_a_rare_class_is_a_point_at_1(blobs):
+def test_a_rare_class_is_in_the_sample_and_is_a_point_at_1(blobs):
     X, y = blobs[0].copy(), blobs[1].copy()
     X[:3], y[:3] = X[:3] + 60, 9
     options = {"class_blend": 0, "max_rows": 100, "membership": "given", "random_state": 0}
     live = LiveProjection(X, y, **options)
-    assert np.array_equal(live.state, LiveProjection(X, **options).state)
+    assert inside_hull(live.outlines[9], live.positions[:3]).all()
     live.set(class_blend=1).run()
     assert len(np.unique(np.c_[live.state.round(9), y], axis=0)) == 5
     assert len(np.unique(live.state.round(2), axis=0)) == 5

@@ -239,3 +239,25 @@ def test_density_is_one_where_neighbours_are_half_as_far():
     cloud = np.random.default_rng(0).uniform(size=(400, 3))
     density = metrics.density(np.vstack([cloud, cloud / 2 + 10]))
     np.testing.assert_allclose(density[400:] - density[:400], 1, atol=1e-3)
+
+
+def test_recall_of_four_points_on_a_line():
+    X, Z = np.array([[0], [1], [3], [7]]), np.array([[0], [3], [1], [7]])
+    assert metrics.recall(X, Z, n_neighbors=1, per_row=True).tolist() == [0, 0, 0, 0]
+    assert metrics.recall(X, Z, n_neighbors=2, per_row=True).tolist() == [1, 1, 1, 1]
+    assert metrics.recall(X, [[0], [1], [7], [3]], n_neighbors=1) == 0.5
+
+
+def test_centroid_correlation_ranks_the_distances_between_class_means():
+    X, y = np.array([[-1], [1], [1], [3], [99]]), ["a", "a", "b", "c", None]
+    assert metrics.centroid_correlation(X, 2 * X, y) == pytest.approx(1)
+    assert metrics.centroid_correlation(X, [[0], [0], [2], [3], [0]], y) == pytest.approx(0.5)
+    with pytest.raises(ValueError, match="three classes"):
+        metrics.centroid_correlation(X, X, [0, 0, 0, 1, 1])
+
+
+def test_evaluate_holds_recall_and_centroid_correlation(blobs):
+    X, y = blobs
+    quality = metrics.evaluate(X, X[:, :2], y)
+    assert quality["recall"] == metrics.recall(X, X[:, :2])
+    assert quality["centroid_correlation"] == metrics.centroid_correlation(X, X[:, :2], y)

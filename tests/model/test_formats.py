@@ -1,42 +1,113 @@
-"""Models that were saved in each format version still open, and give the recorded answers."""
+"""Models that a release saved still open, give the recorded answers, and do all that a new one does."""
 
 import json
 import re
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from record_format import FORMATS, KINDS, answers
 from toy_shapes import Ring
 
 import sharp
-from sharp.model.file import _RECORDS, FORMAT_VERSION
+from sharp.model.operators import OPERATORS
 
-VERSIONS = [str(version) for version in range(1, FORMAT_VERSION + 1)]
+pytestmark = pytest.mark.filterwarnings("ignore:The model was saved with")
+
+RELEASED = sorted(folder.name for folder in FORMATS.iterdir())
 
 
-@pytest.mark.filterwarnings("ignore:The model was saved with")
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_saved_model_gives_its_recorded_answers(version, kind, registered):
+@pytest.fixture(params=RELEASED)
+def opened(request, registered):
+    """Gives a kind's model, the rows, and their recorded answers."""
     registered(Ring)
-    model = sharp.load(FORMATS / version / f"{kind}.sharp")
-    recorded = json.loads((FORMATS / version / "answers.json").read_text())
-    rows, wanted = pd.DataFrame(recorded["rows"]), recorded[kind]
-    found = answers(model, rows)
-    assert found.pop("labels") == wanted.pop("labels")
-    assert found.keys() == wanted.keys()
-    for name, values in wanted.items():
-        np.testing.assert_allclose(found[name], values, atol=1e-5, rtol=1e-5, err_msg=name)
-    np.testing.assert_allclose(model.transform(rows.astype("float32")), found["points"], atol=1e-3)
+    recorded = json.loads((FORMATS / request.param / "answers.json").read_text())
+    return lambda kind: (
+        sharp.load(FORMATS / request.param / f"{kind}.sharp"),
+        pd.DataFrame(recorded["rows"]),
+        recorded[kind],
+    )
 
+
+def assert_answers(model, rows, wanted):
+    found = answers(model, rows)
+    assert found.keys() == wanted.keys()
+    assert found.pop("labels") == wanted["labels"]
+    for name, values in found.items():
+        np.testing.assert_allclose(values, wanted[name], atol=1e-5, rtol=1e-5, err_msg=name)
+
+
+def saved_again(model, folder):
+    model.save(folder / "again.sharp")
+    return sharp.load(folder / "again.sharp")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_gives_its_recorded_answers_also_when_saved_again(opened, kind, tmp_path):
+    model, rows, wanted = opened(kind)
+    assert_answers(model, rows, wanted)
+    np.testing.assert_allclose(model.transform(rows.astype("float32")), wanted["points"], atol=1e-3)
+    assert_answers(saved_again(model, tmp_path), rows, wanted)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_can_be_reshaped(opened, kind, tmp_path):
+    model, rows, wanted = opened(kind)
     reshaped = model.reshape("sphere" if kind == "sphere" else "square", shape_strength=1)
     points, labels = reshaped.transform(rows), reshaped.predict(rows)
+    assert labels.tolist() == wanted["labels"]
     for label, shape in reshaped.shapes_.items():
         assert shape.contains(points[labels == label]).all()
+    assert (
+        np.mean((reshaped.inverse_transform(points) - rows.to_numpy()) ** 2)
+        < 0.2 * rows.var().mean()
+    )
+    assert_answers(saved_again(reshaped, tmp_path), rows, answers(reshaped, rows))
 
 
-def test_the_current_formats_files_hold_every_kind_of_record():
-    files = (FORMATS / VERSIONS[-1]).glob("*.sharp")
-    headers = "".join(np.load(path)["header"].tobytes().decode() for path in files)
-    assert set(re.findall(r'"record": "(\w+)"', headers)) == set(_RECORDS)
+@pytest.mark.parametrize("kind", ["transport", "noise", "sphere", "variational-reshaped"])
+def test_another_strength_leaves_its_shapes_and_its_layout_alone(opened, kind):
+    model, rows, wanted = opened(kind)
+    back = model.reshape(shape_strength=0.1).reshape(shape_strength=model.shape_strength)
+    np.testing.assert_allclose(back.transform(rows), wanted["points"], atol=1e-5)
+    plain = (
+        it.reshape(shape_strength=0).transform(rows) for it in (model, model.reshape(model.shape))
+    )
+    np.testing.assert_array_equal(*plain)
+
+
+@pytest.mark.parametrize("kind", ["transport", "sphere", "command"])
+@pytest.mark.filterwarnings("ignore:.*training rows are drawn")
+def test_it_can_be_exported(opened, kind, tmp_path):
+    model, rows, wanted = opened(kind)
+    sharp.to_onnx(model, tmp_path / "m.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    unseen = slice(10, None)
+    points = session.run(None, {"X": rows.to_numpy()[unseen]})[0]
+    np.testing.assert_allclose(points, wanted["points"][unseen], atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["transport", "solid"])
+def test_it_can_be_steered_and_refitted(opened, kind):
+    model, rows, wanted = opened(kind)
+    live = sharp.LiveProjection.from_model(model, rows)
+    np.testing.assert_allclose(live.positions, wanted["points"], atol=0.05)
+    assert live.set(weights={"a": 4}).run().at_rest
+    refit = sharp.ShaRP(**model.get_params()).fit(rows, wanted["labels"], init=model)
+    for label, shape in refit.shapes_.items():
+        assert np.linalg.norm(shape.centre - model.shapes_[label].centre) < 0.3
+
+
+def test_a_new_model_is_a_list_of_versioned_operators(fitted, tmp_path):
+    fitted.save(tmp_path / "m")
+    header = json.loads(np.load(tmp_path / "m")["header"].tobytes())
+    steps = dict(header["content"]["pairs"])["model"]["fields"]["forward"]
+    assert {step["op"] for step in steps} <= OPERATORS.keys()
+    assert all(re.fullmatch(r"\w+/\d+", name) for name in OPERATORS)
+    assert steps[0] | {"fields": None} == {
+        "op": "prepare/1",
+        "fields": None,
+        "inputs": ["rows"],
+        "outputs": ["features", "residuals"],
+    }

@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
@@ -71,7 +72,7 @@ def test_a_clusterer_object_is_saved_as_its_description(blobs, tmp_path):
 def test_the_file_is_plain_arrays_with_a_version(saved):
     with np.load(saved, allow_pickle=False) as archive:
         assert all(archive[name].dtype.kind in "biufU" for name in archive)
-        assert json.loads(archive["header"].tobytes())["format_version"] == 1
+        assert json.loads(archive["header"].tobytes())["format_version"] == 2
 
 
 def test_the_file_stops_growing_and_holds_no_training_row(tmp_path):
@@ -84,10 +85,11 @@ def test_the_file_stops_growing_and_holds_no_training_row(tmp_path):
         model.save(tmp_path / "m")
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[1] < 1.05 * sizes[0]
-    encoder = model._projection.encoder
-    bumps = [encoder.classifier.bumps, encoder.landmarks, *encoder.locators.values()]
-    for held in (model._projection.anchors.codes, *(b.origin + b.centres for b in bumps)):
-        assert KDTree(X).query(encoder.decode(held))[0].min() > 1e-3
+    basis, novelty = (model._model.operator(name) for name in ("logits", "novelty"))
+    held = [model._model.seeds.codes, model._model.seeds.inputs]
+    held += [basis.basis.origin + basis.basis.centres, novelty.origin + novelty.landmarks]
+    held += [it.origin + it.prototypes for it in model._model.operator("shaped").operators.values()]
+    assert KDTree(X).query(model._model.preparation.restore(torch.cat(held)))[0].min() > 1e-3
 
 
 @given(at=st.floats(0, 0.999), cut=st.booleans())
@@ -119,8 +121,14 @@ def test_other_files_are_refused_without_running_them(tmp_path):
 
 
 def test_a_newer_format_says_to_upgrade(saved, tmp_path):
-    newer = rewritten(saved, tmp_path / "m", lambda h: h.replace('_version": 1', '_version": 2'))
-    with pytest.raises(ModelFileError, match=r"format version 2.*Upgrade"):
+    newer = rewritten(saved, tmp_path / "m", lambda h: h.replace('_version": 2', '_version": 3'))
+    with pytest.raises(ModelFileError, match=r"format version 3.*Upgrade"):
+        sharp.load(newer)
+
+
+def test_a_newer_operator_says_to_upgrade(saved, tmp_path):
+    newer = rewritten(saved, tmp_path / "m", lambda h: h.replace("blend/1", "blend/2"))
+    with pytest.raises(ModelFileError, match=r"operator 'blend/2'.*Upgrade"):
         sharp.load(newer)
 
 

@@ -1,22 +1,17 @@
 """Shapes are learned, regularizers act, and rows fill what `shapes_` describes."""
 
+from dataclasses import replace
 from itertools import combinations, permutations
 
 import numpy as np
 import pytest
-import torch
 from measures import hull_area, inside_hull, moved
-from scipy.ndimage import gaussian_filter
-from sharp.shaping.moulds import fit_moulds
-from sharp.shaping.shaping import fill
-from sharp.shaping.sketch import sketch_of
+from scipy.spatial import KDTree
 from sklearn.datasets import make_blobs
 
 import sharp
 from sharp import ShaRP
-from sharp.progress import Progress
-from sharp.randomness import seeded
-from sharp.shapes.selection import ShapeChoice
+from sharp.shapes.builtin.triangle import Triangle
 
 SHAPES = ["ellipse", "square", "triangle"]
 
@@ -117,15 +112,32 @@ def test_the_data_decides_an_ellipses_orientation():
     assert spread[0] > 1.15 * spread[1]
 
 
-def test_a_large_cluster_fills_its_shape_without_a_lattice():
-    X = np.random.default_rng(0).normal(size=(50_000, 5))
-    Z = ShaRP("square", random_state=0, max_rows=3000).fit_transform(X)
-    counts = np.histogram2d(*Z.T, bins=70)[0]
-    ripple = (counts - gaussian_filter(counts, 2))[7:-7, 7:-7]
-    inner = counts[7:-7, 7:-7]
+@pytest.mark.parametrize("count", [30, 300, 5000])
+def test_a_cluster_fills_its_square_evenly_and_to_the_corners(count):
+    X, y = make_blobs([count, 1000], 8, random_state=0)
+    model = ShaRP("square", random_state=0)
+    outline = model.fit(X, y).shapes_[0].outline
+    unit = (model.transform(X[y == 0]) - outline.min(0)) / np.ptp(outline, axis=0)
+    spacing = count**-0.5
+    cells = np.histogram2d(*unit.T, bins=round(count**0.5 / 2), range=[(0, 1)] * 2)[0]
     # For points placed at random, the variance of a cell's count equals its mean.
-    assert ripple.var() < 1.5 * inner.mean()
-    assert gaussian_filter(inner, 2).min() > 0.6 * inner.mean()
+    assert cells.var() < 0.6 * cells.mean()
+    assert KDTree(unit).query([(0, 0), (0, 1), (1, 0), (1, 1)])[0].max() < 1.6 * spacing
+    rim = np.minimum(unit, 1 - unit).min(1) < spacing
+    assert rim.mean() < 1.15 * (1 - (1 - 2 * spacing) ** 2)
+    # In a lattice, every point would be equally far from its nearest.
+    gaps = KDTree(unit).query(unit, 2)[0][:, 1]
+    assert gaps.std() > 0.15 * gaps.mean()
+
+
+@pytest.mark.parametrize("columns", [5, 40])
+def test_rows_past_the_sample_fill_the_shape_without_a_pile(columns):
+    X = np.random.default_rng(0).standard_t(5, size=(30_000, columns))
+    Z = ShaRP("square", random_state=0, max_rows=3000).fit_transform(X)
+    unit = (Z - Z.min(0)) / np.ptp(Z, axis=0)
+    cells = np.histogram2d(*unit.T, bins=6)[0] * 36 / len(Z)
+    assert 0.55 < cells.min() < cells.max() < 1.7
+    assert np.mean(np.minimum(unit, 1 - unit).min(1) < 0.01) < 0.06
 
 
 def test_a_shape_per_class(quick, blobs):
@@ -227,39 +239,78 @@ def test_a_solid_layout_goes_onto_the_sphere_but_not_the_reverse(blobs):
         ShaRP("sphere", n_components=3, effort=0.3).fit(X, y).reshape("cube")
 
 
-def shaped_ring_of(count, shape, dims=2, kept=None):
-    """Shapes for the first `count` of five clusters: four around the origin, and one on it."""
-    centres = torch.tensor([[1.0, 0], [0, 1], [-1, 0], [0, -1], [0, 0]]).double() / 2
-    clusters = torch.arange(count).repeat(200)
-    with seeded(count + bool(kept)), torch.no_grad():
-        positions = centres[clusters] + 0.1 * torch.randn(len(clusters), 2)
-        spaces = ShapeChoice(shape, shape, {}, {}, dims).assign(range(count))
-        sketch = sketch_of(clusters, positions)
-        moulds = fit_moulds(sketch, spaces, 0.5, Progress(False), kept)
-        shaping = fill(sketch, moulds, 1.0, Progress(False))
-    shapes = {cluster: mould.shape for cluster, mould in moulds.items()}
-    points = shaping(clusters, positions)
-    assert all(each.contains(points[clusters == c]).all() for c, each in shapes.items())
-    return shapes
+def ring_of(sizes, shape, dims=2, init=None):
+    """Four clusters around the origin, and perhaps a fifth on it."""
+    centres = 20 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1], [0, 0]])[: len(sizes)]
+    X, y = make_blobs(sizes, centers=centres, random_state=0)
+    model = ShaRP(shape, n_components=dims, effort=0.5, random_state=len(sizes) + bool(init))
+    Z = model.fit_transform(X, y, init=init)
+    assert all(each.contains(Z[y == label]).all() for label, each in model.shapes_.items())
+    return model
 
 
 @pytest.mark.parametrize(("shape", "dims"), [("triangle", 2), ("sphere", 3)])
 def test_a_refit_without_changes_moves_no_shape(shape, dims):
-    before = shaped_ring_of(4, shape, dims)
-    kept = {cluster: (old, 1.0) for cluster, old in before.items()}
-    for cluster, after in shaped_ring_of(4, shape, dims, kept).items():
-        np.testing.assert_allclose(after.outline, before[cluster].outline, atol=1e-9)
+    before = ring_of([100] * 4, shape, dims)
+    for label, after in ring_of([100] * 4, shape, dims, before).shapes_.items():
+        np.testing.assert_allclose(after.outline, before.shapes_[label].outline, atol=1e-6)
 
 
 @pytest.mark.parametrize("growth", [0.5, 2])
 def test_kept_shapes_grow_in_place_and_a_new_one_stays_clear(growth):
-    before = shaped_ring_of(4, "square")
-    kept = {cluster: (old, 1.0 if cluster else growth) for cluster, old in before.items()}
-    after = shaped_ring_of(5, "square", kept=kept)
-    assert after[0].area == pytest.approx(growth * before[0].area, rel=1e-4)
-    assert after[4].area == pytest.approx(np.mean([after[c].area for c in range(4)]), rel=0.1)
-    for cluster, old in before.items():
-        np.testing.assert_array_equal(after[cluster].params["scale"], old.params["scale"])
-        assert np.linalg.norm(after[cluster].centre - old.centre) < (0.25 if growth > 1 else 1e-3)
+    before = ring_of([100] * 4, "square")
+    after = ring_of([round(100 * growth), *[100] * 4], "square", init=before).shapes_
+    assert after[0].area == pytest.approx(growth * after[1].area, rel=1e-4)
+    assert after[4].area == pytest.approx(after[1].area, rel=1e-4)
+    for label, old in before.shapes_.items():
+        np.testing.assert_array_equal(after[label].params["scale"], old.params["scale"])
+        assert np.linalg.norm(after[label].centre - old.centre) < 0.1
     for first, second in permutations(after.values(), 2):
         assert not first.contains(second.outline).any()
+
+
+@pytest.mark.parametrize("ratio", [3, 10, 30])
+@pytest.mark.parametrize("shape", ["square", "ellipse", "laplace"])
+def test_only_a_regularizer_holds_the_proportions_back(shape, ratio):
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 2)) * [ratio, 1]
+    free, held = (
+        ShaRP(shape, regularizer_weights=weights, random_state=0).fit(X, [0] * 600, layout=X)
+        for weights in ({"scale": 0}, None)
+    )
+    (ratio_free, ratio_held) = (
+        max(s) / min(s) for s in (learned(it, "scale")[0] for it in (free, held))
+    )
+    assert ratio_free == pytest.approx(ratio, rel=0.15)
+    assert 1.2 < ratio_held < 3
+
+
+@pytest.mark.parametrize("role", ["angle", None])
+def test_a_regularizer_on_its_angle_doesnt_pile_a_fan_up(role):
+    class Leaning(Triangle):
+        def params(self, dims):
+            return [
+                replace(it, role=role) if it.name == "angle" else it for it in super().params(dims)
+            ]
+
+        @sharp.regularizer(1e-4)
+        def angle(self, params):
+            return params["angle"].square().sum(-1)
+
+    X, y = make_blobs(400, 5, centers=8, random_state=0)
+    model = ShaRP(Leaning(translate=False), random_state=0)
+    Z = model.fit_transform(X, y)
+    assert (sum(shape.contains(Z) for shape in model.shapes_.values()) == 1).all()
+
+
+def test_shapes_that_cant_move_apart_are_reported(blobs):
+    with pytest.warns(UserWarning, match="Some shapes overlap"):
+        ShaRP("triangle", frozen_params=["translation", "angle"], random_state=0).fit(*blobs)
+
+
+def test_a_parameters_penalty_is_weighed_by_name(blobs):
+    options = {"method": "variational", "effort": 0.15, "random_state": 0}
+    loose, tight = (
+        ShaRP(regularizer_weights={"centre_penalty": weight}, **options).fit(*blobs)
+        for weight in (0, 5)
+    )
+    assert np.abs(learned(tight, "centre")).mean() < 0.2 * np.abs(learned(loose, "centre")).mean()

@@ -73,7 +73,8 @@ def first_layout(nodes: Nodes) -> Start:
     task, settings, dims = nodes.task, nodes.task.settings, nodes.task.choice.layout_dims
     layout, guide = task.layout, None if task.graph is None else Graph.of_ranks(task.graph)
     if layout is None and guide is None:
-        cost = cost_of(nodes.graph, settings.device)
+        # The outer edges weigh little and cost as much as any, so this first stretch omits them.
+        cost = cost_of(nodes.graph.narrowed(settings.n_neighbors + 1), settings.device)
         with task.seeded():
             return Start(lay_out(nodes.features, cost, dims, settings))
     with task.seeded():
@@ -141,7 +142,9 @@ def skeleton_of(
             edges = graph_within(guide, layout, clusters, task.settings.device)
     noise = noise if noise is not None and (clusters == noise).any() else None
     tightness = tightness_at(task.blend)
-    bare = Skeleton(clusters, layout, partition.counts(), noise, tightness=tightness, given=task.given)
+    bare = Skeleton(
+        clusters, layout, partition.counts(), noise, tightness=tightness, given=task.given
+    )
     return with_edges(bare, edges)
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from sharp.blocks import in_blocks
-from sharp.model.operators.interpolation import rims, robust_mean
+from sharp.model.operators.interpolation import rims
 from sharp.neighbors.distances import as_queries, as_references, least
 
 
@@ -33,7 +34,11 @@ class WaveInterpolation:
             near = least(squares, self.k)
             squares = squares.gather(1, near)
             weights = (1 - squares / rims(squares, queries)).clamp_(1e-3, 1) ** 3
-            mean = robust_mean(self.places, near, weights, self.reach, self.rounds)
+            found, weights = embedding(near, self.places), weights[..., None]
+            mean = (weights * found).sum(1) / weights.sum(1)
+            for _ in range(self.rounds):
+                damped = weights / ((found - mean[:, None]).square().sum(2, True) + self.reach)
+                mean = (damped * found).sum(1) / damped.sum(1)
             return mean + (block @ self.waves).sin() @ self.amplitudes
 
         return in_blocks(locate, rows - self.origin, len(self.prototypes) // 2)

@@ -1,9 +1,8 @@
 """Placing a row among the prototypes that are nearest to it.
 
-    z = Σ_j w_j p_j / Σ_j w_j,    w_j = (1 − q_j) / (q_j + softening)²,    q_j = d_j² / d_last²
-
-The weights fade to 0 at the last neighbour, so z is continuous. They rise steeply near a prototype,
-so a training row lands at the place of its own.
+Each gets the weight (1 − q) / (q + softening)², where q is its squared distance over that of the
+last. So the weights fade to 0 at the last one, which keeps the place continuous, and rise steeply
+near a prototype, so that a training row lands at the place of its own.
 """
 
 from dataclasses import dataclass
@@ -57,23 +56,24 @@ class KnnInterpolation:
 
     Attributes:
         prototypes: Their features, less `origin`.
+        scales: What each one's squared distances are multiplied by, so that hubs draw fewer rows.
         reaches: For each layout, the squared distance in it at which a prototype counts half.
-        rounds: How often the weights are adjusted by that.
     """
 
     origin: Tensor
     prototypes: Tensor
+    scales: Tensor
     index: InvertedFile | None
     k: int
     softening: float
-    rounds: int
+    sharpness: int
     places: list[Tensor]
     reaches: Tensor
 
     def __call__(self, rows: Tensor) -> tuple[Tensor, ...]:
         near, weights = self.neighbourhoods(rows)
         return tuple(
-            robust_mean(places, near, weights, self.reaches[number], self.rounds)
+            modal_mean(places, near, weights, self.reaches[number], self.sharpness)
             for number, places in enumerate(self.places)
         )
 
@@ -87,7 +87,7 @@ class KnnInterpolation:
     @cached_property
     def _references(self) -> Tensor:
         # Each prototype's numbers lie together, so that those of a cell are quick to gather.
-        return as_references(self.prototypes.double()).T.contiguous().T
+        return (as_references(self.prototypes.double()) * self.scales).T.contiguous().T
 
 
 def rims(squares: Tensor, queries: Tensor) -> Tensor:
@@ -95,20 +95,28 @@ def rims(squares: Tensor, queries: Tensor) -> Tensor:
     return 1.001 * squares.amax(1, keepdim=True).abs() + 1e-9 * queries[:, -2:-1] + 1e-30
 
 
-def robust_mean(
-    places: Tensor, near: Tensor, weights: Tensor, reach: Tensor, rounds: int
+def modal_mean(
+    places: Tensor, near: Tensor, weights: Tensor, reach: Tensor, sharpness: int
 ) -> Tensor:
-    """A weighted mean of each row's `near` places, in which those far from the mean count less.
+    """A weighted mean of each row's `near` places, taken where most of the weight lies together.
 
-    A layout has tears, and the plain mean of two sides would lie in neither.
+    A layout has tears, and the plain mean of their sides would lie on neither. In many dimensions
+    nearly every row has some, so plain means would crowd into the middle of the shape.
     """
-    # Rows run along the last axis, where sums over neighbours and coordinates are quickest.
-    found, weights = embedding(near, places).permute(2, 1, 0).contiguous(), weights.T.contiguous()
-    point = (weights * found).sum(1) / weights.sum(0)
-    for _ in range(rounds):
-        damped = weights / (found - point[:, None]).square_().sum(0).add_(reach)
-        point = (damped * found).sum(1) / damped.sum(0)
-    return point.T
+
+    def mean(block: Tensor) -> Tensor:
+        # Rows run along the last axis, where sums over neighbours and coordinates are quickest.
+        found = block.permute(2, 1, 0).contiguous()
+        own, found = found[0], found[1:]
+        apart = (found[:, None] - found[:, :, None]).square_().sum(0)
+        support = (own / apart.add_(reach)).sum(1)
+        backed = own * (support / support.amax(0)) ** sharpness
+        mode = (backed * found).sum(1) / backed.sum(0)
+        damped = own / (found - mode[:, None]).square_().sum(0).add_(reach)
+        return ((damped * found).sum(1) / damped.sum(0)).T
+
+    both = torch.cat([weights[..., None], embedding(near, places)], dim=2)
+    return in_blocks(mean, both, near.shape[1] ** 2 * places.shape[1])
 
 
 def _nearest(queries: Tensor, references: Tensor, count: int) -> tuple[Tensor, Tensor]:
