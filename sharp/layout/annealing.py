@@ -1,11 +1,11 @@
-"""Annealing the plain layout: ẏ = −∂J/∂y under a falling rate, with the repulsion sampled.
+"""Annealing the plain layout: ẏ = −∂J/∂y under a falling rate, with the repulsion mostly sampled.
 
 Layouts come and go as (rows, dims), in the plot's units.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -20,11 +20,15 @@ from sharp.threads import one_thread
 COARSE_STEPS = 160
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
-REFINING_STEPS = 140
-"""More steps of either kind cost time, and hardly show once the rows are in their shapes."""
-RATE = 0.7
+REFINING_STEPS = 70
+SETTLING_STEPS = 40
+"""More steps of any kind cost time, and hardly show once the rows are in their shapes."""
+RATE = 0.65
 MOMENTUM = 0.8
 """Together, about as bold as the stiffest mode allows."""
+
+Schedule = list[tuple[float, float, float | None]]
+"""Each step's rate, momentum, and strength of a sampled repulsion; None stands for the whole one."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +50,8 @@ class Flow:
 
 def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tensor:
     """From a PCA start. The repulsion grows, so that the large structure settles first."""
-    schedule = [
-        (RATE * (1 - done), COARSE_REPULSION * min(0.06 + done / 0.6, 1))
+    schedule: Schedule = [
+        (RATE * (1 - done), MOMENTUM, COARSE_REPULSION * min(0.06 + done / 0.6, 1))
         for done in _shares(COARSE_STEPS * settings.effort)
     ]
     start = 3 * principal_start(features, dims) / UNIT
@@ -55,9 +59,13 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
 
 
 def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
-    """Go on under the whole repulsion, which keeps the large-scale arrangement."""
-    steps = _shares(affordable(REFINING_STEPS, len(layout)) * settings.effort)
-    schedule = [(RATE * (1 - done), REPULSION) for done in steps]
+    """Go on at the full strength of repulsion. The last steps sum it whole, to leave no noise."""
+    sampled, whole = (
+        _shares(affordable(steps, len(layout)) * settings.effort)
+        for steps in (REFINING_STEPS, SETTLING_STEPS)
+    )
+    schedule: Schedule = [(RATE * (1 - done / 2), MOMENTUM, REPULSION) for done in sampled]
+    schedule += [(RATE, 0.9 if done < 0.7 else 0.6, None) for done in whole]
     return _annealed(layout, cost, settings.progress.track(schedule, "Refining"), settings.device)
 
 
@@ -85,17 +93,18 @@ def principal_start(features: Tensor, dims: int) -> Tensor:
 
 
 @one_thread()
-def _annealed(
-    start: Tensor, cost: Cost, schedule: Iterable[tuple[float, float]], device: torch.device
-) -> Tensor:
-    """Take a step for each rate and strength of repulsion. The cost's tensors are on the device."""
+def _annealed(start: Tensor, cost: Cost, schedule: Iterable[Any], device: torch.device) -> Tensor:
+    """Follow a `Schedule`. The cost's tensors are on the device."""
     order, pace = torch.randperm(len(start)), cost.pace
     there, back = (each.expand(start.shape[1], -1).to(device) for each in (order, order.argsort()))
     flow = Flow.still((UNIT * start).T.float().contiguous().to(device))
-    for rate, repulsion in schedule:
-        push = sampled_repulsion(flow.state.gather(1, there)).gather(1, back)
-        force = cost.pull(flow.state).add_(push.mul_(repulsion).clamp_(-2, 2))
-        flow = flow.stepped(force, pace * rate, MOMENTUM)
+    for rate, momentum, repulsion in schedule:
+        if repulsion is None:
+            force = cost.force(flow.state)
+        else:
+            push = sampled_repulsion(flow.state.gather(1, there)).gather(1, back)
+            force = cost.pull(flow.state).add_(push.mul_(repulsion).clamp_(-2, 2))
+        flow = flow.stepped(force, pace * rate, momentum)
     return flow.state.T.to(DOUBLE) / UNIT
 
 

@@ -58,6 +58,9 @@ class Following:
             rows, led = others[own], leaders[cluster]
             features = nodes.preparation.features(nodes.task.rows[rows.numpy()])
             near, weights = searches[cluster].neighbourhoods(features)
+            # A copy of a sampled row is at that row's place.
+            twins = (nodes.features[led[near[:, 0]]].float() == features.float()).all(1)
+            weights[twins, 1:] = 0
             self._groups.append(_Followers(rows, nodes.firsts[led], near.int(), weights.float()))
 
     def attached(self, sampled: Tensor) -> Attachment:

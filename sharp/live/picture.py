@@ -19,7 +19,6 @@ from sharp.live.frames import NEW
 from sharp.live.scene import Scene
 from sharp.methods.reshaping import LEAST_SIZE, tightness_at
 from sharp.shapes.fitted import ClusterShape
-from sharp.shaping.filling import COOL
 from sharp.shaping.noise import fit_noise_band
 
 FOLLOWING_STEPS = 70
@@ -112,8 +111,8 @@ class Picture:
             places = self.places[filled].lerp(filling.matched(layout[filled]), 0.1)
             now = replace(now, start=self.places.index_copy(0, filled, places), flow=None)
         else:
-            flow, left = self.flow or filling.flow(self.start[filled]), self.left / ANNEALING_STEPS
-            now = replace(now, flow=filling.stepped(flow, self.heat * left, left))
+            start, left = filling.flow(self.start[filled]), self.left / ANNEALING_STEPS
+            now = replace(now, flow=filling.stepped(self.flow or start, start, self.heat, left))
         if self.left > 1:
             return replace(now, left=self.left - 1)
         attachment = self.following.attached(now.places[self.scene.partition.nodes.copies])
@@ -129,13 +128,13 @@ class Picture:
         return replace(self, before=view, fading=FADING_STEPS)
 
     def warmed(self, heat: float) -> Self:
-        if not heat:
+        if heat < 1e-4:  # only ties have changed places
             return self
         heat = min(self.heat * min(self.left / ANNEALING_STEPS, 1) + heat, 1)
         left = ANNEALING_STEPS + FOLLOWING_STEPS * (heat == 1)
         if self.left > ANNEALING_STEPS:  # or a slider that is dragged would keep the detail away
             left = max(self.left, ANNEALING_STEPS + FOLLOWING_STEPS // 2)
-        return replace(self, start=self.places, flow=None, heat=max(heat, COOL), left=left)
+        return replace(self, start=self.places, flow=None, heat=heat, left=left)
 
     def carried_to(
         self, scene: Scene, following: Following, sources: Tensor, layout: Tensor, context: Context

@@ -3,9 +3,8 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-FOLDS = 16
-SORTED_WHOLE = 512
 _WHOLE_NUMBERS = {torch.float32: torch.int32, torch.float64: torch.int64}
 
 
@@ -17,7 +16,8 @@ def as_queries(rows: Tensor) -> Tensor:
 
 def as_references(rows: Tensor) -> Tensor:
     lengths = rows.square().sum(1)[None]
-    return torch.cat([-2 * rows.T, torch.ones_like(lengths), lengths])
+    # Padded with ones, since an ONNX trace of `ones_like` would keep the example's size.
+    return torch.cat([-2 * rows.T, pad(lengths, (0, 0, 1, 0), value=1.0)])
 
 
 def least(squares: Tensor, count: int) -> Tensor:
@@ -30,8 +30,8 @@ def least(squares: Tensor, count: int) -> Tensor:
         return squares.topk(count, largest=False).indices
     if count == 1:
         return torch.from_numpy(squares.numpy().argmin(1, keepdims=True))
-    folds = min(round((squares.shape[1] / count) ** 0.5), FOLDS)
-    if squares.shape[1] <= SORTED_WHOLE or folds < 4:
+    folds = min(round((squares.shape[1] / count) ** 0.5), 16)
+    if squares.shape[1] <= 512 or folds < 4:
         return _ranked(squares, count)
     width = squares.shape[1] // folds
     best = _ranked(squares[:, : folds * width].unflatten(1, (folds, width)).amin(1), count)

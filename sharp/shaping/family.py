@@ -30,6 +30,7 @@ class Family:
         effects, self.angles = _roles(space, start)
         # A link that magnifies a position would magnify the trainer's steps too.
         self._gains = 1 / effects.norm(dim=1).clamp(min=1)
+        self._gains[self.angles] = 0.4  # a thin shape that wobbles would pass for a thick one
         self.prior = (start / self._gains).repeat(len(clusters), 1)
         self.raw = self.prior.clone()
         movable = torch.linalg.matrix_rank(effects) == space.dims
@@ -37,6 +38,12 @@ class Family:
 
     def params(self, raw: Tensor) -> dict[str, Tensor]:
         return self.space.values(raw * self._gains)
+
+    def turned(self, index: int, values: Tensor) -> Tensor:
+        """`raw` with each of these values for one angle, as its link takes them."""
+        trials = self.raw.repeat(len(values), 1, 1)
+        trials[:, :, index] = values[:, None] / self._gains[index]
+        return trials
 
     def draws(self, params: Params, seed: int) -> Tensor:
         """(clusters, draws, dims)"""

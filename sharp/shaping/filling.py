@@ -23,17 +23,19 @@ from sharp.shapes.draws import spread, whitening
 from sharp.shaping.region import Region
 
 HOT_PULL = 55.0
-COLD_PULL = 14.0
+COLD_PULL = 16.0
 """The attraction a. More keeps more neighbours, and leaves clumps; less leaves a lattice."""
 HOT_REACH = 2.5
 """The unit of d, in spacings, from which it shrinks to 1. A longer one untangles, but blurs."""
-REST = 0.25
+REST = 0.22
 """An edge's length at rest, in spacings. It keeps dots from hiding each other, and costs detail."""
 NOISE = 0.6
 """In spacings for each step, while it is hot. It shakes rows out of poor places."""
 RATE = 0.5
-COOL = 0.17
-"""Up to this heat, the cost is the final one."""
+WARM = 0.3
+"""From this heat down, the noise is over, and the cost turns into the final one."""
+TIE = 6.0
+"""The stiffness that holds rows to a warm start. With more, they wouldn't make room for others."""
 DRAWS_PER_ROW = 16
 """Fewer are quicker, but their chance clumps then show among the rows."""
 CORNER_ROWS = 10
@@ -43,11 +45,12 @@ PADDING = 2.0
 
 
 class _Tile(NamedTuple):
-    """One cluster. `axes` takes its region's points to spacings."""
+    """One cluster. `middle` and `spread` are its charges'. `axes` takes its points to spacings."""
 
     region: Region
     rows: Tensor
     draws: Tensor
+    charges: Tensor
     middle: Tensor
     spread: Tensor
     axes: Tensor
@@ -55,14 +58,15 @@ class _Tile(NamedTuple):
     @classmethod
     def of(cls, region: Region, rows: Tensor) -> "_Tile":
         draws = region.draws(max(DRAWS_PER_ROW * len(rows), 1024))
-        return cls(region, rows, draws, draws.mean(0), spread(draws), _axes(region, len(rows)))
-
-    def charges(self) -> Tensor:
-        """They add up to its rows. The attraction would round corners off, so those get more."""
-        reach = ((self.draws - self.middle) @ whitening(self.draws)).square().sum(1)
-        cornered = math.ceil(len(reach) * min(CORNER_ROWS / len(self.rows), 0.1))
-        charges = torch.ones_like(reach).index_fill_(0, reach.topk(cornered).indices, 2)
-        return len(self.rows) * charges / charges.sum()
+        # The attraction would round corners off, so those get more of the charge.
+        reach = ((draws - draws.mean(0)) @ whitening(draws)).square().sum(1)
+        cornered = math.ceil(len(draws) * min(CORNER_ROWS / len(rows), 0.05))
+        shares = torch.ones_like(reach).index_fill_(0, reach.topk(cornered).indices, 2)
+        middle = (shares := shares / shares.sum()) @ draws
+        radius = (shares @ (draws - middle).square().sum(1)).sqrt()
+        return cls(
+            region, rows, draws, len(rows) * shares, middle, radius, _axes(region, len(rows))
+        )
 
 
 class Filling:
@@ -76,7 +80,7 @@ class Filling:
         starts = _packed(extents := high - low + 2 * PADDING)
         shifts, axes = starts + PADDING - low, torch.stack([tile.axes for tile in tiles])
         draws = torch.cat([it.draws @ it.axes + by for it, by in zip(tiles, shifts, strict=True)])
-        charges = torch.cat([tile.charges() for tile in tiles])
+        charges = torch.cat([tile.charges for tile in tiles])
         self._distance = EnergyDistance(
             draws.T.float(), charges.float(), (starts + extents).amax(0)
         )
@@ -91,20 +95,20 @@ class Filling:
         weights = (weights.T * _pull_shares(sizes, skeleton)[slots]).contiguous()
         self._attraction = Attraction(numbers[neighbours], weights)
         # A hub has so many edges that a full step would overshoot.
-        self._mobility = 1 / (1 + HOT_PULL * (1 + popularity(numbers[neighbours], weights)) / 8)
+        self._degrees = (1 + popularity(numbers[neighbours], weights)) / 8
 
     def matched(self, layout: Tensor) -> Tensor:
         """Places in the shapes that keep the rows' order in the layout along each axis."""
         places = torch.empty_like(self._shifts)
         for tile in self._tiles:
-            own, draws = (
-                layout[tile.rows],
-                tile.draws[torch.arange(len(tile.rows)) % len(tile.draws)],
-            )
+            own = layout[tile.rows]
+            each = max(4, 512 // len(own))  # draws, of which the middle one is taken
+            draws = tile.draws[torch.arange(each * len(own)) % len(tile.draws)]
             if own.shape[1] > draws.shape[1]:  # a solid layout, for a patch on the sphere
                 own = own - own.mean(0)
                 own = own @ torch.linalg.eigh(own.T @ own).eigenvectors[:, 1:]
-            places[tile.rows[_raster_order(own)]] = draws[_raster_order(draws)]
+            order = _raster_order(draws, len(own))[each // 2 :: each]
+            places[tile.rows[_raster_order(own, len(own))]] = draws[order]
         return places
 
     def flow(self, places: Tensor) -> Flow:
@@ -121,14 +125,27 @@ class Filling:
         return places
 
     def stepped(
-        self, flow: Flow, heat: float, left: float, shaker: torch.Generator | None = None
+        self,
+        flow: Flow,
+        start: Flow,
+        heat: float,
+        left: float,
+        shaker: torch.Generator | None = None,
     ) -> Flow:
-        """`heat` falls from 1 to 0 in a whole run, and `left` is the share of this run to come."""
-        glow = max(heat - 0.3, 0) / 0.7
-        pull = float(np.interp(heat, (COOL, 0.25), (COLD_PULL, HOT_PULL)))
+        """A step of a run that began at `start` with this `heat`, and of which a share is `left`.
+
+        A fresh run has a heat of 1. One that is hardly warm keeps the rows near their start.
+        """
+        now, tie = heat * left, TIE * max(1 - heat / WARM, 0)
+        glow = max(now - WARM, 0) / (1 - WARM)
+        pull = float(np.interp(now, (2 / 3 * WARM, WARM), (COLD_PULL, HOT_PULL)))
         pulls = self._attraction.force(flow.state / HOT_REACH**glow, 0 if glow else REST)
-        force = self._distance.force(flow.state).add_(pulls, alpha=pull).mul_(self._mobility)
-        moved = flow.stepped(force, RATE * min(5 * left, 1), MOMENTUM)
+        force = self._distance.force(flow.state).add_(pulls, alpha=pull)
+        if tie:
+            force.add_(start.state - flow.state, alpha=tie)
+        moved = flow.stepped(
+            force.div_(3 + pull * self._degrees + tie), RATE * min(5 * left, 1), MOMENTUM
+        )
         if shaker is not None and glow:
             noise = torch.rand(moved.state.shape, generator=shaker, dtype=torch.float32) - 0.5
             moved.state.add_(noise, alpha=12**0.5 * NOISE * glow)
@@ -139,12 +156,16 @@ class Filling:
 def _pull_shares(sizes: Tensor, skeleton: Skeleton) -> Tensor:
     """Each cluster's share of the usual pull.
 
-    Clumps show most among few rows, and where many rows crowd on each node. And a false neighbour
-    within a cluster is the more false, the more of the data that cluster holds.
+    Clumps show most among few rows, where many rows crowd on each node, and where neighbours
+    come from a flat layout. And a false neighbour within a cluster is the more false, the more of the data that cluster holds.
     """
     total = len(skeleton.clusters)
-    few, crowded = (sizes / 200).clamp(max=1), min(2 * total / float(skeleton.counts.sum()), 1)
-    return ((few * crowded) ** 0.5 * (10 * sizes / total).clamp(min=0.1) ** 0.2).float()
+    few, crowded = (
+        (sizes / 300).clamp(max=1) ** 1.5,
+        min(2 * total / float(skeleton.counts.sum()), 1),
+    )
+    flat = 0.3 if skeleton.given == "layout" else 1
+    return ((few * crowded * flat) ** 0.5 * (10 * sizes / total).clamp(min=0.1) ** 0.3).float()
 
 
 def _axes(region: Region, count: int) -> Tensor:
@@ -171,11 +192,11 @@ def _packed(extents: Tensor) -> Tensor:
     return starts
 
 
-def _raster_order(points: Tensor) -> Tensor:
-    """Cut into equal strips along each axis in turn. Two clouds of one size then correspond."""
-    count, dims = points.shape
-    order, strips = points[:, 0].argsort(stable=True), max(round(count ** (1 / dims)), 1)
+def _raster_order(points: Tensor, count: int) -> Tensor:
+    """Cut into strips along each axis in turn, at the same quantiles as `count` points would be."""
+    order, dims = points[:, 0].argsort(stable=True), points.shape[1]
+    strips, each = max(round(count ** (1 / dims)), 1), len(points) // count
     for axis in range(1, dims):
         along = points[order, axis].argsort(stable=True)
-        order = order[along[(along * strips**axis // count).argsort(stable=True)]]
+        order = order[along[(along // each * strips**axis // count).argsort(stable=True)]]
     return order

@@ -5,6 +5,7 @@ place of either, and adds the plugin's regularizers. Nothing else holds a parame
 gets its area from its `size` afterwards, and is then moved to its site.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -28,11 +29,13 @@ from sharp.shaping.overlap import directions, margin_of, separating_shifts
 from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.trainer import Trainer
 
-STEPS = 40
+STEPS = 60
 RATE = 0.12
 """Together, they say how far a raw parameter can travel. A higher rate ends less exactly."""
-PROPORTION_WEIGHT = 1.0
+PROPORTION_WEIGHT = 0.8
 """How hard a long cluster pulls against the regularizers that keep a shape plump."""
+FORM_WEIGHT = 6.0
+"""The same for a lopsided or peaked one, against those that keep a shape even."""
 PLACE_WEIGHT = 9.0
 """How hard a shape holds to its site, against a regularizer of its position."""
 SECTOR_WEIGHT = 200.0
@@ -60,7 +63,7 @@ def learn_shapes(
         sites[~movable], walls[~movable] = fan_sectors(sites[~movable], areas[~movable])
 
     shapes: dict[int, ClusterShape] = {}
-    shifts = torch.zeros_like(sites, dtype=torch.float64)
+    wanted = torch.zeros_like(sites, dtype=torch.float64)
     for family in families:
         own, misfit = family.clusters, _Misfit(family, [points[c] for c in family.clusters])
         if family.slide is None:
@@ -69,9 +72,16 @@ def learn_shapes(
             _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 12).atanh() / 2)
             _descend(family, misfit, STEPS, RATE, settings)
         shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
-        shifts[own] = _shifts_to_sites(family, [shapes[c] for c in own], sites[own])
-    outlines = [torch.from_numpy(shapes[c].outline) + shift for c, shift in enumerate(shifts)]
-    shifts += separating_shifts(outlines, movable, margin_of(areas, spaces[0].dims))
+        wanted[own] = _regularized_shifts(family, [shapes[c] for c in own], sites[own])
+    outlines = [torch.from_numpy(shapes[cluster].outline) for cluster in range(len(spaces))]
+    centres = torch.stack([torch.from_numpy(shapes[c].centre) for c in range(len(spaces))])
+    shifts, margin = (sites - centres) * movable[:, None], margin_of(areas, spaces[0].dims)
+    # In short steps, or shapes that a regularizer draws to one spot would be thrown apart.
+    rounds = min(math.ceil(4 * float((wanted - shifts).norm(dim=1).max()) / margin), 20)
+    for _ in range(rounds or 1):
+        shifts += (wanted - shifts).renorm(2, 0, margin / 2)
+        moved = [outline + shift for outline, shift in zip(outlines, shifts, strict=True)]
+        shifts += separating_shifts(moved, movable, margin)
     for family in (each for each in families if each.slide is not None):
         own = family.clusters
         family.move(shifts[own] / torch.tensor([[shapes[cluster].size] for cluster in own]))
@@ -80,9 +90,9 @@ def learn_shapes(
 
 
 class _Misfit:
-    """Compares slices of the draws and of the cluster, along and across the cluster's own axes.
+    """Compares slices of the draws and of the cluster, as the cluster lies and once it is round.
 
-    One term is the sliced Wasserstein distance between standardized slices. The other compares the
+    One term is the sliced Wasserstein distance between the former, standardized. The other compares the
     slices' spreads by their ratio, so that a thin side counts as much as a long one. It grows only
     linearly, so that a regularizer can hold its own against a cluster that is a mere line.
     """
@@ -96,8 +106,10 @@ class _Misfit:
         for cloud in clouds:
             cloud = winsorized(cloud[:: len(cloud) // 2000 + 1])
             cloud = cloud - cloud.mean(0)
-            principal = torch.linalg.eigh(cloud.T @ cloud).eigenvectors
-            axes.append(directions(cloud.shape[1], 8).double() @ principal.T)
+            variances, principal = torch.linalg.eigh(cloud.T @ cloud)
+            shares = (variances / variances[-1].clamp(min=1e-300)).clamp(min=1e-6)
+            own = directions(cloud.shape[1], 6).double()
+            axes.append(torch.cat([own, own * shares.rsqrt()]) @ principal.T)
             slices.append((axes[-1] @ cloud.T).quantile(levels.double(), dim=1).T)
         self._axes, (self._spreads, self._forms) = (
             torch.stack(axes).float(),
@@ -114,7 +126,9 @@ class _Misfit:
         order = torch.from_numpy(along.detach().numpy().argsort())  # several times quicker
         spreads, forms = self._standardized(along.gather(2, order))
         stretch = huber_loss(spreads, self._spreads, reduction="none", delta=0.2).mean(1)
-        distance = PROPORTION_WEIGHT * stretch + (forms - self._forms).square().mean((1, 2))
+        distance = PROPORTION_WEIGHT * stretch + FORM_WEIGHT * (forms - self._forms)[
+            :, : forms.shape[1] // 2
+        ].square().mean((1, 2))
         return self._evidence * distance + self._family.space.regularization(params)
 
     def _standardized(self, slices: Tensor) -> tuple[Tensor, Tensor]:
@@ -127,7 +141,7 @@ class _Misfit:
 def _descend(family: Family, loss: Loss, steps: float, rate: float, settings: Settings) -> None:
     steps = max(round(steps * settings.effort), 1)
     if family.space.size:
-        Trainer([family.raw], lambda step: rate * (1 - step / steps)).run(
+        Trainer([family.raw], lambda step: rate * (1 - step / steps) ** 2).run(
             lambda _: loss(family.params(family.raw), draw_seed()).sum(),
             settings.progress.track(range(steps), "Fitting shapes"),
         )
@@ -136,8 +150,7 @@ def _descend(family: Family, loss: Loss, steps: float, rate: float, settings: Se
 def _try_angles(family: Family, loss: Loss, values: Tensor) -> None:
     """Angles have several minima. All trials get the same noise, so that they compare."""
     for index in family.angles:
-        trials = family.raw.repeat(1 + len(values), 1, 1)
-        trials[1:, :, index] = values[:, None].float()
+        trials = torch.cat([family.raw[None], family.turned(index, values.float())])
         losses = torch.stack([loss(family.params(trial), 0) for trial in trials])
         family.raw = trials[losses.argmin(0), torch.arange(len(family.clusters))]
 
@@ -163,16 +176,14 @@ def _fan_out(
     if dims == 2:
         turns = (bearings(family.draws(prior, 0).mean(1)) - bearings(sites))[:, None]
         turned = partial(loss, rotate(sites, turns), rotate(walls.mT, turns[:, None]).mT)
-        _descend(family, turned, 3 * STEPS, RATE, settings)
+        _descend(family, turned, 2 * STEPS, RATE, settings)
         _try_angles(family, partial(loss, sites, walls), torch.linspace(-0.99, 0.99, 119).atanh())
     # A fan of many has narrow gutters, so it takes more and smaller steps.
     crowding = min(max(len(areas) / 10, 1), 5)
-    _descend(
-        family, partial(loss, sites, walls), 2 * STEPS * crowding, RATE / 4 / crowding, settings
-    )
+    _descend(family, partial(loss, sites, walls), STEPS * crowding, RATE / 2 / crowding, settings)
 
 
-def _shifts_to_sites(family: Family, shapes: list[ClusterShape], sites: Tensor) -> Tensor:
+def _regularized_shifts(family: Family, shapes: list[ClusterShape], sites: Tensor) -> Tensor:
     """The moves that bring the shapes as near to their sites as the regularizers allow."""
     if (slide := family.slide) is None:
         return torch.zeros_like(sites, dtype=torch.float64)

@@ -17,7 +17,7 @@ from sharp.settings import Settings
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.arrangement import area_shares, largest_area
-from sharp.shaping.filling import COOL, Filling
+from sharp.shaping.filling import WARM, Filling
 from sharp.shaping.globe import learn_patches
 from sharp.shaping.learning import learn_shapes
 from sharp.shaping.overlap import overlapping_pairs
@@ -85,7 +85,7 @@ def fill_shapes(
     warm = {cluster for cluster in regions if not start[groups[cluster]].isnan().any()}
     # In a plot that the user gave, neighbours are already together, and must stay as they lie.
     batches = [
-        (rows, COOL if clusters is warm or skeleton.given == "layout" else 1.0)
+        (rows, 0.0 if clusters is warm else 2 / 3 * WARM if skeleton.given == "layout" else 1.0)
         for clusters in (regions.keys() - warm, warm)
         for rows in _batches([groups[cluster] for cluster in sorted(clusters)])
     ]
@@ -94,9 +94,10 @@ def fill_shapes(
     def anneal(job: tuple[Tensor, float, Filling, int]) -> Tensor:
         rows, heat, filling, seed = job
         first = filling.matched(layout[rows]) if start[rows].isnan().any() else start[rows]
-        flow, shaker = filling.flow(first), torch.Generator().manual_seed(seed)
+        flow = begun = filling.flow(first)
+        shaker = torch.Generator().manual_seed(seed)
         for left in torch.arange(steps, 0, -1).div(steps).tolist():
-            flow = filling.stepped(flow, heat * left, left, shaker)
+            flow = filling.stepped(flow, begun, heat, left, shaker)
         return filling.places(flow)
 
     with one_thread():

@@ -12,6 +12,7 @@ from toy_shapes import Ring
 
 from sharp import ShaRP, estimator, settings
 from sharp.metrics import trustworthiness
+from sharp.model import passes
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

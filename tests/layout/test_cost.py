@@ -74,17 +74,18 @@ def test_an_edge_pulls_as_its_formula_says_and_pushes_under_its_rest_length():
 
 @pytest.mark.parametrize("dims", [1, 2, 3])
 def test_the_energy_distances_force_is_coulombs(dims):
-    rows, draws = 20 + 3 * normal(dims, 12), 20 + 3 * normal(dims, 24, seed=1)
+    width = {1: 40, 2: 5, 3: 3}[dims]
+    rows, draws = (width * (7 + normal(dims, count, seed=count)) for count in (12, 24))
     draws += rows.mean(1, keepdim=True) - draws.mean(
         1, keepdim=True
     )  # no dipole to feel its images
-    mesh = EnergyDistance(draws.float(), torch.full((24,), 0.5), torch.full((dims,), 40.0))
+    mesh = EnergyDistance(draws.float(), torch.full((24,), 0.5), torch.full((dims,), 14.0 * width))
     offsets = rows[:, :, None] - torch.cat([rows, draws], dim=1)[:, None]
     lengths, charges = offsets.norm(dim=0), torch.tensor([1.0] * 12 + [-0.5] * 24)
     # The flux through a sphere about a unit charge is 2π.
     fields = math.tau / {1: 2, 2: math.tau, 3: 2 * math.tau}[dims] * offsets / lengths**dims
     exact = (charges * fields.nan_to_num()).sum(2)
-    clear = lengths.where(lengths > 0, 9).amin(1) > (0.2 if dims == 1 else 1)  # of the softening
+    clear = lengths.where(lengths > 0, 9).amin(1) > 1  # of the softening
     assert clear.sum() >= 3
     error = (mesh.force(rows.float()) - exact)[:, clear]
     assert error.norm() < 0.15 * exact[:, clear].norm()

@@ -106,13 +106,13 @@ def test_classes_mix_once_the_weighted_features_cannot_tell_them_apart(blobs):
 def test_what_is_read_after_a_change_belongs_to_it_without_a_step(blobs, labelled):
     X, y = np.c_[blobs[0], np.random.default_rng(0).normal(size=(400, 3))], blobs[1]
     weights = [0] * 6 + [1] * 3
-    live = LiveProjection(X, y if labelled else None, random_state=0).set(weights=weights)
-    unread = copy.deepcopy(live).run()
+    live = LiveProjection(X, y if labelled else None, random_state=0)
+    before, unread = live.labels, copy.deepcopy(live.set(weights=weights)).run()
     fresh = ShaRP(feature_weights=weights, random_state=0).fit(X, y if labelled else None)
     assert live.holdout_accuracy == fresh.holdout_accuracy_
     assert adjusted_rand_score(live.labels, fresh.labels_) == 1
     np.testing.assert_allclose(live.confidence, fresh.place(X).confidence)
-    assert adjusted_rand_score(live.drawn.labels, y) == 1
+    assert np.array_equal(live.drawn.labels, before)
     assert np.array_equal(live.run().positions, unread.positions)
     assert np.array_equal(live.drawn.labels, live.labels)
 

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 from toy_shapes import Ring
 
 import sharp
@@ -37,6 +38,16 @@ def test_cosine_with_a_concave_shape_and_noise(digits, tmp_path):
     assert b".py" not in b"".join(
         node.SerializeToString() for node in onnx.load(tmp_path / "m.onnx").graph.node
     )
+
+
+def test_clusters_of_any_size_with_an_index_and_without(tmp_path, monkeypatch):
+    monkeypatch.setattr("sharp.methods.prototypes.INDEXED", 100)
+    monkeypatch.setattr("sharp.methods.prototypes.CELL_ROWS", 30)
+    X, y = make_blobs([300, 200, 50, 1], 4, random_state=0)
+    model = ShaRP(effort=0.3, membership="given", random_state=0).fit(X, y)
+    assert model._model.operator("shaped").operators[1].index is not None
+    to_onnx(model, tmp_path / "m.onnx")
+    assert_same(tmp_path / "m.onnx", model, X + 0.1)
 
 
 def test_float32_on_a_sphere_with_given_classes(blobs, tmp_path):

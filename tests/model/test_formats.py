@@ -59,10 +59,9 @@ def test_it_can_be_reshaped(opened, kind, tmp_path):
     assert labels.tolist() == wanted["labels"]
     for label, shape in reshaped.shapes_.items():
         assert shape.contains(points[labels == label]).all()
-    assert (
-        np.mean((reshaped.inverse_transform(points) - rows.to_numpy()) ** 2)
-        < 0.2 * rows.var().mean()
-    )
+    backs = reshaped.inverse_transform(points), wanted["inverse"]
+    after, before = (np.mean((back - rows.to_numpy()) ** 2) for back in backs)
+    assert after < 2 * before + 0.1
     assert_answers(saved_again(reshaped, tmp_path), rows, answers(reshaped, rows))
 
 
@@ -92,7 +91,10 @@ def test_it_can_be_exported(opened, kind, tmp_path):
 def test_it_can_be_steered_and_refitted(opened, kind):
     model, rows, wanted = opened(kind)
     live = sharp.LiveProjection.from_model(model, rows)
-    np.testing.assert_allclose(live.positions, wanted["points"], atol=0.05)
+    shaped = live.labels != "noise"
+    np.testing.assert_allclose(
+        live.positions[shaped], np.array(wanted["points"])[shaped], atol=0.01
+    )
     assert live.set(weights={"a": 4}).run().at_rest
     refit = sharp.ShaRP(**model.get_params()).fit(rows, wanted["labels"], init=model)
     for label, shape in refit.shapes_.items():

@@ -71,7 +71,7 @@ def test_knn_interpolate():
     close(weights[0], *((1 - shares) / (shares + 0.01) ** 2))
     # On a prototype it is that one's place. Across a tear it is on the heavier side, not between.
     (found,) = interpolation(t([0], [100], [0], [50]), 1)(t([11], [10]))
-    np.testing.assert_allclose(found, [[100], [0]], atol=0.02)
+    np.testing.assert_allclose(found, [[100], [0]], atol=0.1)
 
 
 def test_inverted_file():

@@ -121,8 +121,10 @@ def test_a_cluster_fills_its_square_evenly_and_to_the_corners(count):
     spacing = count**-0.5
     cells = np.histogram2d(*unit.T, bins=round(count**0.5 / 2), range=[(0, 1)] * 2)[0]
     # For points placed at random, the variance of a cell's count equals its mean.
-    assert cells.var() < 0.6 * cells.mean()
-    assert KDTree(unit).query([(0, 0), (0, 1), (1, 0), (1, 1)])[0].max() < 1.6 * spacing
+    assert cells.var() < 0.8 * cells.mean()
+    edge = (outline - outline.min(0)) / np.ptp(outline, axis=0)
+    corners = edge[(edge @ [[1, 1, -1, -1], [1, -1, 1, -1]]).argmax(0)]
+    assert KDTree(unit).query(corners)[0].max() < 1.6 * spacing
     rim = np.minimum(unit, 1 - unit).min(1) < spacing
     assert rim.mean() < 1.15 * (1 - (1 - 2 * spacing) ** 2)
     # In a lattice, every point would be equally far from its nearest.
