@@ -93,7 +93,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         How many principal components wide data is reduced to; None keeps every column.
     class_blend : "auto" or float
         How much labels pull on the layout: at 0 they only group the rows, and at 1 each class
-        is a point.
+        is a point. "auto" is 0.5 for labels, and 0 for clusters that were found.
     unlabeled : optional
         A label that means "unknown", as None and NaN always do.
     noise_label : optional

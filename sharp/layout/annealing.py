@@ -28,7 +28,7 @@ MOMENTUM = 0.8
 """Together, about as bold as the stiffest mode allows."""
 
 Schedule = list[tuple[float, float, float | None]]
-"""Each step's rate, momentum, and strength of a sampled repulsion; None stands for the whole one."""
+"""Each step's rate, momentum, and strength of a sampled repulsion, or None for the whole one."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class Memory:
     Attributes:
         places: Where each row is tethered, if it is.
         change: The share of change in the data since then.
-        balance: For a layout that the user gave, the force on each row that makes it an equilibrium.
+        balance: For a given layout, the force on each row that makes it an equilibrium.
     """
 
     places: Tensor | None = None
@@ -40,7 +40,7 @@ class Memory:
         return Tethers(UNIT * by_node(self.places).T.contiguous(), self.strength, balance)
 
     def pinned(self) -> Self:
-        """Pins cut the tethers, but for a given layout's, or moving one row would rearrange them all."""
+        """Pins cut the tethers. A given layout's stay, or moving one row would rearrange all."""
         return type(self)() if self.balance is None else self
 
     def after(

@@ -25,9 +25,9 @@ FOLLOWING_STEPS = 70
 ANNEALING_STEPS = 120
 """Together, about as many as the plain layout takes to come to rest."""
 FADING_STEPS = 24
-"""Rows glide to another shape in this many. More are easier to follow, and hide the truth longer."""
+"""Rows glide to another shape in this many. More are easier to follow, and lag longer."""
 UPHEAVAL = 0.4
-"""The share of changed edges from which the shapes are filled afresh. Less would stir more often."""
+"""The share of changed edges from which the shapes are filled afresh. Less would stir often."""
 
 
 class View(NamedTuple):
@@ -139,7 +139,7 @@ class Picture:
     def carried_to(
         self, scene: Scene, following: Following, sources: Tensor, layout: Tensor, context: Context
     ) -> tuple[Self, float]:
-        """In another scene, whose nodes were these `sources`; and the heat that the change asks for.
+        """In another scene, whose nodes were these `sources`; and the heat that the change needs.
 
         A node that is new to its shape starts beside a neighbour that isn't.
         """

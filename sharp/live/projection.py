@@ -101,7 +101,7 @@ class LiveProjection(Readout):
     ) -> Self:
         """Start at rest in a fitted model's picture of X. Without `y`, its predictions serve.
 
-        If it came from a given graph or layout, tethers hold it until the metric or the data changes
+        If it came from a given graph or layout, tethers hold it until the metric or data changes
         by more than a nudge.
         """
         live = cls.__new__(cls)

@@ -85,7 +85,7 @@ class Readout:
     def drawn(self) -> Clusters:
         """The clusters that `positions` shows. After a change, they catch up within 40 steps.
 
-        Reading this never waits for a classifier, as reading `labels` may, so it suits an animation.
+        Unlike `labels`, this never waits for a classifier, so it suits an animation.
         """
         return self._clusters(self._now.membership)
 

@@ -25,7 +25,7 @@ from sharp.shaping.stages import fill_shapes
 from sharp.threads import one_thread
 
 QUIET_STEPS = 40
-"""The picture takes up new clusters once the context has held still this long, or the layout has."""
+"""The picture takes up new clusters once the context or the layout has held still this long."""
 STALE_STEPS = 240
 """Or after this long in any case, for a context that never holds still."""
 

@@ -58,7 +58,10 @@ def arrange(
         jitter = 1e-3 * torch.randn(start.shape).numpy()
         sites, least = stress.descended(first / max(np.abs(first).max(), 1e-300) + jitter)
         if not warm and len(shares) > dims + 1:
-            other, its_own = stress.descended(stress.classical(dims) + jitter)
+            # Few shapes have few ways round each other, and are quick to try.
+            tries = [torch.randn(start.shape).numpy() / 2 for _ in range(4 * (len(shares) <= 16))]
+            ends = [stress.descended(it) for it in (stress.classical(dims) + jitter, *tries)]
+            other, its_own = min(ends, key=lambda end: end[1])
             # The plain layout knows which clusters touch, so it gives way only to a clear gain.
             sites = other if its_own < 0.9 * least else sites
 

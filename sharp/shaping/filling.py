@@ -85,14 +85,14 @@ class Filling:
             draws.T.float(), charges.float(), (starts + extents).amax(0)
         )
 
-        _, slots, sizes = clusters.unique(return_inverse=True, return_counts=True)
+        slots = clusters.unique(return_inverse=True)[1]
         self._axes, self._inverses, self._shifts = axes[slots], axes.inverse()[slots], shifts[slots]
         self._box = [it[slots].T.float().contiguous() for it in (starts, starts + extents)]
         neighbours, weights = (each[nodes] for each in skeleton.edges)
         numbers = torch.empty_like(skeleton.clusters).index_copy_(
             0, nodes, torch.arange(len(nodes))
         )
-        weights = (weights.T * _pull_shares(sizes, skeleton)[slots]).contiguous()
+        weights = (weights.T * _pull_shares(tiles, skeleton)[slots]).contiguous()
         self._attraction = Attraction(numbers[neighbours], weights)
         # A hub has so many edges that a full step would overshoot.
         self._degrees = (1 + popularity(numbers[neighbours], weights)) / 8
@@ -153,19 +153,20 @@ class Filling:
         return moved
 
 
-def _pull_shares(sizes: Tensor, skeleton: Skeleton) -> Tensor:
+def _pull_shares(tiles: list[_Tile], skeleton: Skeleton) -> Tensor:
     """Each cluster's share of the usual pull.
 
-    Clumps show most among few rows, where many rows crowd on each node, and where neighbours
-    come from a flat layout. And a false neighbour within a cluster is the more false, the more of the data that cluster holds.
+    Clumps show most among few rows, where many rows crowd on each node, in a shape's thin tails,
+    and where neighbours come from a flat layout. And a false neighbour within a cluster is the
+    more false, the more of the data that cluster holds.
     """
-    total = len(skeleton.clusters)
-    few, crowded = (
-        (sizes / 300).clamp(max=1) ** 1.5,
-        min(2 * total / float(skeleton.counts.sum()), 1),
-    )
+    sizes, total = torch.tensor([len(tile.rows) for tile in tiles]), len(skeleton.clusters)
+    few = (sizes / 300).clamp(max=1) ** 1.5
+    crowded = min(2 * total / float(skeleton.counts.sum()), 1)
+    tailed = torch.tensor([0.56 if tile.region.tailed else 1 for tile in tiles])
     flat = 0.3 if skeleton.given == "layout" else 1
-    return ((few * crowded * flat) ** 0.5 * (10 * sizes / total).clamp(min=0.1) ** 0.3).float()
+    spared = (few * crowded * tailed * flat) ** 0.5
+    return (spared * (10 * sizes / total).clamp(min=0.1) ** 0.3).float()
 
 
 def _axes(region: Region, count: int) -> Tensor:

@@ -20,6 +20,7 @@ from sharp.data.outliers import winsorized
 from sharp.randomness import draw_seed
 from sharp.settings import Settings
 from sharp.shapes.contract import Params
+from sharp.shapes.draws import spread
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.geometry import rotate
 from sharp.shapes.parameters import ParameterSpace
@@ -90,11 +91,11 @@ def learn_shapes(
 
 
 class _Misfit:
-    """Compares slices of the draws and of the cluster, as the cluster lies and once it is round.
+    """Compares slices of the draws and of the cluster, for proportions and for form.
 
-    One term is the sliced Wasserstein distance between the former, standardized. The other compares the
-    slices' spreads by their ratio, so that a thin side counts as much as a long one. It grows only
-    linearly, so that a regularizer can hold its own against a cluster that is a mere line.
+    The slices' spreads are compared by their ratio, so that a thin side counts as much as a long
+    one. That term grows only linearly, so that a regularizer can hold its own against a mere line.
+    The form term is the sliced Wasserstein distance between the two, once each is made round.
     """
 
     def __init__(self, family: Family, clouds: list[Tensor]) -> None:
@@ -102,19 +103,17 @@ class _Misfit:
         # Draws are compared over the share that the shape covers, so that tails don't decide.
         trim = round(DRAWS * (1 - family.space.shape.coverage()) / 7)
         self._kept, levels = slice(trim, DRAWS - trim), (torch.arange(DRAWS) + 0.5) / DRAWS
-        axes, slices = [], []
+        frames, quantiles, widths = [], [], []
+        self._directions = directions(family.space.dims, 6).float()
         for cloud in clouds:
             cloud = winsorized(cloud[:: len(cloud) // 2000 + 1])
-            cloud = cloud - cloud.mean(0)
-            variances, principal = torch.linalg.eigh(cloud.T @ cloud)
-            shares = (variances / variances[-1].clamp(min=1e-300)).clamp(min=1e-6)
-            own = directions(cloud.shape[1], 6).double()
-            axes.append(torch.cat([own, own * shares.rsqrt()]) @ principal.T)
-            slices.append((axes[-1] @ cloud.T).quantile(levels.double(), dim=1).T)
-        self._axes, (self._spreads, self._forms) = (
-            torch.stack(axes).float(),
-            self._standardized(torch.stack(slices).float()),
-        )
+            cloud = (cloud - cloud.mean(0)) / spread(cloud).clamp(min=1e-300)
+            frames.append(torch.linalg.eigh(cloud.T @ cloud).eigenvectors.flip(1))
+            slices, width = self._slices((cloud @ frames[-1]).float().T)
+            widths.append(width)
+            quantiles.append(slices.quantile(levels.float(), dim=1).T)
+        self._frames = torch.stack(frames).float()
+        self._spreads, self._forms = self._standardized(torch.stack(quantiles), torch.stack(widths))
         # The proportions of a few points are mostly chance.
         self._evidence = torch.tensor([1 - min(3 / len(cloud), 1) for cloud in clouds]).float()
 
@@ -122,20 +121,34 @@ class _Misfit:
         return self.of_draws(params, self._family.draws(params, seed))
 
     def of_draws(self, params: Params, draws: Tensor) -> Tensor:
-        along = self._axes @ draws.mT
+        along, widths = self._slices((draws @ self._frames).mT)
         order = torch.from_numpy(along.detach().numpy().argsort())  # several times quicker
-        spreads, forms = self._standardized(along.gather(2, order))
+        spreads, forms = self._standardized(along.gather(2, order), widths)
         stretch = huber_loss(spreads, self._spreads, reduction="none", delta=0.2).mean(1)
-        distance = PROPORTION_WEIGHT * stretch + FORM_WEIGHT * (forms - self._forms)[
-            :, : forms.shape[1] // 2
-        ].square().mean((1, 2))
+        unlike = (forms - self._forms).square().mean((1, 2))
+        distance = PROPORTION_WEIGHT * stretch + FORM_WEIGHT * unlike
         return self._evidence * distance + self._family.space.regularization(params)
 
-    def _standardized(self, slices: Tensor) -> tuple[Tensor, Tensor]:
-        """The log of each slice's spread, less their mean; and the slices at unit variance."""
+    def _slices(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """Of the points as they lie, and then made round; and the spreads that this divides by."""
+        centred = points - points.mean(-1, keepdim=True)
+        moments = (centred @ centred.mT).double()
+        ridge = (1e-7 * moments.diagonal(0, -2, -1).sum(-1, keepdim=True)).clamp(min=1e-30)
+        root = torch.linalg.cholesky(moments + torch.diag_embed(ridge.expand(moments.shape[:-1])))
+        rounding = self._directions @ root.inverse().float()
+        axes = torch.cat([self._directions.expand_as(rounding), rounding], -2)
+        return axes @ centred, root.diagonal(0, -2, -1).float()
+
+    def _standardized(self, slices: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
+        """The centred logs of the spreads, and the round slices at unit variance.
+
+        Without `widths`, a slanted line would pass for a thin ellipse.
+        """
         slices = slices[..., self._kept] - slices[..., self._kept].mean(2, keepdim=True)
         spreads = (slices.square().mean(2) + 1e-14).sqrt()
-        return spreads.log() - spreads.log().mean(1, keepdim=True), slices / spreads[..., None]
+        logs = [each.log() for each in (spreads.chunk(2, dim=1)[0], widths)]
+        forms = (slices / spreads[..., None]).chunk(2, dim=1)[1]
+        return torch.cat([each - each.mean(1, keepdim=True) for each in logs], 1), forms
 
 
 def _descend(family: Family, loss: Loss, steps: float, rate: float, settings: Settings) -> None:

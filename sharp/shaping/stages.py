@@ -128,8 +128,8 @@ def _warn_of_overlap(regions: list[Region]) -> None:
         for first, second in permutations(regions[index] for index in pair):
             if second.holds(first.in_plot(first.draws(256))).double().mean() > OVERLAP:
                 warnings.warn(
-                    "Some shapes overlap, because their frozen or bounded parameters don't let them "
-                    "move apart. Mixed colours there don't mean that the classes mix.",
+                    "Some shapes overlap, because their frozen or bounded parameters don't let "
+                    "them move apart. Mixed colours there don't mean that the classes mix.",
                     stacklevel=1,
                 )
                 return

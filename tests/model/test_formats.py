@@ -1,4 +1,4 @@
-"""Models that a release saved still open, give the recorded answers, and do all that a new one does."""
+"""Models that a release saved open, give the recorded answers, and do all that a new one does."""
 
 import json
 import re

@@ -34,7 +34,7 @@ BATCH = 64
 RATE = 1e-3
 """These three are the paper's."""
 STEPS = (1200, 4000)
-"""Twenty epochs of a small table are too few steps to learn anything, and of a large one too slow."""
+"""Twenty epochs of a small table are too few steps to learn from, and of a large one too slow."""
 UNREDUCED_CELLS = 2**26
 COMPONENTS = 256
 """Only a table of more cells is reduced, since the paper reconstructs every column."""
