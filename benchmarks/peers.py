@@ -21,7 +21,7 @@ from umap import UMAP
 
 from benchmarks import data
 from sharp import ShaRP
-from sharp.metrics import neighborhood_hit, trustworthiness
+from sharp.metrics import neighborhood_hit, recall, trustworthiness
 
 # UMAP has two modes: its long-standing default, and the one that is to replace it. No peer gets a
 # seed, which would confine UMAP to one thread.
@@ -64,12 +64,13 @@ def compare_fits(X, y, repeats, skipped):
             seconds[method].append(time.perf_counter() - start)
     medians = {method: statistics.median(times) for method, times in seconds.items()}
     umap, pacmap = min(medians[mode] for mode in UMAP_MODES), medians.get("PaCMAP", np.nan)
-    print(f"{'':14} {'seconds':>8} {'÷ UMAP':>7} {'÷ PaCMAP':>9} {'trust':>6} {'hit':>6}")
+    print(f"{'':14} {'seconds':>8} {'÷ UMAP':>7} {'÷ PaCMAP':>9}  trust recall    hit")
     for method, taken in medians.items():
         trust = trustworthiness(X[:SCORED_ROWS], plots[method][:SCORED_ROWS])
-        hit = neighborhood_hit(plots[method], y)
+        kept, hit = recall(X, plots[method]), neighborhood_hit(plots[method], y)
         to_umap, to_pacmap = taken / umap, taken / pacmap
-        print(f"{method:14} {taken:8.2f} {to_umap:7.2f} {to_pacmap:9.2f} {trust:6.3f} {hit:6.3f}")
+        scores = f"{trust:6.3f} {kept:6.3f} {hit:6.3f}"
+        print(f"{method:14} {taken:8.2f} {to_umap:7.2f} {to_pacmap:9.2f} {scores}")
 
 
 def compare_transforms(X, y, new, repeats):
@@ -84,13 +85,10 @@ def compare_transforms(X, y, new, repeats):
     print(f"{'transform':22} {'rows/s':>8} {'÷ UMAP':>7} {'one row, ms':>12}")
     umap = 0
     for method, model in models.items():
-        for dtype in [new.dtype] if method in UMAP_MODES else [new.dtype, np.dtype(np.float64)]:
-            rows = new.astype(dtype)
-            one = 1000 * least(model, rows[:1], 100)  # which also warms it up
-            rate = len(rows) / least(model, rows, repeats)
-            umap = max(umap, rate) if method in UMAP_MODES else umap
-            title = f"{method}, {dtype}"
-            print(f"{title:22} {rate:8.0f} {rate / umap:7.1f} {one:12.2f}")
+        one = 1000 * least(model, new[:1], 100)  # which also warms it up
+        rate = len(new) / least(model, new, repeats)
+        umap = max(umap, rate) if method in UMAP_MODES else umap
+        print(f"{method:22} {rate:8.0f} {rate / umap:7.1f} {one:12.2f}")
 
 
 if __name__ == "__main__":

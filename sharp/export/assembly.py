@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from onnx import helper, inliner, numpy_helper
 from torch import Tensor, nn
 
-from sharp.export.stages import Reading, Stretch, Traceable, kind_of, tensors_of
+from sharp.export.tracing import Reading, Stretch, Traceable, kind_of, tensors_of
 from sharp.files.recipe import Recipe
 from sharp.model.model import Model
 from sharp.model.operators.classification import confidence_in

@@ -76,7 +76,8 @@ def _hub_scales(rows: Tensor, prototypes: Tensor, neighbours: Tensor, crowd: flo
     """
     if crowd == 1:
         return torch.ones(len(rows), dtype=torch.float32)
-    radii = sum((rows[outer] - prototypes).square().sum(1) for outer in neighbours[:, -3:].T)
+    outer = [(rows[each] - prototypes).square().sum(1) for each in neighbours[:, -3:].T]
+    radii = torch.stack(outer).sum(0)
     return (radii / radii.median()).nan_to_num(1.0).clamp(0.1, 10).pow(1 / crowd - 1).float()
 
 

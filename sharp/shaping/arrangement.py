@@ -56,7 +56,7 @@ def arrange(
         stress = _Stress(cdist(means, means), shares, radii, joins.numpy(), dims)
         # Clusters that start on one spot, or in one line, need a way off it.
         jitter = 1e-3 * torch.randn(start.shape).numpy()
-        sites, least = stress.descended(first / max(np.abs(first).max(), 1e-300) + jitter)
+        sites, least = stress.descended(first / max(float(np.abs(first).max()), 1e-300) + jitter)
         if not warm and len(shares) > dims + 1:
             # Few shapes have few ways round each other, and are quick to try.
             tries = [torch.randn(start.shape).numpy() / 2 for _ in range(4 * (len(shares) <= 16))]

@@ -107,7 +107,7 @@ class _Misfit:
         self._directions = directions(family.space.dims, 6).float()
         for cloud in clouds:
             cloud = winsorized(cloud[:: len(cloud) // 2000 + 1])
-            cloud = (cloud - cloud.mean(0)) / spread(cloud).clamp(min=1e-300)
+            cloud = (cloud - cloud.mean(0)) / spread(cloud).clamp(min=1e-6)
             frames.append(torch.linalg.eigh(cloud.T @ cloud).eigenvectors.flip(1))
             slices, width = self._slices((cloud @ frames[-1]).float().T)
             widths.append(width)
@@ -133,7 +133,7 @@ class _Misfit:
         """Of the points as they lie, and then made round; and the spreads that this divides by."""
         centred = points - points.mean(-1, keepdim=True)
         moments = (centred @ centred.mT).double()
-        ridge = (1e-7 * moments.diagonal(0, -2, -1).sum(-1, keepdim=True)).clamp(min=1e-30)
+        ridge = (1e-7 * moments.diagonal(0, -2, -1).sum(-1, keepdim=True)).clamp(min=1e-12)
         root = torch.linalg.cholesky(moments + torch.diag_embed(ridge.expand(moments.shape[:-1])))
         rounding = self._directions @ root.inverse().float()
         axes = torch.cat([self._directions.expand_as(rounding), rounding], -2)
