@@ -39,7 +39,7 @@ TIE = 6.0
 DRAWS_PER_ROW = 16
 """Fewer are quicker, but their chance clumps then show among the rows."""
 CORNER_ROWS = 10
-"""This many rows' worth of the outermost draws count twice. With more, corners would be dark."""
+"""The outermost draws count twice, for about this many rows. With more, corners would be dark."""
 PADDING = 2.0
 """In spacings, around each shape on the mesh. With less, shapes would feel each other."""
 
@@ -60,7 +60,7 @@ class _Tile(NamedTuple):
         draws = region.draws(max(DRAWS_PER_ROW * len(rows), 1024))
         # The attraction would round corners off, so those get more of the charge.
         reach = ((draws - draws.mean(0)) @ whitening(draws)).square().sum(1)
-        cornered = math.ceil(len(draws) * min(CORNER_ROWS / len(rows), 0.05))
+        cornered = math.ceil(len(draws) * min(max(CORNER_ROWS / len(rows), 0.005), 0.05))
         shares = torch.ones_like(reach).index_fill_(0, reach.topk(cornered).indices, 2)
         middle = (shares := shares / shares.sum()) @ draws
         radius = (shares @ (draws - middle).square().sum(1)).sqrt()
@@ -166,7 +166,7 @@ def _pull_shares(tiles: list[_Tile], skeleton: Skeleton) -> Tensor:
     tailed = torch.tensor([0.56 if tile.region.tailed else 1 for tile in tiles])
     flat = 0.3 if skeleton.given == "layout" else 1
     spared = (few * crowded * tailed * flat) ** 0.5
-    return (spared * (10 * sizes / total).clamp(min=0.1) ** 0.3).float()
+    return (spared * (10 * sizes / total).clamp(min=0.1) ** 0.3).clamp(max=1.25).float()
 
 
 def _axes(region: Region, count: int) -> Tensor:

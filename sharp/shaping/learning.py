@@ -33,9 +33,9 @@ from sharp.trainer import Trainer
 STEPS = 60
 RATE = 0.12
 """Together, they say how far a raw parameter can travel. A higher rate ends less exactly."""
-PROPORTION_WEIGHT = 0.8
+PROPORTION_WEIGHT = 1.15
 """How hard a long cluster pulls against the regularizers that keep a shape plump."""
-FORM_WEIGHT = 6.0
+FORM_WEIGHT = 4.0
 """The same for a lopsided or peaked one, against those that keep a shape even."""
 PLACE_WEIGHT = 9.0
 """How hard a shape holds to its site, against a regularizer of its position."""

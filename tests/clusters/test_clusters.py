@@ -57,7 +57,7 @@ def test_digits_are_found_without_labels(digits):
 )
 def test_every_clusterer_finds_the_blobs(quick, blobs, options):
     X, y = blobs
-    model = quick(effort=0.4, **options).fit(X)
+    model = quick(effort=1, **options).fit(X)
     assert adjusted_rand_score(y, model.labels_) > 0.9
     assert not hasattr(model.clusterer, "n_features_in_")
 

@@ -126,9 +126,10 @@ def test_a_saddle_is_reported_unstable():
 
 @pytest.mark.parametrize("feature", [0, 5])
 def test_sensitivity_predicts_a_real_change_of_weight(live, feature):
-    live.settle(1e-9)
+    # Along the slowest mode, even a force of 1e-9 leaves a shift as large as the predicted one.
+    live.settle(1e-11)
     predicted, before = live.sensitivity(feature), live.state
-    assert live.set(weights={feature: 1 + SMALL}).settle(1e-9)
+    assert live.set(weights={feature: 1 + SMALL}).settle(1e-11)
     assert cosine(predicted, live.state - before) > 0.95
     assert error(SMALL * predicted, live.state - before) < 0.15
 
