@@ -21,8 +21,8 @@ CONTRAST = 1.5
 SPACING = 1.05
 WIDEST = 2.2
 """The mean distance between two rows' shapes, and the largest. More leaves the shapes smaller."""
-ORDER_WEIGHT = 1.6
-"""How much the order of the distances counts, beside their sizes."""
+ORDER_WEIGHT = 5.0
+"""How much the order of the distances counts. With more, their sizes would count too little."""
 JOIN_WEIGHT = 0.4
 """How hard joined clusters hold together. With more, their gap would say less of their distance."""
 STEPS = 120
@@ -59,7 +59,7 @@ def arrange(
         sites, least = stress.descended(first / max(float(np.abs(first).max()), 1e-300) + jitter)
         if not warm and len(shares) > dims + 1:
             # Few shapes have few ways round each other, and are quick to try.
-            tries = [torch.randn(start.shape).numpy() / 2 for _ in range(4 * (len(shares) <= 16))]
+            tries = [torch.randn(start.shape).numpy() / 2 for _ in range(2 * (len(shares) <= 16))]
             ends = [stress.descended(it) for it in (stress.classical(dims) + jitter, *tries)]
             other, its_own = min(ends, key=lambda end: end[1])
             # The plain layout knows which clusters touch, so it gives way only to a clear gain.

@@ -30,8 +30,8 @@ from sharp.shaping.overlap import directions, margin_of, separating_shifts
 from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.trainer import Trainer
 
-STEPS = 60
-RATE = 0.12
+STEPS = 48
+RATE = 0.15
 """Together, they say how far a raw parameter can travel. A higher rate ends less exactly."""
 PROPORTION_WEIGHT = 1.15
 """How hard a long cluster pulls against the regularizers that keep a shape plump."""

@@ -25,7 +25,7 @@ from sharp.shaping.region import Region
 from sharp.shaping.warm_start import keep_shapes
 from sharp.threads import one_thread, side_by_side
 
-STEPS = 170
+STEPS = 140
 """More keep slightly more neighbours, and take longer."""
 BATCH_ROWS = 2000
 """Clusters are filled in batches of at least this many rows. Smaller ones don't repay a thread."""
