@@ -81,7 +81,7 @@ class _Stress:
         self._shares, apart, joins = shares, apart[first, second], joins[first, second]
         self._touching = radii[first] + radii[second] + MARGIN * len(shares) ** (-1 / dims)
         pairs = shares[first] * shares[second]
-        wanted = SPACING * apart**CONTRAST / max(2 * pairs @ apart**CONTRAST, 1e-300)
+        wanted = SPACING * apart**CONTRAST / max(float(2 * pairs @ apart**CONTRAST), 1e-300)
         gaps = (WIDEST * np.tanh(wanted / WIDEST) - self._touching).clip(min=0)
         self._wanted = self._touching + gaps * np.where(joins > 0, JOIN_WEIGHT, 1)
         self._weights, self._joins = len(shares) * pairs, JOIN_WEIGHT * joins
