@@ -17,7 +17,7 @@ from sharp.layout.repulsion import sampled_repulsion
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
-COARSE_STEPS = 140
+COARSE_STEPS = 160
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
 REFINING_STEPS = 70

@@ -156,16 +156,16 @@ class Filling:
 def _pull_shares(tiles: list[_Tile], skeleton: Skeleton) -> Tensor:
     """Each cluster's share of the usual pull.
 
-    Clumps show most among few rows, where many rows crowd on each node, in a shape's thin tails,
+    Clumps show most among few rows, where many rows crowd on each node, in tails and strands,
     and where neighbours come from a flat layout. And a false neighbour within a cluster is the
     more false, the more of the data that cluster holds.
     """
     sizes, total = torch.tensor([len(tile.rows) for tile in tiles]), len(skeleton.clusters)
     few = (sizes / 300).clamp(max=1) ** 1.5
     crowded = min(2 * total / float(skeleton.counts.sum()), 1)
-    tailed = torch.tensor([0.56 if tile.region.tailed else 1 for tile in tiles])
+    thin = torch.tensor([0.56 if tile.region.has_thin_parts else 1 for tile in tiles])
     flat = 0.3 if skeleton.given == "layout" else 1
-    spared = (few * crowded * tailed * flat) ** 0.5
+    spared = (few * crowded * thin * flat) ** 0.5
     return (spared * (10 * sizes / total).clamp(min=0.1) ** 0.3).clamp(max=1.25).float()
 
 

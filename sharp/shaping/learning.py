@@ -39,7 +39,7 @@ FORM_WEIGHT = 4.0
 """The same for a lopsided or peaked one, against those that keep a shape even."""
 PLACE_WEIGHT = 9.0
 """How hard a shape holds to its site, against a regularizer of its position."""
-SECTOR_WEIGHT = 200.0
+SECTOR_WEIGHT = 400.0
 """How strictly a shape that can't be moved keeps to its sector, against all else."""
 
 Loss = Callable[[Params, int], Tensor]
@@ -189,11 +189,12 @@ def _fan_out(
     if dims == 2:
         turns = (bearings(family.draws(prior, 0).mean(1)) - bearings(sites))[:, None]
         turned = partial(loss, rotate(sites, turns), rotate(walls.mT, turns[:, None]).mT)
-        _descend(family, turned, 2 * STEPS, RATE, settings)
+        _descend(family, turned, 2.5 * STEPS, RATE, settings)
         _try_angles(family, partial(loss, sites, walls), torch.linspace(-0.99, 0.99, 119).atanh())
     # A fan of many has narrow gutters, so it takes more and smaller steps.
     crowding = min(max(len(areas) / 10, 1), 5)
-    _descend(family, partial(loss, sites, walls), STEPS * crowding, RATE / 2 / crowding, settings)
+    steps, rate = 1.25 * STEPS * crowding, 0.4 * RATE / crowding
+    _descend(family, partial(loss, sites, walls), steps, rate, settings)
 
 
 def _regularized_shifts(family: Family, shapes: list[ClusterShape], sites: Tensor) -> Tensor:

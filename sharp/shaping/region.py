@@ -32,7 +32,7 @@ class Region:
             raise ShapeError(f"Shape {shape.shape.name!r} has no area, so rows can't fill it.")
         self.area = shape.area if self.frame is None else enclosed
         self.centre = self.corners.mean(0)
-        self.tailed = shape.shape.coverage() <= 0.95
+        self.has_thin_parts = shape.shape.coverage() <= 0.95 or self.area < enclosed / 2
         # The convex hull ends where walls · offset = 1.
         offsets = self.corners - self.centre
         if offsets.shape[1] == 1:
