@@ -21,7 +21,7 @@ from sharp.clusters.holdout import Holdout
 from sharp.config import read_config
 from sharp.data.distributed import Distributed, computed, is_dask
 from sharp.data.given import checked_graph, checked_layout
-from sharp.data.labels import Labels, encoded_labels
+from sharp.data.labels import Labels, labels_or_target
 from sharp.data.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
 from sharp.errors import LabelWarning
 from sharp.hardware import CPU, plain_torch, usable_devices
@@ -82,6 +82,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         What groups the rows when there are no labels. "auto" splits only at real gaps.
     n_clusters : int, optional
         How many clusters to find. By default, as many as "auto" sees.
+    resolution : float
+        How finely "auto" splits: above 1 it finds more clusters, and below 1 fewer.
     n_neighbors : int
         How many neighbours of each row attract it in the layout.
     metric : {"euclidean", "cosine"}
@@ -153,6 +155,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         method: Literal["transport", "variational"] = "transport",
         clusterer: Any = "auto",
         n_clusters: int | None = None,
+        resolution: float = 1.0,
         n_neighbors: int = 10,
         metric: Literal["euclidean", "cosine"] = "euclidean",
         feature_weights: ArrayLike | Mapping[str, float] | None = None,
@@ -177,6 +180,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.method = method
         self.clusterer = clusterer
         self.n_clusters = n_clusters
+        self.resolution = resolution
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.feature_weights = feature_weights
@@ -214,7 +218,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X : array, DataFrame, tensor or sparse matrix
             It may be memory-mapped, or held by Dask.
         y : array, optional
-            A label for all rows, or for some.
+            A label for all rows, or for some. A continuous target is set aside, with a warning.
         graph : sparse matrix or array, optional
             A neighbour graph to lay out instead of X's own: a square matrix of edge strengths or
             of distances, or each row's neighbours by row number.
@@ -461,7 +465,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return Fit(self._model, self.classes_, holdout, torch.tensor(self.connectivity_))
 
     def _labels(self, y: Any, n_rows: int) -> Labels | None:
-        labels = encoded_labels(y, n_rows, self.unlabeled)
+        labels = labels_or_target(y, n_rows, self.unlabeled)
         if self.noise_label is not None and self.noise_label == self.unlabeled:
             raise ValueError("noise_label and unlabeled must differ: a label can't mean both.")
         return labels and labels.with_noise(self.noise_label)

@@ -45,6 +45,7 @@ class Settings(BaseModel):
     method: Literal["transport", "variational"]
     clusterer: Any
     n_clusters: Annotated[int, Field(ge=1, le=MAX_CLASSES)] | None
+    resolution: Annotated[float, Field(gt=0, le=100)]
     n_neighbors: Annotated[int, Field(ge=1, le=1000)]
     metric: Literal["euclidean", "cosine"]
     feature_weights: dict[str, NonNegativeFloat] | list[NonNegativeFloat] | None

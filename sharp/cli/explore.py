@@ -10,7 +10,7 @@ import pandas as pd
 
 from sharp.cli.console import report, working
 from sharp.cli.inputs import open_table
-from sharp.cli.project import classes_required, configured, with_noise_label
+from sharp.cli.project import configured, require_classes, with_noise_label
 from sharp.errors import listing, needs_extra
 from sharp.files.cells import missing_words
 from sharp.files.dataset import prepare
@@ -102,22 +102,22 @@ def _session(
 
     stored = data.recipe.item_shape or ()
     is_image = len(stored) == 2 or stored[2:] in {(1,), (3,)}
-    with classes_required(file, data):
-        source = Source.of(
-            file.name,
-            data.X,
-            None if data.y is None else pd.Series(data.y, name=data.recipe.label),
-            features=data.recipe.names,
-            timeline=timeline,
-            image_shape=roles.image_shape or (stored if is_image else None),
-            cells=table.columns if len(table.columns) <= TYPED_COLUMNS else data.carried,
-            carried=list(data.carried),
-            key=key,
-            decimal=table.decimal,
-            notes=data.notes,
-            recipe=data.recipe.plain(),
-            flags=command,
-        )
+    require_classes(file, data)
+    source = Source.of(
+        file.name,
+        data.X,
+        None if data.y is None else pd.Series(data.y, name=data.recipe.label),
+        features=data.recipe.names,
+        timeline=timeline,
+        image_shape=roles.image_shape or (stored if is_image else None),
+        cells=table.columns if len(table.columns) <= TYPED_COLUMNS else data.carried,
+        carried=list(data.carried),
+        key=key,
+        decimal=table.decimal,
+        notes=data.notes,
+        recipe=data.recipe.plain(),
+        flags=command,
+    )
     return _opened(source, {"scale": data.scale} | options)
 
 

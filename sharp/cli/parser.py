@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sharp.cli.console import report
-from sharp.colour_by import MEASURES
+from sharp.cli.explorer_flags import add_explorer_flags
+from sharp.cli.figure_flags import add_figure_flags
+from sharp.cli.flags import add_image_shape, flag_group, whole_number
 
 FILE = "CSV or TSV (compressed too), Excel, Parquet, .npy, .npz or .h5ad"
 RESULTS = ".csv, .tsv, .parquet, .npy, or .h5ad for a copy of the input"
@@ -56,19 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
         "file", type=Path, nargs="?", metavar="FILE", help=f"{FILE}; default: a demo"
     )
     add_column_flags(explore)
-    explore.add_argument(
-        "--id", dest="id_column", metavar="COL", help="the column that names each item"
-    )
-    explore.add_argument(
-        "--time", dest="time_column", metavar="COL", help="with --id: adds a timeline"
-    )
-    _image_shape(explore)
-    explore.add_argument(
-        "--port", type=_count, default=0, metavar="N", help="default: any free one"
-    )
-    explore.add_argument(
-        "--no-browser", dest="browser", action="store_false", help="only print the address"
-    )
+    add_explorer_flags(explore)
     _add_model_flags(explore)
     add_reading_flags(explore)
 
@@ -82,7 +72,7 @@ def build_parser() -> argparse.ArgumentParser:
     _model_and_file(inverse, "a table with the columns x and y (and z)", nargs="?")
     _output(inverse, ".csv, .tsv, .parquet or .npy; default: FILE.rows.csv")
     inverse.add_argument("--plot", type=Path, metavar="PIC", help="draw a grid of reconstructions")
-    _image_shape(inverse)
+    add_image_shape(inverse)
     add_reading_flags(inverse)
 
     evaluate = command("evaluate", "reuse:evaluate", "measure a saved model's plot of a file")
@@ -108,7 +98,7 @@ def build_parser() -> argparse.ArgumentParser:
 def add_column_flags(parser: argparse.ArgumentParser) -> None:
     """The command gets `label`, and `columns`: the other arguments of `dataset.prepare`."""
     _label(parser)
-    flag = _group(parser, "columns", "choosing and scaling columns")
+    flag = flag_group(parser, "columns", "choosing and scaling columns")
     names: dict[str, Any] = {"action": "append", "metavar": "COLS"}
     flag("--features", help="use just these: names or patterns, as in a,b,emb_*", **names)
     flag("--ignore", help="carry these through instead of using them", **names)
@@ -122,9 +112,14 @@ def add_column_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     """The command gets `reading`: the fields of `table.Reading`."""
-    flag = _group(parser, "reading", "reading the file")
+    flag = flag_group(parser, "reading", "reading the file")
     flag("--sheet", metavar="NAME", help="the sheet of a workbook")
-    flag("--header", type=_count, metavar="LINE", help="the line that names the columns; 0: none")
+    flag(
+        "--header",
+        type=whole_number,
+        metavar="LINE",
+        help="the line that names the columns; 0: none",
+    )
     flag("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     flag("--decimal", type=_decimal, metavar="{point,comma}", help="the decimal mark")
     flag("--missing", action="append", metavar="WORD", help="a word or code for a missing number")
@@ -133,17 +128,18 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_model_flags(parser: argparse.ArgumentParser) -> None:
-    flag = _group(parser, "options", "the projection")
+    flag = flag_group(parser, "options", "the projection")
     flag("--shape", metavar="NAME", help="an installed shape; see `sharp shapes`")
     flag("--shape-strength", type=float, metavar="S", help="from 0, unshaped, to 1")
     flag("--n-components", type=int, choices=[1, 2, 3], help="the plot's dimensions")
     flag("--n-clusters", type=int, metavar="N", help="how many to find, without labels")
+    flag("--resolution", type=float, metavar="R", help="above 1: more clusters; below 1: fewer")
     flag("--n-neighbors", type=int, metavar="N", help="how many neighbours attract each row")
     flag("--metric", choices=["euclidean", "cosine"], help="how rows are compared")
     flag("--method", choices=["transport", "variational"], help="default: transport")
     flag("--noise-label", metavar="LABEL", help="a label whose rows stay grey and unshaped")
     flag("--membership", choices=["learned", "given"], help="given keeps each row in its class")
-    flag("--seed", "random_state", type=_count, metavar="N", help="default: 0")
+    flag("--seed", "random_state", type=whole_number, metavar="N", help="default: 0")
     parser.add_argument("--config", type=Path, metavar="TOML", help="options; flags override them")
 
 
@@ -151,35 +147,12 @@ def _add_result_flags(parser: argparse.ArgumentParser, default: str) -> None:
     _output(parser, f"{RESULTS}; {default}")
     parser.add_argument("--describe", type=Path, metavar="OUT", help="each cluster's features")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="place the rows on a Dask cluster")
-    flag = _group(parser, "figure", "the figure")
-    flag(
-        "--plot", "path", type=Path, metavar="PIC", help=".png, .svg, .pdf, or an interactive .html"
-    )
-    flag("--color", metavar="BY", help=f"a column, or one of: {', '.join(MEASURES)}")
-    flag("--outlines", action="store_const", const=True, help="draw the shapes' edges")
-    flag(
-        "--hover", action="append", metavar="COLS", help="columns to put in an .html page; '*': all"
-    )
-    flag("--title", metavar="TEXT", help="a title above the figure")
-
-
-def _group(parser: argparse.ArgumentParser, name: str, title: str) -> Any:
-    group = parser.add_argument_group(title)
-
-    def flag(spelling: str, key: str | None = None, **settings: Any) -> None:
-        key = key or spelling.removeprefix("--").replace("-", "_")
-        group.add_argument(spelling, dest=f"{name}.{key}", **settings)
-
-    return flag
+    add_figure_flags(parser)
 
 
 def _model_and_file(parser: argparse.ArgumentParser, file: str = FILE, **settings: Any) -> None:
     parser.add_argument("model", type=Path, metavar="M", help="a saved model")
     parser.add_argument("file", type=Path, metavar="FILE", help=file, **settings)
-
-
-def _image_shape(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--image-shape", type=_shape, metavar="HxW", help="such as 32x32x3")
 
 
 def _label(parser: argparse.ArgumentParser) -> None:
@@ -188,16 +161,6 @@ def _label(parser: argparse.ArgumentParser) -> None:
 
 def _output(parser: argparse.ArgumentParser, meaning: str, **settings: Any) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help=meaning, **settings)
-
-
-def _count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text) < 2**32):
-        raise argparse.ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
-    return int(text)
-
-
-def _shape(text: str) -> tuple[int, ...]:
-    return tuple(map(_count, text.lower().replace(",", "x").split("x")))
 
 
 def _decimal(text: str) -> str:

@@ -1,7 +1,6 @@
 """`sharp project`. The file is read before torch is loaded, so that a fault is reported at once."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -94,18 +93,16 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any], graph: Any) -> "Sha
 
     options = with_noise_label(options, file, data)
     model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
-    with classes_required(file, data):
-        model.fit(data.X, data.y, graph=graph)
-    return model
+    require_classes(file, data)
+    return model.fit(data.X, data.y, graph=graph)
 
 
-@contextmanager
-def classes_required(file: Path, data: Dataset) -> Iterator[None]:
+def require_classes(file: Path, data: Dataset) -> None:
     """Says in the command's own terms that the labels aren't classes."""
-    from sharp.data.labels import MAX_CLASSES, NotClassesError
+    from sharp.data.labels import MAX_CLASSES, NotClassesError, encoded_labels
 
     try:
-        yield
+        encoded_labels(data.y, data.X.shape[0])
     except NotClassesError:
         assert data.y is not None
         raise ValueError(

@@ -1,5 +1,6 @@
 """The user's labels as class numbers."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.data.rows import untensored
-from sharp.errors import unknown
+from sharp.errors import LabelWarning, unknown
 
 UNKNOWN = -1
 MAX_CLASSES = 1000
@@ -67,6 +68,17 @@ def encoded_labels(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | None:
     codes = np.full(n_rows, UNKNOWN)
     codes[known] = found
     return Labels(classes, torch.from_numpy(codes))
+
+
+def labels_or_target(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | None:
+    """A pipeline passes its target to every step, so numbers that aren't classes are set aside."""
+    try:
+        return encoded_labels(y, n_rows, unlabeled)
+    except NotClassesError as error:
+        if not pd.api.types.is_numeric_dtype(label_column(y, n_rows).dropna().infer_objects()):
+            raise
+        warnings.warn(f"y was not used. {error}", LabelWarning, stacklevel=5)
+        return None
 
 
 def _refuse_non_classes(classes: NDArray[Any], counts: NDArray[np.int64]) -> None:

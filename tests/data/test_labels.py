@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, make_blobs
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
 
-from sharp import ShaRP
+from sharp import LabelWarning, ShaRP
 
 
 @pytest.fixture(scope="module")
@@ -85,18 +87,19 @@ def test_with_no_label_known_the_rows_are_clustered(three):
 
 @pytest.mark.parametrize(
     "target",
-    [
-        lambda y: y / 7,
-        lambda y: y,
-        lambda y: y.astype(int),
-        lambda y: np.arange(len(y)).astype(str),
-    ],
-    ids=["fractions", "whole floats", "integers", "identifiers"],
+    [lambda y: y / 7, lambda y: y, lambda y: y.astype(int)],
+    ids=["fractions", "whole floats", "integers"],
 )
-def test_a_continuous_target_is_an_error_that_says_what_to_do(target):
+def test_a_pipeline_s_continuous_target_is_set_aside(target):
     X, y = load_diabetes(return_X_y=True)
-    with pytest.raises(ValueError, match=r"continuous target.*qcut"):
-        ShaRP().fit(X, target(y))
+    with pytest.warns(LabelWarning, match=r"not used.*continuous target.*qcut"):
+        pipeline = make_pipeline(ShaRP(random_state=0), Ridge()).fit(X, target(y))
+    np.testing.assert_array_equal(pipeline[0].transform(X), ShaRP(random_state=0).fit_transform(X))
+
+
+def test_identifiers_are_no_labels(three):
+    with pytest.raises(ValueError, match="identifier"):
+        ShaRP().fit(three[0], np.arange(150).astype(str))
 
 
 @pytest.mark.parametrize("y", [[0, 1], np.zeros((150, 2)), "species"])

@@ -129,8 +129,8 @@ def test_the_inverse_is_finite_far_outside_the_plot(fitted, blobs):
 def test_a_failed_fit_leaves_the_earlier_one_whole(quick, blobs):
     model = quick()
     Z = model.fit_transform(*blobs)
-    with pytest.raises(ValueError, match="continuous"):
-        model.fit(blobs[0][:, :3], blobs[0][:, 0])
+    with pytest.raises(ValueError, match="identifier"):
+        model.fit(blobs[0][:, :3], blobs[0][:, 0].astype(str))
     np.testing.assert_array_equal(model.transform(blobs[0]), Z)
 
 
