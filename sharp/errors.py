@@ -30,6 +30,10 @@ class LabelWarning(UserWarning):
     """The data doesn't bear the labels out, so the plot doesn't show them as given."""
 
 
+class ColumnWarning(UserWarning):
+    """A column of a data frame was left out, or some of its numbers were read as missing."""
+
+
 def listing(items: Iterable[object], limit: int = 20) -> str:
     names = [repr(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""

@@ -12,8 +12,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sharp.data import cells
 from sharp.errors import listing
-from sharp.files import cells, roles
+from sharp.files import roles
 from sharp.files.features import (
     column_numbers,
     each_column,

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sharp.data.gaps import medians
 from sharp.errors import listing
 from sharp.files.choice import expanded, measurements, named_features, unused_notes
 from sharp.files.features import (
@@ -17,7 +18,6 @@ from sharp.files.features import (
     as_floats,
     counted,
     filled,
-    medians,
     required_columns,
     stacked,
 )

@@ -11,12 +11,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sharp.data import cells
 from sharp.errors import listing
-from sharp.files import cells
 from sharp.files.table import Table
 
 NAMED = 6
-MEDIAN_CELLS = 2**20
 THREADED_ROWS = 10_000
 
 Found = TypeVar("Found")
@@ -57,7 +56,7 @@ def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
         cell = column[error.row].as_py()[:60]
         raise ValueError(
             f"{table.path}: in column {name!r}, row {table.row_number(error.row)}, {cell!r} "
-            f"{str(error).format(cell=repr(cell))}."
+            f"{error}. {error.advice.format(cell=repr(cell))}".strip()
         ) from None
 
 
@@ -91,22 +90,6 @@ def stacked(columns: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
 def as_floats(values: Any) -> Any:
     """Small integers, such as pixels, take half the memory as float32, and lose nothing."""
     return values.astype(np.result_type(values.dtype, np.float32).type, copy=False)
-
-
-def medians(values: Any) -> NDArray[np.float64]:
-    """Of each column, from evenly spaced rows if there are many. For sparse data, zero."""
-    if sparse.issparse(values):
-        return np.zeros(values.shape[1])
-    sample = values[:: max(min(values.size // MEDIAN_CELLS, len(values) // 1000), 1)]
-    ordered = np.array(sample.T, order="C")
-    ordered.sort()  # far quicker than np.nanmedian; NaN goes last
-    known = np.count_nonzero(~np.isnan(ordered), axis=1)
-    middles = np.take_along_axis(ordered, np.c_[(known - 1) // 2, known // 2], axis=1)
-    found = middles.mean(1, dtype=np.float64)
-    for column in np.flatnonzero(known == 0):
-        rest = values[:, column][~np.isnan(values[:, column])]
-        found[column] = np.median(rest) if len(rest) else 0
-    return found
 
 
 def filled(

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sharp.data import cells
 from sharp.errors import listing
-from sharp.files import cells
 from sharp.files.features import counted
 from sharp.files.table import Table
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sharp.files import cells
+from sharp.data import cells
 
 Columns = Mapping[str, NDArray[np.float64]]
 

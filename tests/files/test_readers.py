@@ -17,7 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from sharp.files import cells, limits
+from sharp.data import cells
+from sharp.files import limits
 from sharp.files.dataset import prepare
 from sharp.files.readers import read_table
 from sharp.files.table import Reading

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sharp.files import cells, limits
+from sharp.data import cells
+from sharp.files import limits
 from sharp.files.readers.grid import Layout, Line, quoted
 from sharp.files.table import Table, distinct_names
 

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from sharp.files import cells, limits
+from sharp.data import cells
+from sharp.files import limits
 from sharp.files.readers.body import columns_of, table_of
 from sharp.files.readers.grid import Layout, Line, find_layout, head_of
 from sharp.files.readers.unpacking import unpacked_bytes

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from sharp.data import cells
 from sharp.errors import listing
-from sharp.files import cells, limits
+from sharp.files import limits
 from sharp.files.table import Reading
 
 HEAD_ROWS = 200

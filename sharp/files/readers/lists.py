@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sharp.files import cells, limits
+from sharp.data import cells
+from sharp.files import limits
 from sharp.files.table import Matrix, Table
 
 WRITTEN_LIST = re.compile(r"\[\s*-?[\d.][\d.eE+-]*([,\s]+-?[\d.][\d.eE+-]*){3,}[\s\]]*\]")

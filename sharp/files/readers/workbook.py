@@ -11,8 +11,9 @@ from zipfile import ZipFile, is_zipfile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from sharp.data import cells
 from sharp.errors import listing
-from sharp.files import cells, limits
+from sharp.files import limits
 from sharp.files.readers.body import columns_of, table_of
 from sharp.files.readers.grid import HEAD_ROWS, Layout, Line, find_layout, head_of
 from sharp.files.readers.unpacking import check_archive, opening

@@ -1,0 +1,79 @@
+"""A column of categories as numbers: one indicator for each level."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MAX_LEVELS = 100
+"""More would tell rare levels apart too, at eight bytes a row each."""
+OTHER = "(other)"
+MISSING, UNSEEN = -1, -2
+UNSEEN_DISTANCE = 2.0
+"""How far an unseen level lies from the known ones, which are √2 from each other."""
+
+
+@dataclass(frozen=True)
+class Categories:
+    """`levels` run from the commonest. If `pooled`, the last is `OTHER`, for all the rare ones.
+
+    A missing cell gets the levels' `shares`, and so favours none. An unseen level gets them too,
+    less a constant. Known rows all sum to 1, so that moves it straight away from all of them.
+    """
+
+    levels: list[Any]
+    shares: NDArray[np.float64]
+    pooled: bool = False
+
+    @classmethod
+    def fit(cls, column: pd.Series) -> Self:
+        counts = column.value_counts(sort=False)
+        table = pd.DataFrame({"level": counts.index.astype(object), "count": counts.to_numpy()})
+        table["key"] = [_key(level) for level in table["level"]]
+        # Sorted by name too, so that the order of the rows doesn't matter.
+        table = table[(table["key"] != "") & (table["count"] > 0)]
+        table = table.sort_values(["count", "key"], ascending=[False, True])
+        merged = table.groupby("key").agg({"level": "first", "count": "sum"})
+        merged = merged.sort_values("count", ascending=False, kind="stable")
+        levels = [it.strip() if isinstance(it, str) else it for it in merged["level"].tolist()]
+        shares = (merged["count"] / merged["count"].sum()).to_numpy()
+        if len(levels) <= MAX_LEVELS:
+            return cls(levels, shares)
+        kept = np.append(shares[:MAX_LEVELS], shares[MAX_LEVELS:].sum())
+        return cls([*levels[:MAX_LEVELS], OTHER], kept, pooled=True)
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.levels
+
+    def codes(self, column: pd.Series) -> NDArray[np.intp]:
+        """Each cell's place among the levels, or `MISSING` or `UNSEEN`."""
+        exact = {_key(level): place for place, level in enumerate(self.levels)} | {"": MISSING}
+        loose = {_loose_key(key): place for key, place in reversed(exact.items())}
+        absent = len(self.levels) - 1 if self.pooled else UNSEEN
+        places, distinct = pd.factorize(column)
+        found = [exact.get(key, loose.get(_loose_key(key), absent)) for key in map(_key, distinct)]
+        return np.array([*found, MISSING])[places]
+
+    def encode(self, column: pd.Series) -> NDArray[np.float64]:
+        unseen = self.shares - UNSEEN_DISTANCE / np.sqrt(len(self.levels))
+        return np.vstack([np.eye(len(self.levels)), unseen, self.shares])[self.codes(column)]
+
+    def decode(self, values: NDArray[np.floating]) -> Any:
+        levels = pd.Series(self.levels, dtype=object).to_numpy()
+        # The pool is no level of the user's, so the likeliest real one stands in for it.
+        found = values[:, : len(levels) - self.pooled].argmax(1)
+        return pd.Series(levels[found]).infer_objects()
+
+
+def _key(level: Any) -> str:
+    """The same for a level however a file stores it. Case counts in short codes, such as `Aa`."""
+    whole = isinstance(level, float | np.floating) and float(level).is_integer()
+    text = " ".join(str(int(level) if whole else level).split())
+    return text.casefold() if len(text) > 2 else text
+
+
+def _loose_key(key: str) -> str:
+    return {"true": "1", "false": "0"}.get(key, key.casefold())

@@ -1,0 +1,81 @@
+"""What a data frame's column holds: numbers, categories, documents, or nothing to compare by."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from sharp.data import cells
+
+Kind = Literal["numbers", "categories", "documents", "names each row", "dates", "empty"]
+
+FEW_LEVELS = 12
+"""Up to this many values are levels even if most look like numbers, as `0`, `1`, `2`, `3+` do."""
+DOCUMENT_WORDS = 5
+"""Shorter texts that are all different are names or addresses."""
+DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?( .*)?"
+
+
+def as_frame(X: Any) -> pd.DataFrame | None:
+    """A pandas, polars or Arrow table as a pandas one."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    return X.to_pandas() if hasattr(X, "to_pandas") and hasattr(X, "columns") else None
+
+
+def kind_of(column: pd.Series) -> Kind:
+    if column.dtype.kind in "iuf":
+        return "numbers"
+    if not len(known := column.dropna()):
+        return "empty"
+    if column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype):
+        return "categories"
+    inferred = pd.api.types.infer_dtype(known)
+    if inferred.startswith(("date", "time", "period")):
+        return "dates"
+    if inferred == "complex" or pd.api.types.is_list_like(known.iloc[0]):
+        raise ValueError(f"Column {column.name!r} of X has several values in a cell.")
+    try:
+        if inferred != "boolean" and cells.numbers(written(known), ".") is not None:
+            return "numbers"
+    except cells.CellError:
+        if known.nunique() > FEW_LEVELS:
+            return "numbers"  # reading them names the faulty cell
+    return kind_of_text(known)
+
+
+def kind_of_text(known: pd.Series) -> Kind:
+    """For the cells of a column that isn't numbers."""
+    texts = known.astype(str).str.strip()
+    if not len(texts := texts[texts != ""]):
+        return "empty"
+    sample = texts.iloc[:: len(texts) // cells.SAMPLE + 1]
+    if sample.str.fullmatch(DATE).mean() > 0.9:
+        return "dates"
+    if (distinct := texts.nunique()) <= max(len(texts) / 2, 2) and distinct < len(texts):
+        return "categories"
+    prose = sample.str.count(r"\s+|[\u3040-\u30ff\u3400-\u9fff]").median() + 1 >= DOCUMENT_WORDS
+    return "documents" if prose else "names each row"
+
+
+def written(column: pd.Series) -> pa.ChunkedArray:
+    """As the cells of a text file."""
+    return pa.chunked_array([pa.array(column.astype("string").str.strip())]).cast(pa.string())
+
+
+def numbers_of(column: pd.Series, unit: str | None = None) -> NDArray[np.float64]:
+    """Text is read as it is in a file. `unit` is the one that the column had at fit."""
+    if column.dtype.kind in "biuf" or pd.api.types.infer_dtype(column) == "boolean":
+        return column.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    text = written(column)
+    try:
+        values = cells.numbers(text, ".", unit=unit)
+    except cells.CellError as error:
+        cell = f"{column.iloc[error.row]!r}, in row {error.row},"
+        raise ValueError(f"In column {column.name!r} of X, {cell} {error}.") from None
+    if values is None:
+        found = column.dropna().iloc[0]
+        raise ValueError(f"Column {column.name!r} of X must hold numbers, but has {found!r}.")
+    return values
