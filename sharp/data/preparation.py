@@ -1,22 +1,20 @@
 """Learning the scaling and the principal components."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
+from sharp.data.encoding import Encoding
 from sharp.data.features import Preparation, row_lengths
 from sharp.data.rows import Rows
+from sharp.data.scaling import Scale, fit_scaling
 from sharp.hardware import CPU, DOUBLE
 from sharp.randomness import draw_seed
-
-Scale = Literal["minmax", "standard"] | None
 
 MAX_UNREDUCED_CELLS = 2**29
 PROBE_ROWS = 255
@@ -32,8 +30,12 @@ def fit_preparation(
     n_components: int | None,
     weights: ArrayLike | None = None,
     device: torch.device = CPU,
+    encoding: Encoding | None = None,
 ) -> Preparation:
-    """`weights` multiply each column's squared differences, after `scale`."""
+    """`weights` multiply each column's squared differences, after `scale`.
+
+    With an `encoding`, the rows came from it, and there is one weight for each of its columns.
+    """
     n_rows, width = rows.shape
     kept = n_components if n_components is not None and n_components < width else None
     if kept is None and n_rows * width > MAX_UNREDUCED_CELLS:
@@ -43,10 +45,17 @@ def fit_preparation(
         )
     if kept is None and sparse.issparse(rows):
         rows = rows.toarray()
-    offset, factor = _column_scaling(rows, scale)
+    offset, factor, knee = fit_scaling(rows, scale, encoding)
     if weights is not None:
+        weights = weights if encoding is None else np.asarray(weights)[encoding.sources]
+        if not np.any(weights):
+            raise ValueError("The weights are zero for every column that is used.")
         factor = factor * np.sqrt(np.divide(weights, np.max(weights)))
     probes = rows[torch.randperm(n_rows)[:PROBE_ROWS].numpy()]
+    bent = None if knee is None else torch.tensor(knee)
+    if bent is not None:
+        whole = Preparation(torch.zeros_like(bent), torch.ones_like(bent), False, 1.0, None, bent)
+        probes = whole.scaled(probes)
     if not cosine and not sparse.issparse(rows):
         offset = np.median(probes, axis=0).astype(np.float64)
     factor = factor / _typical_size(probes, offset, factor)
@@ -56,6 +65,7 @@ def fit_preparation(
     # Until the components are known, a placeholder says that there will be some.
     placeholder = None if kept is None else torch.empty(0)
     plain = Preparation(torch.tensor(offset), torch.tensor(factor), cosine, 1.0, placeholder)
+    plain = plain if bent is None else replace(plain, knee=bent)
     parts = [_single(plain.scaled(part)) for part in plain.parts(rows)]
     lengths = torch.cat([length for _, length in parts])
     usual = lengths[lengths > 0] if lengths.any() else lengths + 1
@@ -66,24 +76,6 @@ def fit_preparation(
     drawn_in = (lengths * plain.stretch(lengths)).float()
     directions = [part for part, _ in parts]
     return replace(plain, components=_components(directions, drawn_in, kept, device))
-
-
-def _column_scaling(rows: Rows, scale: Scale) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    zeros = np.zeros(rows.shape[1])
-    if scale is None:
-        return zeros, zeros + 1
-    if scale == "standard":
-        scaler = StandardScaler(with_mean=False).fit(rows)
-        return zeros if sparse.issparse(rows) else scaler.mean_, 1 / scaler.scale_
-    low, high = column_range(rows)
-    return zeros if sparse.issparse(rows) else low, 1 / np.where(high > low, high - low, 1)
-
-
-def column_range(rows: Rows) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    low, high = rows.min(axis=0), rows.max(axis=0)
-    if sparse.issparse(rows):
-        low, high = low.toarray().ravel(), high.toarray().ravel()
-    return low.astype(np.float64), high.astype(np.float64)
 
 
 def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.float64]) -> float:
