@@ -32,7 +32,7 @@ def one_thread() -> Iterator[None]:
 def side_by_side(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
-    """`map`, for a function that draws no random numbers: threads would take them in any order."""
+    """`map`, for a function that draws nothing from the caller's random stream."""
     # Python starts no pool once the main script has ended.
     if min(threads, len(items)) <= 1 or not main_thread().is_alive() or _products_stay_threaded():
         yield from map(function, items)

@@ -23,6 +23,7 @@ from sharp.data.sampling import CLASS_FLOOR, stratified_sample
 from sharp.hardware import CPU, on_device, single_precision_pays
 from sharp.model.operators.classification import RadialBasis, RadialNetwork
 from sharp.neighbors.graph import Graph
+from sharp.randomness import permutation
 
 FUNCTIONS = {"given": 16, "found": 10}
 """Basis functions, times the root of the row count. They cost time in every later prediction.
@@ -122,7 +123,7 @@ def _fit(
     targets, sizes = group_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
     design = activations(features[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])])
     prior = targets.mean(0)
-    judged = torch.randperm(len(targets))[: JUDGED_ROWS["given" if given else "found"]]
+    judged = permutation(len(targets))[: JUDGED_ROWS["given" if given else "found"]]
     gram, wanted = gram_matrix(design), targets[judged]
     candidates = [
         _Candidate(path, solution, prior, wanted, sizes[judged])

@@ -10,7 +10,7 @@ from sharp.clusters.communities import natural_clusters
 from sharp.data.groups import size_ranks
 from sharp.data.labels import MAX_CLASSES, Labels
 from sharp.neighbors.exact import nearest
-from sharp.randomness import draw_seed
+from sharp.randomness import draw_seed, generator, permutation
 from sharp.settings import Settings
 
 AGGLOMERATIVE_ROWS = 5000
@@ -55,7 +55,7 @@ def _k_means(points: Tensor, count: int) -> Tensor:
 def _agglomerative(points: Tensor, count: int) -> Tensor:
     from sklearn.cluster import AgglomerativeClustering
 
-    merged = points[torch.randperm(len(points))[:AGGLOMERATIVE_ROWS]]
+    merged = points[permutation(len(points))[:AGGLOMERATIVE_ROWS]]
     found = torch.from_numpy(AgglomerativeClustering(count).fit_predict(merged.numpy()))
     return found[nearest(points, merged, 1)[:, 0]]
 
@@ -65,7 +65,9 @@ def _lifts(features: Tensor, graph: Tensor) -> Tensor:
     offsets = features - features[graph[:, -1]]
     reach = offsets.norm(dim=1)
     excess = reach / reach[graph].amin(1).maximum(reach.median()).clamp(min=1e-30) - OUTLYING
-    bearings = normalize(offsets @ torch.randn(features.shape[1], 3, dtype=features.dtype))
+    bearings = normalize(
+        offsets @ torch.randn(features.shape[1], 3, dtype=features.dtype, generator=generator())
+    )
     return (excess > 0)[:, None] * (1 + excess.clamp(max=1))[:, None] * bearings
 
 

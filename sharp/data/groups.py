@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from sharp.randomness import permutation
+
 
 def members(groups: Tensor) -> dict[int, Tensor]:
     """The rows of each group that has any, in their order."""
@@ -29,7 +31,7 @@ def first_rows(groups: Tensor) -> Tensor:
 
 def ranks_within(groups: Tensor, order: Tensor | None = None) -> Tensor:
     """Each row's place among its group's rows: in this order of all rows, or in a random one."""
-    order = torch.randperm(len(groups)) if order is None else order
+    order = permutation(len(groups)) if order is None else order
     order = order[groups[order].argsort(stable=True)]
     counts = groups[order].unique_consecutive(return_counts=True)[1]
     ranks = torch.empty_like(order)

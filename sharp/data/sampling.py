@@ -8,6 +8,7 @@ from torch import Tensor
 from sharp.data.groups import ranks_within
 from sharp.data.hashing import mixed
 from sharp.data.labels import UNKNOWN, Labels
+from sharp.randomness import generator
 
 CLASS_FLOOR = 50
 """The rows that a rare class keeps. More would raise its predicted probability further."""
@@ -41,7 +42,9 @@ def stratified_sample(codes: Tensor, size: int) -> Tensor:
         return torch.arange(len(codes))
     _, classes, counts = codes.unique(return_inverse=True, return_counts=True)
     ranks, floor = ranks_within(codes), _floor(size, len(counts))
-    priority = torch.where(ranks < floor, -1, (ranks + torch.rand(len(codes))) / counts[classes])
+    priority = torch.where(
+        ranks < floor, -1, (ranks + torch.rand(len(codes), generator=generator())) / counts[classes]
+    )
     return priority.topk(size, largest=False).indices.sort().values
 
 

@@ -14,6 +14,7 @@ from sharp.data.outliers import winsorized
 from sharp.hardware import DOUBLE
 from sharp.layout.cost import REPULSION, UNIT, Cost
 from sharp.layout.repulsion import sampled_repulsion
+from sharp.randomness import Redirected, generator, permutation
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
@@ -82,20 +83,21 @@ def normalized(layout: Tensor) -> Tensor:
 
 def principal_start(features: Tensor, dims: int) -> Tensor:
     """The leading principal components, the first with unit variance."""
-    core = winsorized(features[torch.randperm(len(features))[:4000]])
+    core = winsorized(features[permutation(len(features))[:4000]])
     core = core - (middle := core.mean(0))
-    axes = torch.svd_lowrank(core, q=min(dims + 6, *core.shape), niter=4)[2][:, :dims]
+    with Redirected():
+        axes = torch.svd_lowrank(core, q=min(dims + 6, *core.shape), niter=4)[2][:, :dims]
     start = winsorized((features - middle) @ axes)
     start = torch.nn.functional.pad(start, (0, dims - axes.shape[1]))
     start = start / start[:, 0].std(correction=0).clamp(min=1e-30)
     # Noise lets data of lower rank leave its line.
-    return start + 0.003 * torch.randn_like(start)
+    return start + 0.003 * torch.randn_like(start, generator=generator())
 
 
 @one_thread()
 def _annealed(start: Tensor, cost: Cost, schedule: Iterable[Any], device: torch.device) -> Tensor:
     """Follow a `Schedule`. The cost's tensors are on the device."""
-    order, pace = torch.randperm(len(start)), cost.pace
+    order, pace = permutation(len(start)), cost.pace
     there, back = (each.expand(start.shape[1], -1).to(device) for each in (order, order.argsort()))
     flow = Flow.still((UNIT * start).T.float().contiguous().to(device))
     for rate, momentum, repulsion in schedule:

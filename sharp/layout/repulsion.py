@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from sharp.layout.attraction import Curvature, one_plus_square
+from sharp.randomness import generator
 
 PARTNERS = 24
 """More give a steadier force, and take longer."""
@@ -15,7 +16,7 @@ def sampled_repulsion(state: Tensor) -> Tensor:
     Partners are then shifted views of the state, and each pair's push serves both its rows.
     """
     dims, n_rows = state.shape
-    count, shift = min(PARTNERS // 2, n_rows), int(torch.randint(n_rows, ()))
+    count, shift = min(PARTNERS // 2, n_rows), int(torch.randint(n_rows, (), generator=generator()))
     ring = torch.cat([state[:, shift:], state, state[:, :count]], dim=1)[:, : n_rows + count - 1]
     padded = state.new_empty(dims, count, n_rows + count)
     padded[..., n_rows:] = 0

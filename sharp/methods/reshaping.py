@@ -18,7 +18,7 @@ from sharp.model.operators.inverse import Anchors
 from sharp.model.program import ByCluster, Step, run
 from sharp.neighbors.exact import nearest
 from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
-from sharp.randomness import seeded
+from sharp.randomness import stream
 from sharp.settings import Settings
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shaping.globe import SPHERE_SCALE
@@ -45,7 +45,7 @@ def shaped(
     skeleton: Skeleton, spaces: list[ParameterSpace], settings: Settings, seed: int
 ) -> tuple[dict[int, Region], Tensor]:
     """Seeded afresh, so that reshaping a model gives what fitting that shape would have."""
-    with seeded(seed):
+    with stream(seed):
         regions = place_shapes(skeleton, spaces, settings)
         return regions, fill_shapes(skeleton, regions, settings)
 
@@ -55,7 +55,7 @@ def reshaped(model: Model, spaces: list[ParameterSpace], settings: Settings, see
     if skeleton.neighbours is not None:
         operators = model.operator("shaped").operators
     else:
-        with seeded(seed):
+        with stream(seed):
             graph = knn_graph(layout, graph_width(settings.n_neighbors))
             skeleton = with_edges(skeleton, graph := graph_within(graph, layout, clusters, CPU))
             crowd = max(float(skeleton.counts.sum()) / len(layout), 1)

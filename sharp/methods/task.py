@@ -14,7 +14,7 @@ from sharp.data.labels import Labels
 from sharp.data.preparation import fit_preparation
 from sharp.data.rows import Rows
 from sharp.model.model import Model
-from sharp.randomness import seeded
+from sharp.randomness import Redirected, stream
 from sharp.settings import Settings
 from sharp.shapes.selection import ShapeChoice
 
@@ -63,10 +63,11 @@ class Task:
 
     def seeded(self) -> AbstractContextManager[None]:
         """Each stage seeds itself, so that it gives the same whichever others have run."""
-        return seeded(self.seed, self.settings.device)
+        return stream(self.seed)
 
     def preparation(self, sample: Rows, usual_components: int | None) -> Preparation:
         settings = self.settings
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
         cosine, device = settings.metric == "cosine", settings.device
-        return fit_preparation(sample, settings.scale, cosine, kept, self.weights, device)
+        with Redirected():
+            return fit_preparation(sample, settings.scale, cosine, kept, self.weights, device)

@@ -15,6 +15,7 @@ from sharp.data.groups import group_means, members
 from sharp.hardware import CPU, single_precision_pays
 from sharp.neighbors.exact import nearest_among, nearest_others
 from sharp.neighbors.inverted_file import approximate_nearest
+from sharp.randomness import permutation
 
 TAPER = 1.5
 """The outer neighbours weigh little, so this many are taken for each that should count."""
@@ -126,7 +127,7 @@ def _search(features: Tensor, asked: Tensor, count: int, device: torch.device) -
     if len(asked) * len(features) > EXACT_PAIRS and single_precision_pays(device):
         single = (features - features.mean(0)).float()
         found = approximate_nearest(single[asked], single, count + 1)
-        checked = torch.randperm(len(asked))[:200]
+        checked = permutation(len(asked))[:200]
         exact = nearest_among(features, asked[checked], count + 1)
         recall = (exact[:, :, None] == found[checked, None]).any(2).double().mean()
         guess = found if recall >= LEAST_RECALL else None

@@ -6,6 +6,7 @@ from torch import Tensor
 from sharp.data.groups import group_means
 from sharp.neighbors.distances import as_queries, as_references, least
 from sharp.neighbors.exact import nearest
+from sharp.randomness import permutation
 
 CELL_ROWS = 256
 PROBED_CELLS = 8
@@ -36,7 +37,7 @@ def approximate_nearest(queries: Tensor, rows: Tensor, count: int) -> Tensor:
 
 def k_centres(rows: Tensor, count: int, rounds: int = 3) -> Tensor:
     """At most `count` centres, by k-means on a sample of 32 rows for each."""
-    sample = rows[torch.randperm(len(rows))[: 32 * count]]
+    sample = rows[permutation(len(rows))[: 32 * count]]
     centres = sample[:count]
     for _ in range(rounds):
         cells = nearest(sample, centres, 1)[:, 0]

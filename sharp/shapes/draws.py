@@ -5,6 +5,7 @@ from scipy.optimize import brentq
 from scipy.spatial import ConvexHull, QhullError
 from torch import Tensor
 
+from sharp.randomness import Redirected, permutation
 from sharp.shapes.contract import Params, Shape
 from sharp.shapes.parameters import repeated
 
@@ -30,7 +31,7 @@ def thinned(points: Tensor, count: int) -> Tensor:
     if len(points) <= count:
         return torch.arange(len(points))
     size = min(len(points) // count, OVERSAMPLING) * count
-    cells = torch.randperm(len(points))[:size][None]
+    cells = permutation(len(points))[:size][None]
     while len(cells) < count:
         members = points[cells]
         widest = members.var(1).argmax(-1)
@@ -45,7 +46,8 @@ def even_draws(shape: Shape, params: Params, count: int, dims: int) -> Tensor:
     """Up to `count` draws for one set of parameters, spread evenly over the shape's coverage."""
     points = shape.from_cube(repeated(params, count), cube_lattice(count, dims))
     if points is None:
-        many = shape.sample(repeated(params, OVERSAMPLING * count))
+        with Redirected():
+            many = shape.sample(repeated(params, OVERSAMPLING * count))
         points = many[thinned(many, count)]
     density = shape.log_density(repeated(params, count), points)
     if density is None:

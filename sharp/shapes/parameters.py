@@ -11,7 +11,7 @@ from torch.distributions import constraints, transform_to
 from torch.nn.functional import softplus
 
 from sharp.errors import ShapeError, unknown
-from sharp.randomness import seeded
+from sharp.randomness import Redirected, seeded
 from sharp.shapes.contract import Param, Params, Shape
 
 
@@ -69,6 +69,7 @@ class ParameterSpace:
             for param in self.declared
         }
 
+    @Redirected()
     def regularization(self, params: Params) -> Tensor:
         """The weighted sum of the shape's regularizers: (*batch,)."""
         total = torch.zeros_like(next(iter(params.values()))[..., 0])

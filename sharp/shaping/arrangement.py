@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist, pdist, squareform
 from torch import Tensor
 
+from sharp.randomness import generator
 from sharp.shaping.overlap import MARGIN
 
 Array = NDArray[np.float64]
@@ -55,11 +56,14 @@ def arrange(
     if len(shares) > 1:
         stress = _Stress(cdist(means, means), shares, radii, joins.numpy(), dims)
         # Clusters that start on one spot, or in one line, need a way off it.
-        jitter = 1e-3 * torch.randn(start.shape).numpy()
+        jitter = 1e-3 * torch.randn(start.shape, generator=generator()).numpy()
         sites, least = stress.descended(first / max(float(np.abs(first).max()), 1e-300) + jitter)
         if not warm and len(shares) > dims + 1:
             # Few shapes have few ways round each other, and are quick to try.
-            tries = [torch.randn(start.shape).numpy() / 2 for _ in range(2 * (len(shares) <= 16))]
+            tries = [
+                torch.randn(start.shape, generator=generator()).numpy() / 2
+                for _ in range(2 * (len(shares) <= 16))
+            ]
             ends = [stress.descended(it) for it in (stress.classical(dims) + jitter, *tries)]
             other, its_own = min(ends, key=lambda end: end[1])
             # The plain layout knows which clusters touch, so it gives way only to a clear gain.

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from sharp.model.operators.finishing import wrapped
+from sharp.randomness import Redirected, generator
 from sharp.settings import Settings
 from sharp.shapes.draws import spread
 from sharp.shapes.fitted import ClusterShape
@@ -57,7 +58,8 @@ def learn_patches(
         total = torch.zeros(())
         for space, own in groups.items():
             params = space.values(raws[space])
-            points = space.shape.sample(repeated(params, DRAWS))
+            with Redirected():
+                points = space.shape.sample(repeated(params, DRAWS))
             astray = (normalize(points.mean(1)) - directions[own]).norm(dim=1) / radii[own]
             growth = 2 * (spread(points) / _cap_spread(radii[own])).log()
             terms = 10 * astray + 4 * growth.square()
@@ -82,7 +84,7 @@ def _decayed(rate: float, step: int) -> float:
 
 def _separated(directions: Tensor, radii: Tensor, margin: float) -> tuple[Tensor, Tensor]:
     """Push caps apart until `margin` lies between them. If they jam, they shrink."""
-    directions = normalize(directions + 1e-3 * torch.randn_like(directions))
+    directions = normalize(directions + 1e-3 * torch.randn_like(directions, generator=generator()))
     for attempt in range(1500):
         depths = (margin - _gaps(directions, radii)).relu()
         if depths.max() < 0.1 * margin:

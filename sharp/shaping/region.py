@@ -10,7 +10,7 @@ from torch import Tensor
 from sharp.blocks import in_blocks
 from sharp.errors import ShapeError
 from sharp.model.operators.finishing import Confinement, wrapped
-from sharp.randomness import seeded
+from sharp.randomness import Redirected, seeded
 from sharp.shapes.draws import hull, thinned
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import repeated, selected
@@ -44,7 +44,8 @@ class Region:
     def draws(self, count: int) -> Tensor:
         """About `count` random draws, without those in the shape's tails."""
         plugin, params = self.shape.shape, repeated(selected(self.shape.members, 0), count)
-        points = plugin.sample(params)
+        with Redirected():
+            points = plugin.sample(params)
         if plugin.coverage() < 1 and (density := plugin.log_density(params, points)) is not None:
             rank = round((1 - plugin.coverage()) * count) + 1
             points = points[density >= density.kthvalue(rank).values]

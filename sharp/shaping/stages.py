@@ -104,8 +104,6 @@ def fill_shapes(
         jobs = [
             (rows, heat, Filling(skeleton, regions, rows), draw_seed()) for rows, heat in batches
         ]
-        for region in regions.values():
-            _ = region.confinement  # it draws from the sampler, which threads mustn't
     results = side_by_side(one_thread()(anneal), jobs, torch.get_num_threads())
     for (rows, _), found in zip(
         settings.progress.track(batches, "Filling shapes"), results, strict=True

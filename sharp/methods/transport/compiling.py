@@ -19,6 +19,7 @@ from sharp.model.operators.inverse import Restoration
 from sharp.model.operators.marks import Novelty
 from sharp.model.program import Step
 from sharp.neighbors.exact import nearest
+from sharp.randomness import permutation
 from sharp.shapes.fitted import ClusterShape
 
 LANDMARKS = 16
@@ -83,7 +84,7 @@ def _novelty(partition: Partition, prototypes: Tensor) -> Novelty:
     """The usual distance is that of 99% of the nodes, from any landmark but their own."""
     nodes, origin = partition.nodes, prototypes.mean(0)
     chosen = stratified_sample(partition.clusters, math.ceil(LANDMARKS * math.sqrt(len(nodes))))
-    landmarks, probes = (prototypes[chosen] - origin).float(), torch.randperm(len(nodes))[:1000]
+    landmarks, probes = (prototypes[chosen] - origin).float(), permutation(len(nodes))[:1000]
     features, residuals = nodes.preparation(nodes.sample[nodes.firsts[probes].numpy()])
     near = nearest(features - origin, landmarks.double(), 2)
     other = torch.where(chosen[near[:, 0]] == probes, near[:, -1], near[:, 0])

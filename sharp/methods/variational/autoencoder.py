@@ -9,6 +9,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from sharp.data.labels import UNKNOWN
 from sharp.model.operators.perceptron import Perceptron
+from sharp.randomness import Redirected
 from sharp.shapes.parameters import ParameterSpace
 
 WIDTHS = (512, 128, 32)
@@ -80,7 +81,8 @@ class Autoencoder:
     def _draw(space: ParameterSpace, raw: Tensor) -> tuple[Tensor, Tensor]:
         params = space.values(raw)
         penalty = space.regularization(params) + space.size_penalty(raw, params)
-        return space.shape.sample(params), penalty
+        with Redirected():
+            return space.shape.sample(params), penalty
 
 
 def _labelled_loss(logits: Tensor, codes: Tensor) -> Tensor:

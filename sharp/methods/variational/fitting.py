@@ -25,6 +25,7 @@ from sharp.model.operators.inverse import Restoration
 from sharp.model.operators.marks import Parts
 from sharp.model.operators.variational import VariationalDecoder, VariationalEncoder, in_unit_range
 from sharp.model.program import Step
+from sharp.randomness import permutation
 from sharp.settings import Settings
 from sharp.shapes.parameters import ParameterSpace
 from sharp.trainer import Trainer
@@ -167,7 +168,7 @@ def _train(
 ) -> None:
     trained, unseen = (~held_out).nonzero()[:, 0], held_out.nonzero()[:, 0]
     seen = trained[codes[trained] != UNKNOWN]
-    seen = seen[torch.randperm(len(seen))[:MAX_HELD_OUT]]
+    seen = seen[permutation(len(seen))[:MAX_HELD_OUT]]
     inputs, codes = inputs.to(settings.device), codes.to(settings.device)
     for part in network.parts():
         part.move(settings.device)
@@ -180,7 +181,7 @@ def _train(
     steps = math.ceil(len(trained) / BATCH)
     epochs = min(max(EPOCHS, STEPS[0] / steps), STEPS[1] / steps) * settings.effort
     for _ in settings.progress.track(range(math.ceil(epochs)), "Training"):
-        batches = trained[torch.randperm(len(trained))].to(settings.device).split(BATCH)
+        batches = trained[permutation(len(trained))].to(settings.device).split(BATCH)
         trainer.run(lambda rows: network.loss(spaces, inputs[rows], codes[rows]), batches)
         # The second term allows for chance in a small held-out set.
         if len(unseen) and accuracy(seen) - accuracy(unseen) > MAX_GAP + len(unseen) ** -0.5:

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from sharp.data.groups import members
 from sharp.model.operators.variational import VariationalEncoder
+from sharp.randomness import permutation
 from sharp.shapes.contract import Shape
 from sharp.shapes.draws import central, hull
 from sharp.shapes.fitted import ClusterShape, in_any_support
@@ -29,7 +30,7 @@ def cluster_shapes(
 def _described(shape: Shape, params: dict[str, Tensor], points: Tensor) -> ClusterShape:
     """Enough of the rows' own parameters are kept that their supports hold all the rows."""
     kept: list[Tensor] = []
-    outside = torch.randperm(len(points))
+    outside = permutation(len(points))
     while len(outside) and len(kept) < 32:
         kept.append(outside[:64])
         outside = outside[64:]

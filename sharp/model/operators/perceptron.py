@@ -7,6 +7,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from sharp.randomness import generator
+
 
 @dataclass(frozen=True)
 class Perceptron:
@@ -22,7 +24,7 @@ class Perceptron:
     def glorot(cls, *widths: int) -> Self:
         weights = [torch.empty(size, dtype=torch.float32) for size in pairwise(widths)]
         for weight in weights:
-            torch.nn.init.xavier_uniform_(weight)
+            torch.nn.init.xavier_uniform_(weight, generator=generator())
         return cls(weights, [weight.new_zeros(weight.shape[1]) for weight in weights])
 
     def __call__(self, rows: Tensor) -> Tensor:
