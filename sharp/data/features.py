@@ -29,11 +29,13 @@ class Preparation:
     radius: float
     """The length past which rows are drawn in or, for cosine, the length that is restored."""
     components: Tensor | None
+    knee: Tensor | None = None
+    """Where it is positive, x is first replaced by ±log(1 + |x| / knee): for skewed columns."""
 
     def __call__(self, rows: Rows | Tensor) -> tuple[Tensor, Tensor]:
         """The features, and each row's distance from the span of the components, in their units."""
         if isinstance(rows, Tensor):
-            return self._reduced((rows - self.offset) * self.factor)
+            return self._reduced((_bent(rows, self.knee) - self.offset) * self.factor)
         kept, lost = zip(*(self._reduced(self._scaled(it)) for it in self.parts(rows)), strict=True)
         return torch.cat(kept), torch.cat(lost)
 
@@ -55,7 +57,10 @@ class Preparation:
         if self.components is not None:
             features = features @ self.components.T
         # A column of no weight is restored to its offset.
-        return (features / self.factor.where(self.factor > 0, torch.inf) + self.offset).numpy()
+        rows = features / self.factor.where(self.factor > 0, torch.inf) + self.offset
+        if self.knee is not None:
+            rows = torch.where(self.knee > 0, rows.sign() * rows.abs().expm1() * self.knee, rows)
+        return rows.numpy()
 
     def parts(self, rows: Rows) -> list[Rows]:
         """Slices that stay in the processor's cache while they are scaled and reduced."""
@@ -76,11 +81,15 @@ class Preparation:
     def _scaled(self, rows: Rows) -> sparse.csr_array | Tensor:
         if self._stays_sparse(rows):
             scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
+            if self.knee is not None:
+                knees = self.knee.cpu()[scaled.indices]
+                scaled.data = _bent(torch.from_numpy(scaled.data), knees).numpy()
             scaled.data *= self.factor.cpu().numpy()[scaled.indices]
             return scaled
         # Copied, since torch takes no array that is read-only.
         dense = np.array(rows.toarray() if sparse.issparse(rows) else rows, np.float64, order="C")
-        return torch.from_numpy(dense).to(self.offset).sub_(self.offset).mul_(self.factor)
+        bent = _bent(torch.from_numpy(dense).to(self.offset), self.knee)
+        return bent.sub_(self.offset).mul_(self.factor)
 
     def _reduced(self, scaled: sparse.csr_array | Tensor) -> tuple[Tensor, Tensor]:
         lengths = row_lengths(scaled).to(self.offset.device)
@@ -94,6 +103,12 @@ class Preparation:
         lost = (lengths.square() - kept.square()).clamp(min=0).sqrt() * stretch
         features = projected * (self.stretch(kept) if self.cosine else stretch)[:, None]
         return features, lost * (self.components is not None)
+
+
+def _bent(rows: Tensor, knee: Tensor | None) -> Tensor:
+    if knee is None:
+        return rows
+    return torch.where(knee > 0, rows.sign() * (rows.abs() / knee).log1p(), rows)
 
 
 def row_lengths(rows: Rows | Tensor) -> Tensor:

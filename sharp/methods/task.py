@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.clusters.holdout import Holdout
+from sharp.data.encoding import Encoding
 from sharp.data.features import Preparation
 from sharp.data.labels import Labels
 from sharp.data.preparation import fit_preparation
@@ -42,6 +43,7 @@ class Task:
     weights: list[float] | None = None
     graph: Tensor | None = None
     layout: Tensor | None = None
+    encoding: Encoding | None = None
 
     @property
     def blend(self) -> float:
@@ -70,4 +72,6 @@ class Task:
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
         cosine, device = settings.metric == "cosine", settings.device
         with Redirected():
-            return fit_preparation(sample, settings.scale, cosine, kept, self.weights, device)
+            return fit_preparation(
+                sample, settings.scale, cosine, kept, self.weights, device, self.encoding
+            )
