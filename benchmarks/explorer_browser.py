@@ -3,21 +3,24 @@
 import os
 import shutil
 from contextlib import contextmanager
+from itertools import count
 from threading import Thread
 
 import numpy as np
 from playwright.sync_api import sync_playwright
 
+from sharp.explorer.access import Proxy
 from sharp.explorer.server import Server, listen
 
 NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
-PATIENCE_MS = 300_000
+PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 300_000))
 APP = "document.querySelector('#sharp, .sharp-explorer').explorer"
 NO_BROWSER = (
     "The explorer is tested in Chromium or Chrome, and neither was found. Install one "
     "(`apt-get install chromium`, or `python -m playwright install chromium`), or set CHROMIUM to "
     "its executable."
 )
+_PROBES = count()
 
 
 @contextmanager
@@ -33,9 +36,10 @@ def chromium():
 
 
 @contextmanager
-def served(session):
+def served(session, proxy_url=None):
     with listen(0) as listener:
-        server = Server(session, listener)
+        proxy = proxy_url and Proxy.at(proxy_url, listener.getsockname()[1])
+        server = Server(session, listener, proxy)
         thread = Thread(target=server.run)
         thread.start()
         try:
@@ -72,6 +76,12 @@ class Tab:
     def still(self):
         resting = "(state.status.settled || state.status.paused) && !state.status.task"
         return self.until(f"plot.frames && plot.isStill && (!state.status || {resting})")
+
+    def done(self):
+        """Waits for what has been asked so far: commands are done in turn, so a later one tells."""
+        at = [next(_PROBES), 0]
+        self.read(f"plot.store.send({{ do: 'invert', at: {at} }})")
+        return self.until(f"state.inverse?.at[0] === {at[0]}").still()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

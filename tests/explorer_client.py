@@ -11,6 +11,7 @@ from sklearn.datasets import make_blobs
 
 PATIENCE_SECONDS = 300
 QUICK = {"shape": "square", "effort": 0.3, "random_state": 0}
+FEATURES = ["stem", "leaf", "petal"]
 MARKUP = "<img src=x onerror=window.ran=1>"
 
 

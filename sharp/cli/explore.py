@@ -11,8 +11,8 @@ import pandas as pd
 from sharp.cli.console import report, working
 from sharp.cli.inputs import open_table
 from sharp.cli.project import configured, require_classes, with_noise_label
+from sharp.data.cells import missing_words
 from sharp.errors import listing, needs_extra
-from sharp.files.cells import missing_words
 from sharp.files.dataset import prepare
 from sharp.files.labels import as_text
 from sharp.files.table import Table
@@ -35,12 +35,14 @@ def explore(
     *,
     image_shape: tuple[int, ...] | None,
     port: int,
+    proxy_url: str | None,
     browser: bool,
     columns: dict[str, Any],
     options: dict[str, Any],
     reading: dict[str, Any],
 ) -> None:
     with needs_extra("explore"):
+        from sharp.explorer.access import Proxy
         from sharp.explorer.server import Server, listen
 
     if time_column is not None and id_column is None:
@@ -48,6 +50,7 @@ def explore(
     if file is None and (label or id_column or image_shape or columns or reading):
         raise ValueError("Flags for columns and for reading need a FILE.")
     with listen(port) as listener:
+        proxy = None if proxy_url is None else Proxy.at(proxy_url, listener.getsockname()[1])
         # The command keeps warnings for its end, which for this one is too late.
         with warnings.catch_warnings(record=True) as caught:
             if config is not None:
@@ -57,11 +60,11 @@ def explore(
             session = _session(file, roles, columns, reading, {"random_state": 0} | options, typed)
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             report("warning", message)
-        server = Server(session, listener)
+        server = Server(session, listener, proxy)
         lines = [*session.source.notes, f"Exploring at {server.address}", "Press Ctrl+C to stop."]
         with suppress(KeyboardInterrupt), warnings.catch_warnings(action="ignore"):
             print(*lines, sep="\n", flush=True)
-            if browser:
+            if browser and proxy is None:
                 server.open_browser()
             server.run()
 

@@ -17,5 +17,8 @@ def add_explorer_flags(explore: argparse.ArgumentParser) -> None:
         "--port", type=whole_number, default=0, metavar="N", help="default: any free one"
     )
     explore.add_argument(
+        "--proxy-url", metavar="URL", help="where your proxy serves the page; may hold {port}"
+    )
+    explore.add_argument(
         "--no-browser", dest="browser", action="store_false", help="only print the address"
     )

@@ -11,7 +11,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
-from sharp.files import cells
+from sharp.data import cells
 from sharp.files.labels import as_text
 from sharp.files.roles import named_identifier
 from sharp.plotting.colours import FEW_VALUES, PALETTE

@@ -111,14 +111,16 @@ class Export(Command):
     kind: Literal["coordinates", "selection", "png", "svg", "pdf", "page", "model", "config"]
 
 
-class Acknowledge(Command):
-    do: Literal["ack"]
+class Pace(Command):
+    """The page has drawn a batch, or it asks for one."""
+
+    do: Literal["ack", "ask"]
 
 
 Steer = Set | Weigh | Pin | Unpin | Seek | Press | Analyse
 Look = Colour | Select | Find | Row | Thumbnails
 _ANY: TypeAdapter[Command] = TypeAdapter(
-    Annotated[Steer | Look | Invert | Export | Acknowledge, Field(discriminator="do")]
+    Annotated[Steer | Look | Invert | Export | Pace, Field(discriminator="do")]
 )
 
 

@@ -15,10 +15,13 @@ IN_FLIGHT = 3
 
 
 class Viewer:
-    """One page. `send` takes a batch, and mustn't wait for the page."""
+    """One page. `send` takes a batch, and mustn't wait for the page.
 
-    def __init__(self, send: Callable[[bytes], None]) -> None:
-        self._send, self._credit, self._lock = send, IN_FLIGHT, RLock()
+    With no `credit`, it is sent nothing but answers.
+    """
+
+    def __init__(self, send: Callable[[bytes], None], credit: int) -> None:
+        self._send, self._credit, self._lock = send, credit, RLock()
         self._owed: dict[str, bytes] = {}
 
     def tell(self, topic: str, **fields: Any) -> None:
@@ -28,9 +31,14 @@ class Viewer:
         with self._lock:
             self._owed |= messages
             if self._owed and self._credit:
-                batch, self._owed = b"".join(self._owed.values()), {}
                 self._credit -= 1
-                self._send(batch)
+                self.answer()
+
+    def answer(self) -> None:
+        """Send what is owed. Even an empty batch tells the page that the session is there."""
+        with self._lock:
+            batch, self._owed = b"".join(self._owed.values()), {}
+            self._send(batch)
 
     def acknowledge(self) -> None:
         with self._lock:
@@ -44,8 +52,8 @@ class Hub:
         self._viewers: set[Viewer] = set()
         self._lock = RLock()
 
-    def join(self, send: Callable[[bytes], None]) -> Viewer:
-        viewer = Viewer(send)
+    def join(self, send: Callable[[bytes], None], credit: int = IN_FLIGHT) -> Viewer:
+        viewer = Viewer(send, credit)
         with self._lock:
             self._viewers.add(viewer)
             viewer.offer(self._latest)

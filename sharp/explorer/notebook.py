@@ -86,7 +86,9 @@ class Explorer(anywidget.AnyWidget):
                 for stale in {view, *list(views)[:-MAX_VIEWS]} & views.keys():
                     hub.leave(views.pop(stale))
                 if is_open:
-                    views[view] = hub.join(partial(self._say, view))
+                    # Colab drops what other threads send, so a view asks for each batch.
+                    views[view] = hub.join(partial(self._say, view), credit=0)
+                    views[view].answer()
 
     def _say(self, view: str, batch: bytes) -> None:
-        self.send({"view": view}, [batch])
+        self.send({"view": view}, [batch] if batch else [])

@@ -1,4 +1,4 @@
-"""The explorer's page and its WebSocket, for this machine and the holder of the token alone."""
+"""The explorer's page and its WebSocket, served on this machine alone."""
 
 import asyncio
 import errno
@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.requests import HTTPConnection, Request
+from starlette.requests import Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
+from sharp.explorer.access import LOOPBACK, Proxy, refusal
 from sharp.explorer.bundle import document
 from sharp.explorer.commands import MAX_BYTES
 
 if TYPE_CHECKING:
     from sharp.explorer.session import Session
 
-LOOPBACK = "127.0.0.1"
-HOSTS = (LOOPBACK, "localhost")
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -45,13 +44,18 @@ def listen(port: int) -> socket.socket:
 
 
 class Server:
-    def __init__(self, session: "Session", listener: socket.socket) -> None:
-        self._session, self._listener = session, listener
+    def __init__(
+        self, session: "Session", listener: socket.socket, proxy: Proxy | None = None
+    ) -> None:
+        self._session, self._listener, self._proxy = session, listener, proxy
         self._token = secrets.token_urlsafe(24)
         self._ticket: str | None = None
         self._root = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
-        self.address = f"{self._root}?token={self._token}"
-        app = Starlette(routes=[Route("/", self._page), WebSocketRoute("/socket", self._socket)])
+        root = self._root if proxy is None else proxy.origin + proxy.path
+        self.address = f"{root}?token={self._token}"
+        # Some proxies take their own path off a request, and others leave it on.
+        routes = [WebSocketRoute("/{_:path}socket", self._socket), Route("/{_:path}", self._page)]
+        app = Starlette(routes=routes)
         config = uvicorn.Config(
             app,
             ws="websockets-sansio",
@@ -82,17 +86,16 @@ class Server:
         self._uvicorn.should_exit = True
 
     async def _page(self, request: Request) -> Response:
-        if self._ticket is not None and _admits(request, "ticket", self._ticket):
+        if self._ticket is not None and not refusal(request, "ticket", self._ticket, None):
             self._ticket = None
             return RedirectResponse(f"/?token={self._token}", headers=HEADERS)
-        if not _admits(request, "token", self._token):
-            advice = "Open the whole address that `sharp explore` printed, with its token."
+        if advice := refusal(request, "token", self._token, self._proxy):
             return PlainTextResponse(advice, 403, HEADERS)
         page = document(self._session.source.title, "served.js", connect="'self'")
         return HTMLResponse(page, headers=HEADERS)
 
     async def _socket(self, page: WebSocket) -> None:
-        if not _admits(page, "token", self._token):
+        if refusal(page, "token", self._token, self._proxy):
             await page.close(1008)
             return
         await page.accept()
@@ -117,13 +120,3 @@ class Server:
 async def _forward(batches: asyncio.Queue[bytes], page: WebSocket) -> None:
     while True:
         await page.send_bytes(await batches.get())
-
-
-def _admits(request: HTTPConnection, name: str, secret: str) -> bool:
-    """Host must be this machine, against DNS rebinding. Any port will do, for SSH's forwarding."""
-    host, given = request.headers.get("host", ""), request.query_params.get(name, "")
-    return (
-        host.split(":")[0] in HOSTS
-        and request.headers.get("origin", f"http://{host}") == f"http://{host}"
-        and secrets.compare_digest(given.encode(), secret.encode())
-    )

@@ -35,8 +35,8 @@ class Session:
         """Act on a page's message. Whatever is wrong with it is told to that page."""
         with _reported(viewer):
             command = commands.parse(text)
-            if isinstance(command, commands.Acknowledge):
-                viewer.acknowledge()
+            if isinstance(command, commands.Pace):
+                (viewer.acknowledge if command.do == "ack" else viewer.answer)()
             elif isinstance(command, commands.Look):
                 self._look(viewer, command)
             else:

@@ -124,7 +124,7 @@ class Context:
             if names := [self.columns[index] for index in np.flatnonzero(faulty)]:
                 raise ValueError(f"The weight of feature {listing(names)} must {rule}.")
         if not weights.any():
-            raise ValueError("The weights are all zero, so nothing would tell the rows apart.")
+            raise ValueError("The weights can't be all zero, or nothing would tell the rows apart.")
         return weights.tolist()
 
 

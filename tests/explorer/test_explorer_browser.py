@@ -1,45 +1,21 @@
-"""The front end, in Chromium: served, as a standalone page, and in JupyterLab."""
+"""The front end, in Chromium: served, and as a standalone page."""
 
 import base64
-import io
-import json
-import os
 import re
-import subprocess
-import sys
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
-from explorer_client import MARKUP, QUICK, flowers, seasons
-from PIL import Image
+from explorer_client import FEATURES, MARKUP, QUICK, flowers, seasons
+from explorer_tabs import around, colour_at, explored, opened
 from playwright.sync_api import expect
 
-from benchmarks.explorer_browser import PATIENCE_MS, Tab, chromium, served
+from benchmarks.explorer_browser import served
 from sharp.cli import main
 from sharp.explorer.session import Session
 from sharp.explorer.source import Source
 
-FEATURES = ["stem", "leaf", "petal"]
 BLUE = (0x3F, 0x90, 0xDA)
-
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@contextmanager
-def opened(browser, address, **settings):
-    tab = Tab(browser, address, **{"reduced_motion": "reduce"} | settings)
-    with tab.page:
-        yield tab.still()
-        assert tab.errors == []
-        assert tab.read("window.ran") is None
 
 
 @pytest.fixture(scope="module")
@@ -58,21 +34,6 @@ def tab(browser, server):
         tab.button("Reset").press("Escape")
         tab.button("Reset").click()
         tab.until("!state.status.steps && !state.context.pins.length && !state.selection.items")
-
-
-def around(tab, cluster):
-    """The corners of a box about the cluster's rows, in the window."""
-    rows = f"plot.scene.goals.filter((_, i) => state.clusters.values[i >> 1] === {cluster})"
-    places = np.reshape(tab.read(f"[...{rows}]"), (-1, 2))
-    (left, bottom), (right, top) = places.min(0) - 0.02, places.max(0) + 0.02
-    corners = [[left, top], [right, top], [right, bottom], [left, bottom]]
-    return [tab.spot(np.array(corner).tolist()) for corner in corners]
-
-
-def colour_at(tab, place):
-    x, y = tab.spot(place)
-    shot = tab.page.screenshot(clip={"x": int(x), "y": int(y), "width": 1, "height": 1})
-    return Image.open(io.BytesIO(shot)).convert("RGB").getpixel((0, 0))
 
 
 def test_dots_are_drawn_in_their_colours_with_webgl_and_without(tab):
@@ -200,10 +161,18 @@ def test_a_narrow_dark_window_has_every_control_in_reach(browser, server):
             assert 0 <= box["x"] <= box["x"] + box["width"] <= 360
 
 
+def test_the_page_finds_its_socket_under_a_proxys_path(browser):
+    session = Session(Source.of_arrays(flowers(30)[FEATURES]), QUICK)
+    with served(session, "http://localhost:{port}/user/me") as server:
+        script = "WebSocket = class extends WebSocket { constructor(to) { super(window.to = to) } }"
+        with opened(browser, server.address, script=script) as tab:
+            assert re.match(r"ws://localhost:\d+/user/me/socket\?token=", tab.read("window.to"))
+
+
 def test_the_timeline_plays(browser):
     table = seasons()
     data = Source.of_arrays(table[FEATURES], table["kind"], table["name"], table["year"])
-    with served(Session(data, QUICK)) as server, opened(browser, server.address) as tab:
+    with explored(browser, data, QUICK) as tab:
         tab.page.get_by_label("Find rows").fill("plant 33")
         tab.page.keyboard.press("Enter")
         tab.page.get_by_label("Time", exact=True).press("ArrowRight")
@@ -213,12 +182,14 @@ def test_the_timeline_plays(browser):
 
 
 def test_images_are_shown_painted_out_and_tiled(browser, digits):
-    session = Session(Source.of_arrays(digits[0][:200], digits[1][:200]), QUICK)
-    with served(session) as server, opened(browser, server.address) as tab:
+    with explored(browser, Source.of_arrays(digits[0][:200], digits[1][:200]), QUICK) as tab:
         tab.page.mouse.move(*tab.spot("plot.scene.place(0)"))
         expect(tab.page.locator(".card canvas")).to_be_visible()
         tab.page.locator(".pad").click(position={"x": 30, "y": 5})
         tab.until("state.context.weights[2] === 0")
+        corner = np.array([tab.page.locator(".pad").bounding_box()[axis] for axis in "xy"])
+        tab.drag(np.add(corner, [2, 45]), np.add(corner, [102, 45]))
+        assert tab.done().read("[...state.context.weights.slice(24, 32)]") == [0] * 8
         tab.page.get_by_label("Search features").fill("6")
         tab.page.get_by_label("Weight of all 10 matches").press("End")
         tab.until("state.context.weights.filter((weight) => weight > 1).length === 10")
@@ -244,66 +215,3 @@ def test_the_standalone_page_needs_no_server(browser, tmp_path, dims):
         before = tab.spot("plot.scene.place(0)")
         tab.drag([300, 400], [360, 400])
         assert np.linalg.norm(tab.still().spot("plot.scene.place(0)") - before) > 5
-
-
-@contextmanager
-def jupyterlab(folder):
-    homes = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    environment = os.environ | {name: str(folder / name.lower()) for name in homes}
-    flags = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--port=0",
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [sys.executable, "-m", "jupyterlab", *flags]
-    pipes = {"stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=folder, env=environment, **pipes) as process:
-        try:
-            pattern = r"http://127\.0\.0\.1:\d+/lab\?token=\w+"
-            log = ""
-            while not (found := re.search(pattern, log)):
-                log += (line := process.stderr.readline())
-                assert line, f"JupyterLab, which the dev extra installs, didn't start:\n{log}"
-            yield found[0]
-        finally:
-            process.terminate()
-            process.communicate()
-
-
-def test_the_widget_in_jupyterlab(browser, tmp_path):
-    flowers().to_csv(tmp_path / "in.csv", index=False)
-    sources = [
-        "import pandas, sharp\ntable = pandas.read_csv('in.csv')\n"
-        f"explorer = sharp.explore(table[{FEATURES}], table.kind, height=420, **{QUICK})\nexplorer",
-        "print('got', len(explorer.selection), explorer.context['weights'])\n"
-        "explorer.set(shape='triangle')",
-    ]
-    blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
-    notebook = {
-        "cells": [blank | {"source": source} for source in sources],
-        "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
-        "nbformat": 4,
-        "nbformat_minor": 4,
-    }
-    (tmp_path / "test.ipynb").write_text(json.dumps(notebook))
-    with jupyterlab(tmp_path) as address:
-        tab = Tab(browser, address.replace("/lab", "/lab/tree/test.ipynb"), 1400, 1000)
-        with tab.page as page:
-            page.get_by_text("| Idle").wait_for()
-            editors = page.locator(".jp-Cell .cm-content")
-            editors.first.press("Control+Enter")
-            tab.still().lasso(*around(tab, 0))
-            expect(page.locator(".summary")).to_contain_text("50 rows")
-            # To JupyterLab, these letters would add a cell and change its type.
-            page.get_by_label("Search features").press_sequentially("am")
-            page.get_by_label("Search features").fill("leaf")
-            page.get_by_label("Weight of leaf").press("Home")
-            tab.until("state.context.weights[1] === 0")
-            editors.nth(1).press("Control+Enter")
-            expect(page.get_by_text("got 50 [1.0, 0.0, 1.0]")).to_be_visible()
-            tab.until("state.context.shape === 'triangle'").still()
-            assert page.locator(".jp-CodeCell").count() == 2

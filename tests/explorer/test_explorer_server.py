@@ -78,6 +78,27 @@ def test_host_and_origin_must_be_the_servers_own(server):
         assert answer(socket, "about")["count"] == 30
 
 
+def test_a_proxy_is_let_in_only_if_it_was_named_and_with_the_token(server):
+    origin, query = "https://hub.example.test", urlsplit(server.address).query
+    refused = get(server.address, Host="hub.example.test")
+    assert (refused.status, b"--proxy-url" in refused.read()) == (403, True)
+    with pytest.raises(InvalidStatus, match="403"):
+        socket_at(server.address, origin=origin)
+
+    session = Session(Source.of_arrays(flowers(30).iloc[:, :3]), QUICK)
+    with served(session, "https://Hub.example.test:443/proxy/{port}") as behind:
+        port, own = re.fullmatch(rf"{origin}/proxy/(\d+)/\?(.+)", behind.address).groups()
+        local = f"http://127.0.0.1:{port}/?{own}"
+        assert get(local, Host="hub.example.test").status == 200
+        assert get(local.replace(own, query), Host="hub.example.test").status == 403
+        assert get(local, Host="other.example.test").status == 403
+        with socket_at(local, origin=origin) as socket:
+            assert answer(socket, "about")["count"] == 30
+        for other in ("http://hub.example.test", f"{origin}:8443", "https://other.example.test"):
+            with pytest.raises(InvalidStatus, match="403"):
+                socket_at(local, origin=other)
+
+
 def test_the_browser_gets_a_ticket_that_works_once(server, monkeypatch):
     opened = Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
@@ -112,6 +133,7 @@ def test_a_taken_port_is_named(capsys):
         ("--n-components 3", "two dimensions"),
         ("--shape blob", "Unknown shape"),
         ("--port 70000", "no port 70000"),
+        ("--proxy-url hub.example.test", "such as https://"),
     ],
 )
 def test_the_command_names_what_is_wrong(flags, cause, tmp_path, capsys):

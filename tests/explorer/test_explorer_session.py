@@ -5,7 +5,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from explorer_client import MARKUP, QUICK, Client, bits, flowers, seasons
+from explorer_client import FEATURES, MARKUP, QUICK, Client, bits, flowers, seasons
 from scipy import sparse
 from toy_shapes import Ring
 
@@ -17,8 +17,6 @@ from sharp.explorer.session import Session
 from sharp.explorer.source import Source
 from sharp.explorer.timeline import Timeline
 from sharp.shapes.registry import find
-
-FEATURES = ["stem", "leaf", "petal"]
 
 
 def opened(table, **others):

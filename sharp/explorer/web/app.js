@@ -1,10 +1,11 @@
 // The whole explorer, in a shadow root so that it and a notebook can't restyle each other.
 
-import { fill, h } from "./dom.js";
+import { fill, h, write } from "./dom.js";
 import { dynamicsPanel } from "./dynamics.js";
 import { featurePanel, layoutPanel } from "./features.js";
 import { header } from "./header.js";
 import { legendPanel } from "./legend.js";
+import { needsLink } from "./link.js";
 import { Plot } from "./plot.js";
 import { selectionPanel } from "./selection.js";
 import { shapePanel } from "./shapes.js";
@@ -29,25 +30,22 @@ export class App {
     // The layout is last, so that its rules for narrow windows win.
     sheet.replaceSync(themeCss + controlsCss + stageCss + panelsCss + layoutCss);
     shadow.adoptedStyleSheets = [sheet];
-    const waiting = embedded
-      ? "Connecting… If nothing appears, run the cell again."
-      : "Connecting…";
+    const waiting = h("p.waiting", {}, "Connecting…");
     this.root = shadow.appendChild(
-      h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, h("p.waiting", {}, waiting)),
+      h(embedded ? ".app.embedded" : ".app", { tabindex: -1 }, waiting),
     );
     this.store = new Store(send);
     this.embedded = embedded;
     this.#followTheme();
     this.store.on("look", ({ look }) => (this.root.dataset.theme = look.dark ? "dark" : "light"));
+    this.store.on("link", ({ link }) => link.lost && write(waiting, link.lost));
     this.store.on("about", () => this.plot || this.#build());
     (embedded ? host : window).addEventListener("keydown", (event) => this.#press(event));
     host.explorer = this;
   }
 
-  /** A batch counts as taken once the browser is ready to draw, which sets the sender's pace. */
   take(buffer) {
     this.store.receive(decode(buffer));
-    requestAnimationFrame(() => this.store.send({ do: "ack" }));
   }
 
   release() {
@@ -74,7 +72,7 @@ export class App {
       selectionPanel(store),
       live && dynamicsPanel(store),
     );
-    const panels = h(".panels", {}, steering, reading);
+    const panels = needsLink(store, h(".panels", {}, steering, reading));
     fill(
       this.root,
       h(live ? ".frame" : ".frame.fixed", {}, header(store), stage(store, this.plot, this), panels),

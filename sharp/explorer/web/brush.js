@@ -28,9 +28,11 @@ export function brush(store, weigh) {
     ];
   };
   function paint(event) {
-    const [x, y] = pixelAt(event);
+    const to = pixelAt(event);
+    const from = stroke.last ?? to;
+    stroke.last = to;
     for (let pixel = 0; pixel < width * height; pixel++) {
-      if (Math.hypot((pixel % width) - x, Math.floor(pixel / width) - y) <= RADIUS * width)
+      if (distance([pixel % width, Math.floor(pixel / width)], from, to) <= RADIUS * width)
         stroke.pixels.add(pixel);
     }
     if (stroke.pixels.size === stroke.sent) return;
@@ -69,4 +71,12 @@ export function brush(store, weigh) {
     pad,
     h("p.hint", {}, "Paint over pixels to leave them out, and again to bring them back."),
   );
+}
+
+/** From a point to the segment between two others. */
+function distance([x, y], [left, top], [right, bottom]) {
+  const [across, down] = [right - left, bottom - top];
+  const along = ((x - left) * across + (y - top) * down) / (across ** 2 + down ** 2 || 1);
+  const share = clamp(along, 0, 1);
+  return Math.hypot(x - left - share * across, y - top - share * down);
 }

@@ -52,10 +52,10 @@ export function featurePanel(store) {
     const slider = new Slider(store, {
       label: `Weight of ${name}`,
       scale: WEIGHTS,
+      usual: 1,
       read: ({ context }) => context.weights[index],
       command: (weight) => weigh((each) => each === index, weight),
     });
-    slider.input.addEventListener("dblclick", () => slider.ask(1));
     const colour = () => store.send({ do: "colour", by: "feature", index });
     const arrows = iconButton("arrows", `Sensitivity to ${name}`, () => {
       store.send({
@@ -95,7 +95,13 @@ export function featurePanel(store) {
     all =
       query &&
       matches.length > 1 &&
-      new Slider(store, { label, scale: WEIGHTS, read, command: (weight) => weigh(found, weight) });
+      new Slider(store, {
+        label,
+        scale: WEIGHTS,
+        usual: 1,
+        read,
+        command: (weight) => weigh(found, weight),
+      });
     fill(together, all && [h("b", {}, `All ${count(matches.length)}`), all.input, all.output]);
     fill(list);
     extend();

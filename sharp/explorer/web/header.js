@@ -1,6 +1,7 @@
 // The top bar: what is shown, whether it has settled, the transport controls and the exports.
 
 import { count, h, icon, iconButton, relabel, svg, write } from "./dom.js";
+import { needsLink } from "./link.js";
 
 const LONG_UPDATE_MS = 300;
 const EXPORTS = [
@@ -38,7 +39,13 @@ export function header(store) {
     store.set("look", { dark: !store.state.look.dark }),
   );
   const title = h(".title", {}, logo(), h("h1", { title: about.title }, about.title), size);
-  const extras = h(".group", {}, about.live && exportMenu(store), help(about), theme);
+  const extras = h(
+    ".group",
+    {},
+    about.live && needsLink(store, exportMenu(store)),
+    help(about),
+    theme,
+  );
   return h("header.top", {}, title, about.live && transport(store), extras);
 }
 
@@ -80,21 +87,20 @@ function transport(store) {
     write(state, word);
   };
   let timer = 0;
-  store.on("status, link", ({ status }) => {
+  store.on("status, link", ({ status, link }) => {
     clearTimeout(timer);
     // Most updates are over at once, and naming them would only flicker.
-    if (status.task === "Updating") timer = setTimeout(show, LONG_UPDATE_MS, store.state);
+    if (status.task === "Updating" && !link?.lost)
+      timer = setTimeout(show, LONG_UPDATE_MS, store.state);
     else show(store.state);
   });
-  return h(
-    ".group.transport",
-    {},
-    state,
+  const buttons = [
     pause,
     iconButton("step", "Step", press("step"), "."),
     undo,
     iconButton("reset", "Reset", press("reset")),
-  );
+  ];
+  return h(".group.transport", {}, state, needsLink(store, h(".group", {}, buttons)));
 }
 
 function exportMenu(store) {

@@ -16,10 +16,11 @@ export function legendPanel(store) {
     const sizes = colour.classes && tally(colour, (item) => clusters.values[item] >= 0);
     // Rebuilt only when it differs, or a button would lose the focus with every frame.
     const content = JSON.stringify([colour.name, colour.classes, sizes, colour.span, look.dark]);
-    if (content !== drawn)
-      fill(key, sizes ? classKey(store, sizes, colours) : rampKey(colour, colours));
-    drawn = content;
     write(note, caption(state));
+    if (drawn === (drawn = content)) return;
+    fill(key, sizes ? classKey(store, sizes, colours) : rampKey(colour, colours));
+    // An entry that is taken away never hears that the pointer has left it.
+    store.set("highlight", { code: null });
   });
   const toggle = (name, label) => {
     const input = h("input", {

@@ -121,8 +121,8 @@ export function handlePointer(store, plot, card, { embedded }) {
     touches.delete(event.pointerId);
     const adding = event.ctrlKey || event.metaKey;
     if (marks.lasso) {
-      store.select((item) => encloses(marks.lasso, ...scene.place(item)), adding);
       store.set("lassoed", {});
+      store.select((item) => encloses(marks.lasso, ...scene.place(item)), adding);
     } else if (drag && !plot.grabbed) {
       store.select((item) => item === drag.item, adding || event.shiftKey);
       hover(drag.start);

@@ -70,7 +70,13 @@ export function selectionPanel(store) {
     details,
   );
   // Where all panels share one column, this one may be out of sight. Only that column scrolls.
-  store.on("lassoed", () => panel.closest(".panels").scrollTo({ top: panel.offsetTop }));
+  // That waits for the result, or the browser would scroll on as the panel grew.
+  let isAwaited = false;
+  store.on("lassoed", () => (isAwaited = true));
+  store.on("selection", ({ selection }) => {
+    if (isAwaited && selection.items) panel.closest(".panels").scrollTo({ top: panel.offsetTop });
+    isAwaited = false;
+  });
   return panel;
 }
 

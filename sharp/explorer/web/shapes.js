@@ -9,6 +9,7 @@ export function shapePanel(store) {
   const form = h(".options");
   const tiles = shapes.map((shape) => {
     const choose = () => {
+      if (shape.name === store.state.context.shape) return follow(store.state);
       // Shown even if the session refuses the shape, since it may need an option first.
       showOptions(shape, {});
       store.send({ do: "set", shape: shape.name });
@@ -104,17 +105,23 @@ function control(option, change, store) {
             : JSON.parse(input.value);
     put = (value) => (input.value = value == null ? "" : isText ? value : JSON.stringify(value));
   }
-  let isBeingTyped = false;
-  input.addEventListener("input", () => (isBeingTyped = true));
-  input.addEventListener("blur", () => (isBeingTyped = false));
+  // A draft stays until the session's value changes, so that a slip in a long one can be put right.
+  let [isDraft, held] = [false, undefined];
+  input.addEventListener("input", () => (isDraft = true));
   input.addEventListener("change", () => {
-    isBeingTyped = false;
+    isDraft = input.type === "text";
     try {
       change(name, get());
     } catch {
       store.set("fault", { message: `${name} takes JSON, such as [[0, 0], [1, 0], [0, 1]].` });
     }
   });
+  const show = (values) => {
+    const value = name in values ? values[name] : option.default;
+    if (held !== (held = JSON.stringify(value))) isDraft = false;
+    if (!isDraft) put(value);
+    input.classList.toggle("draft", isDraft);
+  };
   const caption = h("span", {}, name.replaceAll("_", " "));
   return {
     element: h(
@@ -123,7 +130,7 @@ function control(option, change, store) {
       caption,
       input,
     ),
-    show: (values) => isBeingTyped || put(name in values ? values[name] : option.default),
+    show,
   };
 }
 

@@ -32,18 +32,26 @@ export function among(values) {
 export class Slider {
   #touched = -Infinity;
   #held = false;
+  #earlier;
 
-  /** `read` gives the session's value, and `command` what asks for another. */
-  constructor(store, { label, scale = LINEAR, format = number, read, command }) {
+  /** `read` gives the session's value, and `command` asks for another. A double click asks for `usual`. */
+  constructor(store, { label, scale = LINEAR, format = number, read, command, usual }) {
     Object.assign(this, { store, scale, format, read, command });
     this.output = h("span.value", { "aria-hidden": "true" });
     this.input = h("input", {
       type: "range",
       max: scale.steps,
       "aria-label": label,
-      oninput: () => this.ask(scale.toValue(this.input.value / scale.steps)),
+      oninput: () => {
+        const isNew = !this.#held && performance.now() - this.#touched > GESTURE_MS;
+        if (isNew) this.gesture = uniqueName();
+        this.#ask(scale.toValue(this.input.value / scale.steps));
+      },
+      // Both clicks of a double one, and what it asks for, are one gesture.
+      onmousedown: ({ detail }) => detail > 1 && (this.gesture = this.#earlier),
+      ondblclick: () => usual !== undefined && this.#ask(usual),
       onpointerdown: () => {
-        [this.#held, this.gesture] = [true, uniqueName()];
+        [this.#held, this.#earlier, this.gesture] = [true, this.gesture, uniqueName()];
         const release = () => ((this.#held = false), this.sync());
         for (const ending of ["pointerup", "pointercancel"])
           addEventListener(ending, release, { once: true });
@@ -52,8 +60,7 @@ export class Slider {
     this.sync();
   }
 
-  ask(value) {
-    if (!this.#held && performance.now() - this.#touched > GESTURE_MS) this.gesture = uniqueName();
+  #ask(value) {
     this.#touched = performance.now();
     this.#show(value);
     this.store.send({ ...this.command(value), gesture: this.gesture });

@@ -3,6 +3,7 @@
 import { Card } from "./card.js";
 import { fill, h, icon, iconButton } from "./dom.js";
 import { analysisBanner } from "./dynamics.js";
+import { needsLink } from "./link.js";
 import { handlePointer } from "./pointer.js";
 import { timelineBar } from "./timeline.js";
 
@@ -13,9 +14,9 @@ export function stage(store, plot, settings) {
   const { live, times } = store.state.about;
   const card = new Card(store, plot);
   handlePointer(store, plot, card, settings);
-  const notices = h(".notices", {}, live && pins(store), faults(store));
+  const notices = h(".notices", {}, live && needsLink(store, pins(store)), faults(store));
   const view = h(".view", {}, plot.element, tools(store, plot), notices, card.element);
-  return h("main", {}, view, times.length > 1 && timelineBar(store));
+  return h("main", {}, view, times.length > 1 && needsLink(store, timelineBar(store)));
 }
 
 function tools(store, plot) {
@@ -58,7 +59,8 @@ function pins(store) {
       const settings = {
         title: `Unpin ${name}`,
         "aria-label": `Unpin ${name}`,
-        onclick: () => store.send({ do: "unpin", pin }),
+        // By the second click of a double one, the next chip has moved under the pointer.
+        onclick: ({ detail }) => detail < 2 && store.send({ do: "unpin", pin }),
       };
       return h("button.chip", settings, icon("pin"), h("span", {}, name), icon("close"));
     };
@@ -83,6 +85,6 @@ function faults(store) {
     show(fault.message);
     timer = setTimeout(() => show(null), FAULT_MS);
   });
-  store.on("link", ({ link }) => show(link.lost));
+  store.on("link, sent", ({ link }) => show(link?.lost));
   return notice;
 }

@@ -2,12 +2,24 @@
 
 import { packed } from "./wire.js";
 
+/** The commands that the page sends of its own accord. */
+const UNASKED = ["row", "invert", "thumbnails"];
+
 export class Store {
   state = {};
   #listeners = [];
 
+  #send;
+
   constructor(send) {
-    this.send = send;
+    this.#send = send;
+  }
+
+  /** Nothing is sent over a lost link, or it would take effect long after it was meant. */
+  send(command) {
+    if (this.state.link?.lost) return;
+    if (!UNASKED.includes(command.do)) this.set("sent", { command });
+    this.#send(command);
   }
 
   /** Calls the listener with the whole state: now, if a topic has come, and whenever one does. */

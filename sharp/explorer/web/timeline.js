@@ -26,9 +26,12 @@ export function timelineBar(store) {
     ".timeline",
     {},
     play,
-    h("span.hint", {}, times[0]),
     slider.input,
-    h("span.hint", {}, times.at(-1)),
+    h(
+      ".ends",
+      {},
+      [times[0], times.at(-1)].map((time) => h("span.hint", {}, time)),
+    ),
     slider.output,
   );
 }

@@ -1,0 +1,73 @@
+"""What the explorer's browser tests share. Their fixtures are in `explorer/conftest.py`."""
+
+import io
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+from benchmarks.explorer_browser import PATIENCE_MS, Tab, served
+from sharp.explorer.session import Session
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@contextmanager
+def opened(browser, address, **settings):
+    tab = Tab(browser, address, **{"reduced_motion": "reduce"} | settings)
+    with tab.page:
+        yield tab.still()
+        assert tab.errors == []
+        assert tab.read("window.ran") is None
+
+
+@contextmanager
+def explored(browser, source, options, **settings):
+    """A tab on a session of its own, which is its `session`."""
+    session = Session(source, options)
+    with served(session) as server, opened(browser, server.address, **settings) as tab:
+        tab.session, tab.address = session, server.address
+        yield tab
+
+
+def restored(tab):
+    """For a fixture: gives a tab that tests share, and then puts it back as it began."""
+    menu = tab.page.get_by_label("Colour by", exact=True)
+    colour = menu.input_value()
+    yield tab
+    assert tab.errors == []
+    tab.page.mouse.move(0, 0)
+    tab.button("Reset").press("Escape")
+    tab.button("Reset").click()
+    if tab.done().read("state.status.paused"):
+        tab.button("Resume").click()
+    menu.select_option(colour)
+    tab.done()
+
+
+def around(tab, cluster):
+    """The corners of a box about the cluster's rows, in the window."""
+    rows = f"plot.scene.goals.filter((_, i) => state.clusters.values[i >> 1] === {cluster})"
+    places = np.reshape(tab.read(f"[...{rows}]"), (-1, 2))
+    (left, bottom), (right, top) = places.min(0) - 0.02, places.max(0) + 0.02
+    corners = [[left, top], [right, top], [right, bottom], [left, bottom]]
+    return [tab.spot(np.array(corner).tolist()) for corner in corners]
+
+
+def colours_in(tab, middle, side):
+    x, y = np.subtract(middle, side // 2).astype(int).tolist()
+    shot = tab.page.screenshot(clip={"x": x, "y": y, "width": side, "height": side})
+    return np.array(Image.open(io.BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
+
+
+def colour_at(tab, place):
+    return colours_in(tab, tab.spot(place), 1)[0]
+
+
+def export(tab, name, folder):
+    tab.button("Export").click()
+    with tab.page.expect_download() as download:
+        tab.button(name).click()
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
