@@ -20,9 +20,20 @@ from sharp.clusters.doubts import doubts, judged
 from sharp.clusters.holdout import Holdout
 from sharp.config import read_config
 from sharp.data.distributed import Distributed, computed, is_dask
+from sharp.data.encoding import Encoding
 from sharp.data.given import checked_graph, checked_layout
 from sharp.data.labels import Labels, labels_or_target
-from sharp.data.rows import Rows, checked_rows, chunks, column_weights, float_type, untensored
+from sharp.data.renaming import renamed_classes
+from sharp.data.rows import (
+    Rows,
+    checked_numbers,
+    checked_rows,
+    chunks,
+    column_weights,
+    float_type,
+    untensored,
+)
+from sharp.data.scaling import Scale, resolved
 from sharp.errors import LabelWarning
 from sharp.hardware import CPU, plain_torch, usable_devices
 from sharp.methods.placement import Placement, placement
@@ -48,6 +59,7 @@ DEFAULT_SHAPE = "ellipse"
 _SCORED = ("trustworthiness", "continuity", "neighborhood_hit")
 _SAVED = (
     "_column_names",
+    "_encoding",
     "_sklearn_output_config",
     "_seed",
     "classes_",
@@ -104,8 +116,14 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Whether a training row is drawn in the class predicted for it, or in its given one.
     n_components : int
         The plot's dimensions: 1, 2 or 3, as far as the shape supports them.
-    scale : {"minmax", "standard"}, optional
-        Puts the columns on one scale first. `inverse_transform` undoes it.
+    scale : {"auto", "robust", "standard", "minmax"} or None
+        Puts the columns on one scale first. "robust" is "standard" that withstands skewed
+        columns and bad cells. "auto" is "robust" for a data frame with columns that aren't
+        numbers, and otherwise None.
+    text : str, optional
+        A column of documents. One whose texts are long and mostly different needs no naming.
+    text_model : str, optional
+        The name or folder of a sentence-transformers model, to use in place of TF-IDF.
     effort : float
         Scales the number of training steps and the size of the learned map.
     max_rows : int
@@ -142,6 +160,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """
 
     _model: Model
+    _encoding: Encoding | None = None
     recipe_: dict[str, Any] | None
 
     def __init__(
@@ -165,7 +184,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         noise_label: Any = None,
         membership: Literal["learned", "given"] = "learned",
         n_components: int = 2,
-        scale: Literal["minmax", "standard"] | None = None,
+        scale: Scale = "auto",
+        text: str | None = None,
+        text_model: str | None = None,
         effort: float = 1.0,
         max_rows: int = 45_000,
         device: str = "auto",
@@ -191,6 +212,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.membership = membership
         self.n_components = n_components
         self.scale = scale
+        self.text = text
+        self.text_model = text_model
         self.effort = effort
         self.max_rows = max_rows
         self.device = device
@@ -216,7 +239,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X : array, DataFrame, tensor or sparse matrix
-            It may be memory-mapped, or held by Dask.
+            A pandas or polars frame may have categories, booleans, text and missing cells.
+            Numbers may be memory-mapped, or held by Dask.
         y : array, optional
             A label for all rows, or for some. A continuous target is set aside, with a warning.
         graph : sparse matrix or array, optional
@@ -252,8 +276,11 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows = self._checked(X)
         return self._each_row(rows, "points").numpy().astype(float_type(rows))
 
-    def inverse_transform(self, Z: ArrayLike) -> NDArray[np.floating]:
-        """A typical row for each point of the plot, in the columns and units of X."""
+    def inverse_transform(self, Z: ArrayLike) -> Any:
+        """A typical row for each point of the plot, in the columns and units of X.
+
+        It is an array, or a pandas frame if X had columns that aren't numbers.
+        """
         check_is_fitted(self)
         if is_dask(Z):
             return self._lazily("inverse_transform", Z, None, self.n_features_in_)
@@ -262,12 +289,12 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(
                 f"Z has {points.shape[1]} columns, but the plot has {self._n_features_out}."
             )
-        restored = np.empty((len(points), self.n_features_in_), dtype=points.dtype)
-        width = max(self.n_features_in_, 512)
+        restored = np.empty((len(points), len(self._model.preparation.offset)), dtype=points.dtype)
+        width = max(restored.shape[1], 512)
         with plain_torch():
             for part, out in zip(chunks(points, width), chunks(restored, width), strict=True):
                 out[:] = run(self._model.inverse, ["rows"], points=torch.tensor(part).double())[0]
-        return restored
+        return restored if self._encoding is None else self._encoding.decode(restored)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes_`."""
@@ -305,7 +332,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def compared_rows(self, X: Any) -> Rows:
         """X after `scale` and `feature_weights`: the rows whose neighbours the plot should keep."""
         rows = self._checked(X)
-        if self.scale is None and self.feature_weights is None:
+        if resolved(self.scale, self._encoding) is None and self.feature_weights is None:
             return rows
         return self._model.preparation.scaled(rows)
 
@@ -346,6 +373,26 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 model._model = at_strength(self._model, settings.shape_strength)
             else:
                 model._model = reshaped(self._model, spaces, settings, self._seed)
+        return model
+
+    def rename(self, names: Mapping[Any, Any]) -> Self:
+        """A new fitted model whose clusters have these names. No row moves.
+
+        `names` goes from a cluster to its new name, as `sharp.name_clusters` gives it. Clusters
+        that it leaves out keep theirs, as text if any name is text.
+        """
+        check_is_fitted(self)
+        model = copy.deepcopy(self, {id(self._model): self._model})
+        model.classes_ = renamed_classes(self.classes_, names)
+        new = dict(zip(self.classes_.tolist(), model.classes_.tolist(), strict=True))
+        if hasattr(self, "labels_"):
+            model.labels_ = model.classes_[pd.Index(self.classes_).get_indexer(self.labels_)]
+        if self.holdout_recall_ is not None:
+            model.holdout_recall_ = {new[old]: it for old, it in self.holdout_recall_.items()}
+        if isinstance(self.shape, Mapping):
+            spelled = {str(old): name for old, name in new.items()} | new
+            model.shape = {spelled.get(old, old): it for old, it in self.shape.items()}
+        model.noise_label = new.get(self.noise_label, self.noise_label)
         return model
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -405,18 +452,18 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         choice = self._shape_choice(settings)
         # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
         model = copy.copy(self)
-        rows: Rows
-        if is_dask(X):
-            rows = Distributed(X)
-            X = rows.head
-            checked_rows(model, X, reset=True)
+        rows: Rows = Distributed(X) if is_dask(X) else None
+        X = X if rows is None else rows.head
+        earlier = None if init is None else self._earlier(init, X, layout)
+        if rows is None:
+            rows = checked_rows(model, X, reset=True, like=init)
         else:
-            rows = checked_rows(model, X, reset=True)
+            model._encoding = None
+            checked_numbers(model, X, reset=True)
         labels, seed = self._labels(computed(y), rows.shape[0]), self._drawn_seed()
         if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
             raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
         dims = {settings.n_components, choice.layout_dims}
-        earlier = None if init is None else self._earlier(init, X, layout)
         task = Task(
             rows,
             pd.RangeIndex(rows.shape[0]),
@@ -424,9 +471,10 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             choice,
             settings,
             seed,
-            column_weights(settings.feature_weights, model._column_names, rows.shape[1]),
+            column_weights(settings.feature_weights, model._column_names, model.n_features_in_),
             None if graph is None else checked_graph(graph, rows),
             None if layout is None else checked_layout(layout, rows.shape[0], dims),
+            model._encoding,
         )
         with plain_torch(), task.seeded():
             if settings.method == "variational":

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from sharp.data.labels import MAX_CLASSES
+from sharp.data.scaling import Scale
 from sharp.errors import invalid
 from sharp.hardware import usable_devices
 from sharp.progress import Progress
@@ -55,7 +56,9 @@ class Settings(BaseModel):
     noise_label: Any
     membership: Literal["learned", "given"]
     n_components: Annotated[int, Field(ge=1, le=3)]
-    scale: Literal["minmax", "standard"] | None
+    scale: Scale
+    text: str | int | None
+    text_model: str | None
     effort: Annotated[float, Field(gt=0, le=100)]
     max_rows: Annotated[int, Field(ge=100)]
     requested_device: str | torch.device = Field(alias="device")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 MAX_LEVELS = 100
 """More would tell rare levels apart too, at eight bytes a row each."""
-OTHER = "(other)"
+OTHER, BLANK = "(other)", "(blank)"
 MISSING, UNSEEN = -1, -2
 UNSEEN_DISTANCE = 2.0
 """How far an unseen level lies from the known ones, which are √2 from each other."""
@@ -21,6 +21,7 @@ class Categories:
 
     A missing cell gets the levels' `shares`, and so favours none. An unseen level gets them too,
     less a constant. Known rows all sum to 1, so that moves it straight away from all of them.
+    A column with one value and blanks is a tick box, and has None as its second level.
     """
 
     levels: list[Any]
@@ -39,6 +40,8 @@ class Categories:
         merged = merged.sort_values("count", ascending=False, kind="stable")
         levels = [it.strip() if isinstance(it, str) else it for it in merged["level"].tolist()]
         shares = (merged["count"] / merged["count"].sum()).to_numpy()
+        if len(levels) == 1 and (ticked := merged["count"].sum() / len(column)) < 1:
+            return cls([*levels, None], np.array([ticked, 1 - ticked]))
         if len(levels) <= MAX_LEVELS:
             return cls(levels, shares)
         kept = np.append(shares[:MAX_LEVELS], shares[MAX_LEVELS:].sum())
@@ -46,20 +49,37 @@ class Categories:
 
     @property
     def labels(self) -> list[Any]:
-        return self.levels
+        return [BLANK if level is None else level for level in self.levels]
+
+    @property
+    def spellings(self) -> list[str]:
+        """The user's levels as text."""
+        own = self.levels[: len(self.levels) - self.pooled]
+        return [str(level) for level in own if level is not None]
+
+    @property
+    def unseen(self) -> int:
+        """The code of a level that isn't among these."""
+        return len(self.levels) - 1 if self.pooled else UNSEEN
 
     def codes(self, column: pd.Series) -> NDArray[np.intp]:
         """Each cell's place among the levels, or `MISSING` or `UNSEEN`."""
-        exact = {_key(level): place for place, level in enumerate(self.levels)} | {"": MISSING}
+        exact = {"": MISSING} | {_key(level): place for place, level in enumerate(self.levels)}
         loose = {_loose_key(key): place for key, place in reversed(exact.items())}
-        absent = len(self.levels) - 1 if self.pooled else UNSEEN
         places, distinct = pd.factorize(column)
-        found = [exact.get(key, loose.get(_loose_key(key), absent)) for key in map(_key, distinct)]
-        return np.array([*found, MISSING])[places]
+        found = [
+            exact.get(key, loose.get(_loose_key(key), self.unseen)) for key in map(_key, distinct)
+        ]
+        return np.array([*found, exact[""]])[places]
+
+    @property
+    def vectors(self) -> NDArray[np.float64]:
+        """The features of each code."""
+        unseen = self.shares - UNSEEN_DISTANCE / np.sqrt(len(self.levels))
+        return np.vstack([np.eye(len(self.levels)), unseen, self.shares])
 
     def encode(self, column: pd.Series) -> NDArray[np.float64]:
-        unseen = self.shares - UNSEEN_DISTANCE / np.sqrt(len(self.levels))
-        return np.vstack([np.eye(len(self.levels)), unseen, self.shares])[self.codes(column)]
+        return self.vectors[self.codes(column)]
 
     def decode(self, values: NDArray[np.floating]) -> Any:
         levels = pd.Series(self.levels, dtype=object).to_numpy()
@@ -70,6 +90,8 @@ class Categories:
 
 def _key(level: Any) -> str:
     """The same for a level however a file stores it. Case counts in short codes, such as `Aa`."""
+    if level is None:
+        return ""
     whole = isinstance(level, float | np.floating) and float(level).is_integer()
     text = " ".join(str(int(level) if whole else level).split())
     return text.casefold() if len(text) > 2 else text

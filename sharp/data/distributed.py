@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from sharp.data.rows import Rows, float_type, refuse_non_finite
+from sharp.errors import listing
 
 Result = TypeVar("Result")
 
@@ -30,6 +31,11 @@ class Distributed:
 
     def __init__(self, X: Any) -> None:
         framed = hasattr(X, "to_dask_array")
+        if framed and (text := [name for name, it in X.dtypes.items() if it.kind not in "biuf"]):
+            raise ValueError(
+                f"Column {listing(text)} of the Dask frame isn't numbers. Fit on a sample, as in "
+                "X.sample(frac=0.01).compute(); that model can then transform the Dask frame."
+            )
         array = whole_rows(X.to_dask_array() if framed else X)
         self._array = array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
         self._names = list(X.columns if framed else range(array.shape[1]))

@@ -19,7 +19,7 @@ from scipy import sparse
 from sharp.data import cells
 from sharp.data.categories import Categories
 from sharp.data.documents import Sentences, Words
-from sharp.data.gaps import find_codes, medians
+from sharp.data.gaps import code_notes, find_codes, medians
 from sharp.data.kinds import kind_of, numbers_of, written
 from sharp.errors import listing, unknown
 
@@ -129,6 +129,14 @@ class Encoding:
         """Such as `tenure` and `Contract: Two year`."""
         return [f"{name}" if it is None else f"{name}: {it}" for name, it in self.features]
 
+    @property
+    def numeric_names(self) -> list[Any]:
+        return [name for place, name in enumerate(self.names) if place not in self.coders]
+
+    @property
+    def categories(self) -> dict[int, Categories]:
+        return {place: it for place, it in self.coders.items() if isinstance(it, Categories)}
+
     def span(self, place: int) -> slice:
         """The features of the column at this place."""
         return slice(*self.sources.searchsorted([place, place + 1]).tolist())
@@ -181,16 +189,12 @@ class Encoding:
 
     def notes(self) -> list[str]:
         """What was decided that the user might not expect."""
-        unused, coded, places = defaultdict(list), defaultdict(list), self.sources[self.is_number]
+        unused = defaultdict(list)
         for place, coder in self.coders.items():
             if isinstance(coder, Unused):
                 unused[coder.reason].append(self.names[place])
-        for column, codes in self.codes.items():
-            coded[", ".join(f"{code:.10g}" for code in codes)].append(self.names[places[column]])
-        return [f"Left out {listing(names, 6)} ({why})." for why, names in unused.items()] + [
-            f"Read {codes} as missing in {listing(names, 6)}: it is repeated far outside the rest."
-            for codes, names in coded.items()
-        ]
+        notes = [f"Left out {listing(names, 6)} ({why})." for why, names in unused.items()]
+        return notes + code_notes(self.codes, self.numeric_names)
 
 
 def _coder(column: pd.Series, kind: str, text_model: str | None) -> Coder:

@@ -1,10 +1,14 @@
 """Missing numbers: the codes that stand for them, and the values that fill them in."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+
+from sharp.errors import listing
 
 MEDIAN_CELLS = 2**20
 CODE_ROWS = 100_000
@@ -44,6 +48,16 @@ def find_codes(values: NDArray[np.floating]) -> dict[int, list[float]]:
             own = sample[:, column]
             codes += [low] * bool(low < 2 * own.min(where=own > low, initial=0))
     return {column: codes for column, codes in found.items() if codes}
+
+
+def code_notes(codes: dict[int, list[float]], names: Sequence[Any]) -> list[str]:
+    columns = defaultdict(list)
+    for column, own in codes.items():
+        columns[" and ".join(f"{code:.10g}" for code in own)].append(names[column])
+    return [
+        f"Read {spelled} as missing in {listing(own, 6)}, being repeated far outside the rest."
+        for spelled, own in columns.items()
+    ]
 
 
 def _like_codes(values: NDArray[np.floating]) -> NDArray[np.bool_]:

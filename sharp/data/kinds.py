@@ -8,11 +8,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sharp.data import cells
+from sharp.data.gaps import LEAST_REPEATS
 
 Kind = Literal["numbers", "categories", "documents", "names each row", "dates", "empty"]
 
 FEW_LEVELS = 12
-"""Up to this many values are levels even if most look like numbers, as `0`, `1`, `2`, `3+` do."""
 DOCUMENT_WORDS = 5
 """Shorter texts that are all different are names or addresses."""
 DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?( .*)?"
@@ -40,10 +40,15 @@ def kind_of(column: pd.Series) -> Kind:
     try:
         if inferred != "boolean" and cells.numbers(written(known), ".") is not None:
             return "numbers"
-    except cells.CellError:
-        if known.nunique() > FEW_LEVELS:
+    except cells.CellError as error:
+        if not is_a_level(known, error.row):
             return "numbers"  # reading them names the faulty cell
     return kind_of_text(known)
+
+
+def is_a_level(column: pd.Series, row: int) -> bool:
+    """Whether this row's word among numbers is one of a few levels, as in `0`, `1`, `2`, `3+`."""
+    return column.nunique() <= FEW_LEVELS and (column == column.iloc[row]).sum() >= LEAST_REPEATS
 
 
 def kind_of_text(known: pd.Series) -> Kind:

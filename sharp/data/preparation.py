@@ -14,7 +14,7 @@ from sharp.data.features import Preparation, row_lengths
 from sharp.data.rows import Rows
 from sharp.data.scaling import Scale, fit_scaling
 from sharp.hardware import CPU, DOUBLE
-from sharp.randomness import draw_seed
+from sharp.randomness import draw_seed, permutation
 
 MAX_UNREDUCED_CELLS = 2**29
 PROBE_ROWS = 255
@@ -51,7 +51,7 @@ def fit_preparation(
         if not np.any(weights):
             raise ValueError("The weights are zero for every column that is used.")
         factor = factor * np.sqrt(np.divide(weights, np.max(weights)))
-    probes = rows[torch.randperm(n_rows)[:PROBE_ROWS].numpy()]
+    probes = rows[permutation(n_rows)[:PROBE_ROWS].numpy()]
     bent = None if knee is None else torch.tensor(knee)
     if bent is not None:
         whole = Preparation(torch.zeros_like(bent), torch.ones_like(bent), False, 1.0, None, bent)
@@ -61,11 +61,10 @@ def fit_preparation(
     factor = factor / _typical_size(probes, offset, factor)
 
     if not sparse.issparse(rows) and n_rows > COMPONENT_ROWS:
-        rows = rows[torch.randperm(n_rows)[:COMPONENT_ROWS].numpy()]
+        rows = rows[permutation(n_rows)[:COMPONENT_ROWS].numpy()]
     # Until the components are known, a placeholder says that there will be some.
     placeholder = None if kept is None else torch.empty(0)
-    plain = Preparation(torch.tensor(offset), torch.tensor(factor), cosine, 1.0, placeholder)
-    plain = plain if bent is None else replace(plain, knee=bent)
+    plain = Preparation(torch.tensor(offset), torch.tensor(factor), cosine, 1.0, placeholder, bent)
     parts = [_single(plain.scaled(part)) for part in plain.parts(rows)]
     lengths = torch.cat([length for _, length in parts])
     usual = lengths[lengths > 0] if lengths.any() else lengths + 1

@@ -1,5 +1,6 @@
 """Checking the user's table, and walking through it in pieces of bounded size."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,7 +11,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
-from sharp.errors import listing, unknown
+from sharp.data.encoding import Encoding
+from sharp.data.kinds import as_frame
+from sharp.errors import ColumnWarning, listing, unknown
 
 Rows = Any
 """A validated table: a 2-D array of numbers or a CSR matrix. It may be read-only."""
@@ -21,9 +24,51 @@ CHUNK_CELLS = 2**21
 CHUNK_ROWS = 2**14
 
 
-def checked_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
-    if isinstance(X, pd.DataFrame):
-        _refuse_text_columns(X)
+def checked_rows(
+    estimator: BaseEstimator, X: Any, *, reset: bool, like: BaseEstimator | None = None
+) -> Rows:
+    """X as finite numbers. A data frame goes through the estimator's `Encoding`.
+
+    With `reset`, the estimator learns X's columns, and fits that encoding or takes it from `like`.
+    """
+    frame = as_frame(X)
+    if reset and like is not None:
+        estimator._encoding = like._encoding
+    elif reset:
+        if frame is None and estimator.text is not None:
+            raise ValueError(f"text={estimator.text!r} names a column, so X must be a data frame.")
+        estimator._encoding = None if frame is None else _fit_encoding(estimator, frame)
+    encoding = getattr(estimator, "_encoding", None)
+    if encoding is None or (frame is None and not encoding.is_mixed):
+        return checked_numbers(estimator, X if frame is None else frame, reset=reset)
+    if frame is None:
+        if sparse.issparse(X) or np.ndim(X) != 2:
+            raise ValueError(f"X must be a table with the columns {listing(encoding.names)}.")
+        frame = pd.DataFrame(untensored(X)).infer_objects()
+    else:
+        X = frame
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    _check_column_names(estimator, X, reset)
+    if not len(frame):
+        raise ValueError("X has no rows.")
+    rows = encoding.encode(frame)
+    refuse_non_finite(rows, [name for name, _ in encoding.features])
+    return rows
+
+
+def _fit_encoding(estimator: BaseEstimator, frame: pd.DataFrame) -> Encoding:
+    if frame.empty:
+        raise ValueError(f"X has no rows or no columns: its shape is {frame.shape}.")
+    text = [] if estimator.text is None else [estimator.text]
+    finds_codes = estimator.scale in ("auto", "robust")
+    encoding = Encoding.fit(frame, text, estimator.text_model, finds_codes)
+    for note in encoding.notes():
+        warnings.warn(note, ColumnWarning, stacklevel=5)
+    return encoding
+
+
+def checked_numbers(estimator: BaseEstimator, X: Any, *, reset: bool) -> Rows:
+    """For an X that needs no encoding."""
     # Converting is a large share of the time for one row, so a table that needs none skips it.
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in FLOATS
     rows = validate_data(
@@ -97,20 +142,6 @@ def _check_column_names(estimator: BaseEstimator, X: Any, reset: bool) -> None:
             raise ValueError(f"X has column {now} where it had {before} at fit.")
 
 
-def _refuse_text_columns(frame: pd.DataFrame) -> None:
-    text = [
-        name
-        for name, column in frame.select_dtypes(exclude=["number", "bool"]).items()
-        if column.dtype.kind in "mM"
-        or (pd.to_numeric(column.astype(object), errors="coerce").isna() & column.notna()).any()
-    ]
-    if text:
-        raise ValueError(
-            f"X has values that aren't numbers in column {listing(text)}. "
-            "Leave those columns out, or encode them."
-        )
-
-
 def refuse_non_finite(rows: Rows, names: Any) -> None:
     if rows.dtype.kind != "f":
         return
@@ -123,5 +154,5 @@ def refuse_non_finite(rows: Rows, names: Any) -> None:
         raise ValueError(
             f"X contains NaN or infinity in column {listing(names[i] for i in faulty.tolist())}. "
             f"Values past {LARGEST:g} count as infinite. "
-            "Fill those cells, as sklearn.impute.SimpleImputer does, or drop their rows."
+            "Drop those rows, or pass a data frame with NaN there, which is filled in."
         )

@@ -13,11 +13,13 @@ from typing import Any
 
 import numpy as np
 import onnx
+import pandas as pd
 import torch
 from numpy.typing import NDArray
 from onnx import helper, inliner, numpy_helper
 from torch import Tensor, nn
 
+from sharp.data.encoding import Encoding
 from sharp.export.tracing import Reading, Stretch, Traceable, kind_of, tensors_of
 from sharp.files.recipe import Recipe
 from sharp.model.model import Model
@@ -25,27 +27,31 @@ from sharp.model.operators.classification import confidence_in
 from sharp.model.program import ByCluster, Step, as_tuple, needed
 
 OPSET = 18
-DOMAIN = "sharp"
+DOMAIN, ML_DOMAIN = "sharp", "ai.onnx.ml"
 EXAMPLE_ROWS = 5
 
 
 def assembled(
-    model: Model, classes: NDArray[Any], recipe: Recipe, dtype: np.dtype[Any]
+    model: Model,
+    classes: NDArray[Any],
+    recipe: Recipe,
+    encoding: Encoding | None,
+    dtype: np.dtype[Any],
 ) -> onnx.ModelProto:
-    fill, depth = (
-        it if it is None else torch.tensor(it, dtype=torch.double)
-        for it in (recipe.fill, recipe.depth)
-    )
-    steps = [
-        Step.of(Reading(fill, depth), "X", "rows"),
-        *model.forward,
-        Step.of(confidence_in, "clusters logits", "confidence"),
-    ]
-    results, width = ["points", "clusters", "confidence", "novelty"], len(model.preparation.offset)
-    graph, steps = (
-        _Graph(torch.from_numpy(np.ones((EXAMPLE_ROWS, width), dtype))),
-        needed(steps, ["X"], results),
-    )
+    real, inputs = helper.np_dtype_to_tensor_dtype(dtype), []
+    width = len(model.preparation.offset) if encoding is None else len(encoding.fill)
+    graph = _Graph(torch.from_numpy(np.ones((EXAMPLE_ROWS, width), dtype)))
+    steps = [Step.of(_reading(recipe, encoding), "X", "rows")] if width else []
+    if width:
+        inputs.append(helper.make_tensor_value_info("X", real, ["rows", width]))
+    if encoding is not None and encoding.categories:
+        if steps:
+            graph.add([steps.pop()])
+        graph.add_categories(encoding)
+        shape = ["rows", len(encoding.categories)]
+        inputs.append(helper.make_tensor_value_info("categories", onnx.TensorProto.STRING, shape))
+    steps += [*model.forward, Step.of(confidence_in, "clusters logits", "confidence")]
+    steps = needed(steps, graph.names, ["points", "clusters", "confidence", "novelty"])
     for by_cluster, group in groupby(steps, lambda step: isinstance(step.operator, ByCluster)):
         if by_cluster:
             for step in group:
@@ -53,7 +59,7 @@ def assembled(
         else:
             graph.add(list(group))
 
-    labels, real = _labels(classes), helper.np_dtype_to_tensor_dtype(dtype)
+    labels = _labels(classes)
     graph.initializers.append(labels)
     graph.nodes.append(
         helper.make_node("Gather", [labels.name, graph.names["clusters"]], ["cluster"])
@@ -63,7 +69,19 @@ def assembled(
     outputs = [helper.make_tensor_value_info("points", real, ["rows", model.dims])]
     for name, kind in {"cluster": labels.data_type, "confidence": real, "novelty": real}.items():
         outputs.append(helper.make_tensor_value_info(name, kind, ["rows"]))
-    return graph.finished([helper.make_tensor_value_info("X", real, ["rows", width])], outputs)
+    return graph.finished(inputs, outputs)
+
+
+def _reading(recipe: Recipe, encoding: Encoding | None) -> Reading:
+    codes, fill = None, recipe.fill
+    if encoding is not None and fill is None:
+        fill = encoding.fill
+        if encoding.codes:
+            codes = np.full((max(map(len, encoding.codes.values())), len(fill)), np.nan)
+            for column, own in encoding.codes.items():
+                codes[: len(own), column] = own
+    given = codes, fill, recipe.depth
+    return Reading(*(it if it is None else torch.tensor(it, dtype=torch.double) for it in given))
 
 
 class _Graph:
@@ -87,6 +105,28 @@ class _Graph:
             stretch, [self.names[it] for it in inputs], [self._examples[it] for it in inputs]
         )
         self._record(outputs, *found)
+
+    def add_categories(self, encoding: Encoding) -> None:
+        """Join the numbers in `rows`, if there are any, with the levels of `categories`."""
+        blocks = [self.names["rows"]] if "rows" in self.names else []
+        places = [np.flatnonzero(encoding.is_number)]
+        for column, (place, coder) in enumerate(encoding.categories.items()):
+            spellings = ["", *coder.spellings]
+            codes = dict(zip(spellings, coder.codes(pd.Series(spellings)).tolist(), strict=True))
+            cells = self._node("Gather", "categories", self._constant(torch.tensor(column)), axis=1)
+            found = self._node(
+                "LabelEncoder",
+                cells,
+                domain=ML_DOMAIN,
+                keys_strings=list(codes),
+                values_int64s=list(codes.values()),
+                default_int64=coder.unseen,
+            )
+            blocks.append(self._node("Gather", self._constant(torch.tensor(coder.vectors)), found))
+            places.append(np.arange(encoding.width)[encoding.span(place)])
+        order = self._constant(torch.tensor(np.concatenate(places).argsort()))
+        rows = self._node("Gather", self._node("Concat", *blocks, axis=1), order, axis=1)
+        self._record(["rows"], [rows], [torch.ones(EXAMPLE_ROWS, encoding.width).double()])
 
     def add_by_cluster(self, step: Step, present: list[int]) -> None:
         assert isinstance(step.operator, ByCluster)
@@ -120,6 +160,8 @@ class _Graph:
             if model.graph.initializer[index].name not in used:
                 del model.graph.initializer[index]
         del model.opset_import[1:]
+        if any(node.domain == ML_DOMAIN for node in self.nodes):
+            model.opset_import.append(helper.make_opsetid(ML_DOMAIN, 2))
         return model
 
     def _call(

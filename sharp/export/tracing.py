@@ -14,13 +14,17 @@ from sharp.model.program import Step, as_tuple
 
 @dataclass(frozen=True)
 class Reading:
-    """What the command line does to a file's values before the model gets them."""
+    """What is done to a table's numbers before the model gets them. NaN pads `codes`."""
 
+    codes: Tensor | None
     fill: Tensor | None
     depth: Tensor | None
 
     def __call__(self, X: Tensor) -> Tensor:
         rows = X.double()
+        if self.codes is not None:
+            coded = (rows.float()[:, None] == self.codes.float()).any(1)
+            rows = torch.where(coded, self.fill, rows)  # type: ignore[arg-type]
         if self.fill is not None:
             rows = torch.where(rows.isnan(), self.fill, rows)
         if self.depth is not None:

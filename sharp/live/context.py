@@ -52,7 +52,7 @@ class Context:
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
-        width = self.frame.rows.shape[1]
+        width = self.model.n_features_in_
         given = column_weights(self.settings.feature_weights, self.model._column_names, width)
         return np.ones(width) if given is None else np.array(given, dtype=np.float64)
 
@@ -65,8 +65,8 @@ class Context:
                 f"{n_rows} rows with n_neighbors={settings.n_neighbors} make over {MAX_EDGES:,} "
                 "edges, which is too many to steer. Lower n_neighbors or max_rows."
             )
-        weights = self.weights.tolist()
-        return Task(frame.rows, frame.ids, frame.labels, self.choice, settings, self.seed, weights)
+        task = Task(frame.rows, frame.ids, frame.labels, self.choice, settings, self.seed)
+        return replace(task, weights=self.weights.tolist(), encoding=self.model._encoding)
 
     @property
     def blend(self) -> float:

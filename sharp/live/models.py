@@ -32,7 +32,7 @@ from sharp.shaping.region import Region
 
 HEADROOM = 1.5
 """A given layout is held this much more firmly than would just keep it stable."""
-_COLUMNS = ("_column_names", "feature_names_in_", "n_features_in_")
+_COLUMNS = ("_column_names", "_encoding", "feature_names_in_", "n_features_in_")
 
 
 def resumed(estimator: ShaRP, X: Any, y: Any, ids: Any) -> State:

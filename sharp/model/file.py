@@ -22,6 +22,9 @@ import torch
 from numpy.lib.npyio import NpzFile
 
 from sharp.atomic import replacing
+from sharp.data.categories import Categories
+from sharp.data.documents import Sentences, Words
+from sharp.data.encoding import Encoding, Unused
 from sharp.errors import ModelFileError, ShapeError
 from sharp.model import format1
 from sharp.model.model import AnchorSeeds, Model, Skeleton
@@ -37,9 +40,14 @@ MAX_BYTES = 2**33
 
 _RECORDS: dict[str, Any] = {
     "anchor_seeds": AnchorSeeds,
+    "categories": Categories,
     "cluster_shape": ClusterShape,
+    "encoding": Encoding,
     "model": Model,
+    "sentences": Sentences,
     "skeleton": Skeleton,
+    "unused": Unused,
+    "words": Words,
 }
 _TAGS = {kind: {"op": name} for name, kind in OPERATORS.items()} | {
     kind: {"record": name} for name, kind in _RECORDS.items()

@@ -80,7 +80,6 @@ def test_units_and_outliers_dont_spoil_the_variational_picture(blobs):
     [
         (np.asarray, "2"),
         (sparse.csr_array, "2"),
-        (lambda X: pd.DataFrame(X, columns=[*"abcdef"]), "'c'"),
     ],
 )
 def test_a_non_finite_cell_is_an_error_that_names_its_column(blobs, value, form, name):
@@ -95,11 +94,6 @@ def test_new_rows_are_checked_too(fitted):
         fitted.transform([[0, 0, 0, 0, 0, np.nan]])
     with pytest.raises(ValueError, match="Z has 3 columns"):
         fitted.inverse_transform([[0, 0, 0]])
-
-
-def test_a_text_column_is_named():
-    with pytest.raises(ValueError, match="column 'town'"):
-        ShaRP().fit(pd.DataFrame({"size": [1, 2, 3], "town": ["a", "b", "c"]}))
 
 
 def test_changed_columns_are_named(quick, blobs):

@@ -27,6 +27,8 @@ def device(request, monkeypatch):
     for module in (estimator, settings):
         devices = {"auto": DEVICE, "cpu": torch.device("cpu")}
         monkeypatch.setattr(module, "usable_devices", devices.copy)
+    # Its wrapper takes another path for a subclass than for a GPU's plain tensors.
+    monkeypatch.setattr(torch, "svd_lowrank", torch._lowrank._svd_lowrank)
     with StandIn() as mode:
         yield mode
 

@@ -145,7 +145,7 @@ def test_a_failed_fit_leaves_the_earlier_one_whole(quick, blobs):
         {"n_clusters": 2.5},
         {"clusterer": "dbscan"},
         {"metric": "manhattan"},
-        {"scale": "robust"},
+        {"scale": "unit"},
         {"pca_components": 0},
         {"regularizer_weights": {"scale": -1}},
         {"device": "cuda:99"},

@@ -70,6 +70,28 @@ def test_the_command_exports_the_whole_preparation(blobs, tmp_path, monkeypatch)
     assert json.loads(onnx.load("m.onnx").metadata_props[0].value) == [*"abcdef"]
 
 
+@pytest.mark.filterwarnings("ignore::sharp.errors.ColumnWarning")
+@pytest.mark.parametrize("numeric", [["spend", "age"], []])
+def test_a_mixed_frame(blobs, tmp_path, numeric):
+    X, y = blobs
+    frame = pd.DataFrame({"plan": np.array([*"pqrs"])[y], "spend": np.exp(X[:, 0] / 3)})
+    frame = frame.assign(online=y > 1, age=X[:, 2], who=[f"c{n}" for n in range(len(y))])
+    frame.loc[:9, "age"] = -999
+    frame = frame.drop(columns={"spend", "age"} - set(numeric))
+    model = ShaRP(random_state=0).fit(frame, y)
+    to_onnx(model, tmp_path / "m.onnx")
+    frame.loc[[3, 20], "plan"], frame.loc[30, numeric] = ["new", ""], np.nan
+    given = {"categories": frame[["plan", "online"]].astype(str).to_numpy()}
+    given |= {"X": frame[numeric].to_numpy()} if numeric else {}
+    session, wanted = onnxruntime.InferenceSession(tmp_path / "m.onnx"), model.place(frame)
+    points, _, _, novelty = session.run(None, given)
+    np.testing.assert_allclose(points, wanted.points, atol=1e-5)
+    np.testing.assert_allclose(novelty, wanted.novelty, atol=1e-5)
+    about = session.get_modelmeta().custom_metadata_map
+    assert json.loads(about["features"]) == numeric
+    assert set(json.loads(about["categories"])["online"]) == {"True", "False"}
+
+
 def test_the_variational_method_is_refused(blobs, tmp_path):
     model = ShaRP(method="variational", effort=0.05, random_state=0).fit(blobs[0])
     with pytest.raises(ValueError, match="method='transport'"):
