@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from explorer_client import FEATURES, QUICK, decode, flowers
 from explorer_tabs import around
@@ -54,7 +54,9 @@ def jupyterlab(folder):
             yield found[0]
         finally:
             process.terminate()
-            process.communicate()
+            with suppress(subprocess.TimeoutExpired):  # a kernel that is starting holds the pipe
+                process.communicate(timeout=20)
+            process.kill()
 
 
 def test_the_widget_in_jupyterlab(browser, tmp_path):
@@ -99,3 +101,4 @@ def test_the_widget_in_jupyterlab(browser, tmp_path):
             expect(page.locator(".state")).to_have_text("Disconnected")
             expect(page.locator(".fault")).to_contain_text("run the cell again")
             assert page.locator(".panels").evaluate("panels => panels.inert")
+            page.get_by_text("| Idle").wait_for()

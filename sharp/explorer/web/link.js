@@ -14,9 +14,9 @@ export class Link {
     this.store = store;
     this.timer = setInterval(() => {
       if (document.hidden) return;
-      if (this.#unanswered === PATIENCE && !this.isLost) this.lose(advice);
-      if (this.#unanswered < PATIENCE || this.#unanswered % RARELY === 0) ask();
-      this.#unanswered++;
+      const missed = this.#unanswered++;
+      if (missed === PATIENCE && !this.isLost) this.lose(advice);
+      if (missed < PATIENCE || missed % RARELY === 0) ask();
     }, BEAT_MS);
   }
 

@@ -15,7 +15,13 @@ export function render({ model, el }) {
   const view = uniqueName();
   // Without this mark, JupyterLab would take keys that are typed in a field for its own commands.
   const host = el.appendChild(h(".sharp-explorer", { "data-lm-suppress-shortcuts": "true" }));
-  const post = (command) => model.send({ view, text: JSON.stringify(command) });
+  const post = (command) => {
+    try {
+      model.send({ view, text: JSON.stringify(command) });
+    } catch {
+      link.lose(SILENT); // the notebook knows that the kernel has gone
+    }
+  };
   const ask = () => post({ do: "ask" });
   let [timer, wait] = [0, 0];
   const askSoon = (afterNews) => {
