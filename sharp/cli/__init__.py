@@ -12,7 +12,7 @@ from typing import Any
 
 from sharp.cli.console import report
 from sharp.cli.parser import build_parser
-from sharp.errors import MissingExtraError
+from sharp.errors import ColumnWarning, MissingExtraError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _own_the_process()
     try:
         with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("ignore", ColumnWarning)  # the summary says the same
             status = getattr(import_module(f"sharp.cli.{module}"), function)(**arguments)
     except (ValueError, OSError, MissingExtraError) as error:
         report("error", error)
@@ -38,7 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _own_the_process() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A closed terminal then cleans up as Ctrl-C does. Under nohup the signal stays ignored.
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # The libraries load a great many objects that live to the end. Searching them all for garbage,
     # several times as they load and again on the way out, takes a quarter of a small job.

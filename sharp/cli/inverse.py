@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from sharp.cli.inputs import open_table
 from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
+from sharp.errors import listing
 from sharp.estimator import ShaRP, load
 from sharp.files import limits, writing
 from sharp.files.dataset import RESULT_NAMES
-from sharp.files.features import counted, filled, required_columns, stacked
+from sharp.files.features import counted, gaps_in, required_columns, stacked
 from sharp.files.readers import beside
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table, matched
@@ -56,12 +57,13 @@ def _points(table: Table, dims: int) -> tuple[NDArray[np.float64], list[str]]:
     if not names and len(table.columns) == dims:
         names = list(table.columns)
     if len(names) == dims:
-        points = stacked(required_columns(table, names))
+        points = stacked(required_columns(table, names), table.n_rows)
     elif len(fitting) == 1 and isinstance(fitting[0], np.ndarray):
         points, names = fitting[0].astype(np.float64), []
     else:
         raise ValueError(f"{table.path} must hold the points in the columns {', '.join(axes)}.")
-    return filled(table, points, names or axes, None)[0], names
+    gaps_in(table, points, names or axes, {}, fillable=False)
+    return points, names
 
 
 def _write_rows(model: ShaRP, table: Table, path: Path) -> None:
@@ -70,13 +72,17 @@ def _write_rows(model: ShaRP, table: Table, path: Path) -> None:
     limits.check_shape(path, len(points), width)
     rows = recipe.undo(model.inverse_transform(points))
     if path.suffix.lower() == ".npy":
+        if recipe.kinds:
+            raise ValueError(f"{path} can't hold the text in {listing(recipe.kinds)}. Use .csv.")
         writing.write_array(path, [rows.reshape(-1, *recipe.item_shape or [width])], len(rows))
         return
     if recipe.names is None and recipe.matrix and path.suffix.lower() == ".parquet":
         columns = {recipe.matrix: writing.list_column(rows)}
     else:
         limits.check_count(path, width, limits.MAX_TABLE_COLUMNS, "columns")
-        columns = dict(zip(recipe.feature_names(width), rows.T, strict=True))
+        own = (column for _, column in rows.items()) if recipe.kinds else rows.T
+        named = zip(recipe.feature_names(width), own, strict=True)
+        columns = {name: values for name, values in named if recipe.kinds.get(name) != "unused"}
     carried = {n: c for n, c in table.columns.items() if n not in {*RESULT_NAMES, *used}}
     writing.write_table(path, writing.joined(columns, carried))
 

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
 from pathlib import Path
 
-from sharp.atomic import check_writable, replacing
+from sharp.atomic import check_writable, replacing_all
 from sharp.cli.console import working
 
 PICTURE_KINDS = (".png", ".svg", ".pdf")
@@ -17,12 +16,15 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
     """Refuse what would be lost, or would only fail at the end."""
     paths = [path for path in outputs if path is not None]
     sources = [path for path in inputs if path is not None and path.exists()]
+    folders = {path.resolve() for path in sources if path.is_dir()}
     if len({str(path.resolve()).casefold() for path in paths}) < len(paths):
         raise ValueError("Two outputs have the same name.")
     for path in paths:
         check_writable(path)
         if path.exists() and any(map(path.samefile, sources)):
             raise ValueError(f"{path} is an input, and won't be overwritten.")
+        if path.suffix.lower() == ".parquet" and folders.intersection(path.resolve().parents):
+            raise ValueError(f"{path} would become a part of the input. Write it elsewhere.")
         for guarded in (path.resolve().parent, *[path] * path.exists()):
             if not os.access(guarded, os.W_OK):
                 raise PermissionError(f"Can't write {path}: {guarded} is read-only. See -o.")
@@ -30,13 +32,13 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
 
 def write_all(writers: Writers) -> None:
     """If one fails, or the user interrupts, none is written."""
-    with working("Writing"), ExitStack() as drafts:
-        for path, write in writers.items():
-            draft = drafts.enter_context(replacing(path))
-            # A link's target may have another suffix, and writers go by the suffix.
-            named = draft.with_name(path.name)
-            write(named)
-            named.replace(draft)
+    with working("Writing"), replacing_all(writers) as drafts:
+        for (path, write), draft in zip(writers.items(), drafts, strict=True):
+            try:
+                write(draft)
+            except OSError as error:  # a full disk names no file
+                error.filename = error.filename or (str(path) if error.strerror else None)
+                raise
 
 
 def wrote(writers: Writers) -> str:

@@ -9,7 +9,7 @@ from sharp.cli.explorer_flags import add_explorer_flags
 from sharp.cli.figure_flags import add_figure_flags
 from sharp.cli.flags import add_image_shape, flag_group, whole_number
 
-FILE = "CSV or TSV (compressed too), Excel, Parquet, .npy, .npz or .h5ad"
+FILE = "CSV, TSV, Excel, Parquet, JSON Lines, .npy, .npz, .h5ad, 10x data or word vectors"
 RESULTS = ".csv, .tsv, .parquet, .npy, or .h5ad for a copy of the input"
 
 
@@ -105,9 +105,11 @@ def add_column_flags(parser: argparse.ArgumentParser) -> None:
     flag("--unlabeled", metavar="LABEL", help="a label that means unknown; '': only empty cells do")
     flag(
         "--scale",
-        choices=["auto", "none", "standard", "minmax", "counts"],
-        help="auto standardizes measurements, and leaves embeddings as they are",
+        choices=["auto", "none", "robust", "standard", "minmax", "counts"],
+        help="auto puts measurements on one scale, and leaves embeddings as they are",
     )
+    flag("--text", metavar="COL", help="map the documents in this column")
+    flag("--text-model", metavar="NAME", help="a sentence-transformers model; default: TF-IDF")
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:
@@ -123,6 +125,12 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     flag("--encoding", metavar="NAME", help="such as cp1251 or shift_jis")
     flag("--decimal", type=_decimal, metavar="{point,comma}", help="the decimal mark")
     flag("--missing", action="append", metavar="WORD", help="a word or code for a missing number")
+    flag(
+        "--transpose",
+        action=argparse.BooleanOptionalAction,
+        help="the columns are the items, as in a table of genes by samples",
+    )
+    flag("--metadata", type=Path, metavar="FILE", help="a table with more columns for the rows")
     flag("--layer", metavar="NAME", help="a layer of an .h5ad file, or X")
     flag("--obsm", metavar="KEY", help="an obsm key of an .h5ad file; default: X_pca, if present")
 
@@ -139,6 +147,7 @@ def _add_model_flags(parser: argparse.ArgumentParser) -> None:
     flag("--method", choices=["transport", "variational"], help="default: transport")
     flag("--noise-label", metavar="LABEL", help="a label whose rows stay grey and unshaped")
     flag("--membership", choices=["learned", "given"], help="given keeps each row in its class")
+    flag("--device", metavar="D", help="auto, cpu or a CUDA device, such as cuda:1")
     flag("--seed", "random_state", type=whole_number, metavar="N", help="default: 0")
     parser.add_argument("--config", type=Path, metavar="TOML", help="options; flags override them")
 

@@ -1,7 +1,6 @@
 """`sharp project`. The file is read before torch is loaded, so that a fault is reported at once."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +37,9 @@ def project(
     if output is None:
         figure = {"path": beside(file, ".sharp.png")} | figure
     request = Request(file, output or beside(file, ".sharp.csv"), describe, **figure)
-    check_outputs([*request.paths, model], [file, label_file(label), config])
+    check_outputs(
+        [*request.paths, model], [file, label_file(label), config, reading.get("metadata")]
+    )
     check_cluster(scheduler)
     if config is not None:
         options, columns = configured(config, options, columns)
@@ -55,12 +56,14 @@ def project(
     shown = shown_columns(request, table, data)
     own = table.matrices.get(data.recipe.matrix or "")
     graph = None
+    if own and own.n_pcs:
+        data.notes.append(f"Used its first {own.n_pcs} columns, as the file's neighbour graph did.")
     if own and own.graph is not None and _leaves_neighbours_alone(options | columns):
         graph, options = own.graph, options | {"metric": own.metric}
         data.notes.append("Laid out the file's own neighbour graph.")
     del table, own  # its text can be several times the size of the numbers
     fitted = _fit(file, data, options, graph)
-    fitted.recipe_ = replace(data.recipe, source=file.name, reading=reading).plain()
+    fitted.recipe_ = data.recipe.read_from(file, reading).plain()
     stream = None if batches is None else Stream(batches, fitted, data, reading, scheduler)
     placed = placed_whole(fitted, data.X, None if stream else scheduler)
     writers = {**results.writers(request, fitted, data, placed, shown, stream)}
@@ -74,12 +77,13 @@ def project(
 def configured(
     config: Path, options: dict[str, Any], columns: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Two of the estimator's options are the table's business here."""
+    """A few of the estimator's options are the table's business here."""
     from sharp.config import read_config
     from sharp.estimator import ShaRP
 
     options = read_config(config, ShaRP().get_params(), options)
-    own = {name: str(options.pop(name)) for name in ("scale", "unlabeled") if name in options}
+    names = ("scale", "unlabeled", "text", "text_model")
+    own = {name: str(options.pop(name)) for name in names if name in options}
     return options, own | columns
 
 
@@ -92,7 +96,7 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any], graph: Any) -> "Sha
     from sharp.estimator import ShaRP
 
     options = with_noise_label(options, file, data)
-    model = ShaRP(random_state=0, scale=data.scale).set_params(**options)
+    model = ShaRP(random_state=0, **data.options).set_params(**options)
     require_classes(file, data)
     return model.fit(data.X, data.y, graph=graph)
 

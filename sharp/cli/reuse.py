@@ -22,10 +22,12 @@ from sharp.cli.streaming import (
     present,
     sampled,
 )
+from sharp.errors import listing
 from sharp.estimator import ShaRP, load
 from sharp.files import writing
-from sharp.files.dataset import Dataset, prepare_like
+from sharp.files.dataset import Dataset
 from sharp.files.features import counted
+from sharp.files.matching import prepare_like
 from sharp.files.readers import beside
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table
@@ -43,7 +45,7 @@ def transform(
     reading: dict[str, Any],
 ) -> None:
     request = Request(file, output or beside(file, ".sharp.csv"), describe, **figure)
-    check_outputs(request.paths, [model, file, label_file(label)])
+    check_outputs(request.paths, [model, file, label_file(label), reading.get("metadata")])
     check_cluster(scheduler)
     fitted = load(model)
     reading, drawn = _as_at_fit(fitted, file, reading), bool(request.path or describe)
@@ -100,8 +102,8 @@ def export(model: Path, output: Path | None, dtype: str) -> None:
 def _as_at_fit(model: ShaRP, file: Path, reading: dict[str, Any]) -> dict[str, Any]:
     """The reading flags, with those that the model implies."""
     recipe = Recipe.of(model)
-    if file.name == recipe.source and not {"layer", "obsm"} & reading.keys():
-        reading = recipe.reading | reading
+    if not {"layer", "obsm"} & reading.keys():
+        reading = recipe.reading_for(file) | reading
     if file.suffix.lower() == ".h5ad" and not {"layer", "obsm"} & reading.keys():
         group, _, key = (recipe.matrix or "").partition("/")
         parts = {"X": {"layer": "X"}, "layers": {"layer": key}, "obsm": {"obsm": key}}
@@ -111,6 +113,9 @@ def _as_at_fit(model: ShaRP, file: Path, reading: dict[str, Any]) -> dict[str, A
 
 def _prepared(model: ShaRP, table: Table, label: str | None) -> Dataset:
     data = prepare_like(table, Recipe.of(model), model.n_features_in_, label)
+    if model._encoding is not None and model._encoding.is_mixed:
+        for name, levels in model._encoding.unseen(data.X).items():
+            data.notes.append(f"New in {name!r}, and so counted as novel: {listing(levels, 6)}.")
     if data.y is None:
         return data
     # "7" is text among other text, and a number in a file that has only numbers.

@@ -24,6 +24,7 @@ class Categories:
     A column with one value and blanks is a tick box, and has None as its second level.
     """
 
+    kind = "categories"
     levels: list[Any]
     shares: NDArray[np.float64]
     pooled: bool = False

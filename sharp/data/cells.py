@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 MISSING = ("", "NA", "N/A", "NaN", "null", "None", "<NA>", "?", ".")
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+NO_LEVEL = ("", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "?", *SPREADSHEET_ERRORS)
+"""`None` and `null` are missing numbers, but they are common names of classes and levels."""
 SAMPLE = 1000
 
 # A column of Parquet that is empty throughout has the null type.
@@ -69,6 +71,17 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Any column as it would be typed, with missing cells null."""
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # nested values, or bytes
+        values = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([values], pa.string())
+
+
 def without(column: pa.ChunkedArray, words: Iterable[str]) -> pa.ChunkedArray:
     """The column of text with those words made null."""
     absent = pc.is_in(column, pa.array(list(words), column.type))
@@ -93,7 +106,14 @@ def numbers(
         return _parsed(column, decimal, missing)
     if not any(is_kind(kind) for is_kind in _NUMERIC_KINDS):
         return None
-    return _without_codes(_floats(column), missing)
+    return without_codes(_floats(column), missing)
+
+
+def are_words(column: pa.ChunkedArray, missing: Sequence[str] = ()) -> NDArray[np.bool_]:
+    """For each cell of a column of text, whether it is neither a number nor missing."""
+    number = pc.match_substring_regex(column, f"{_NUMBER['.']}|{_NUMBER[',']}")
+    absent = pc.is_in(column, pa.array(list(missing_words(missing)), column.type))
+    return ~pc.or_(number, absent).fill_null(True).to_numpy(zero_copy_only=False)
 
 
 def unit_of(column: pa.ChunkedArray) -> str:
@@ -125,7 +145,7 @@ def _floats(column: pa.ChunkedArray) -> NDArray[np.float64]:
     return pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def _without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArray[np.float64]:
+def without_codes(values: NDArray[np.float64], missing: Sequence[str]) -> NDArray[np.float64]:
     """A code such as -999 is missing in any spelling."""
     codes = [float(word) for word in missing if re.fullmatch(r"-?[0-9]+\.?[0-9]*", word)]
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
@@ -140,7 +160,7 @@ def _parsed(
         values = _plain(column, decimal)
     if values is None and _mostly_numbers(column):
         values = _formatted(column, decimal)
-    return None if values is None else _without_codes(values, missing)
+    return None if values is None else without_codes(values, missing)
 
 
 def _plain(column: pa.ChunkedArray, decimal: str | None) -> NDArray[np.float64] | None:

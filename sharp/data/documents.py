@@ -22,6 +22,7 @@ WORD = rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u
 class Words:
     """Each document's (1 + log count) · idf for each word of `labels`, at unit length."""
 
+    kind = "documents"
     labels: list[str]
     idf: NDArray[np.float64]
     pattern: str = WORD
@@ -55,6 +56,7 @@ class Words:
 class Sentences:
     """`model` is a name on the Hugging Face Hub, or a folder."""
 
+    kind = "documents"
     model: str
     width: int
 

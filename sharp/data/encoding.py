@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sharp.data import cells
-from sharp.data.categories import Categories
+from sharp.data.categories import UNSEEN, Categories
 from sharp.data.documents import Sentences, Words
 from sharp.data.gaps import code_notes, find_codes, medians
 from sharp.data.kinds import kind_of, numbers_of, written
@@ -28,6 +28,7 @@ from sharp.errors import listing, unknown
 class Unused:
     """A column that can't tell which rows are alike."""
 
+    kind = "unused"
     reason: str
 
     @property
@@ -186,6 +187,15 @@ class Encoding:
             place: it.decode(rows[:, self.span(place)]) for place, it in self.coders.items()
         }
         return pd.DataFrame(dict(sorted(columns.items()))).set_axis(self.names, axis=1)
+
+    def unseen(self, frame: pd.DataFrame) -> dict[Any, list[Any]]:
+        """By column, the levels in the frame that weren't there at fit."""
+        found = {}
+        for place, coder in self.categories.items():
+            column = frame.iloc[:, place]
+            if levels := column[coder.codes(column) == UNSEEN].unique().tolist():
+                found[self.names[place]] = levels
+        return found
 
     def notes(self) -> list[str]:
         """What was decided that the user might not expect."""

@@ -61,7 +61,7 @@ def code_notes(codes: dict[int, list[float]], names: Sequence[Any]) -> list[str]
 
 
 def _like_codes(values: NDArray[np.floating]) -> NDArray[np.bool_]:
-    nines = np.isin(np.abs(values).astype(np.float32), np.float32(NINES))
+    nines = np.isin(np.abs(values).astype(np.float32), np.array(NINES, np.float32))
     return nines | np.isin(values, FULL_SCALES) | ((values < 0) & (values == np.floor(values)))
 
 

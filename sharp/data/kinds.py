@@ -59,7 +59,9 @@ def kind_of_text(known: pd.Series) -> Kind:
     sample = texts.iloc[:: len(texts) // cells.SAMPLE + 1]
     if sample.str.fullmatch(DATE).mean() > 0.9:
         return "dates"
-    if (distinct := texts.nunique()) <= max(len(texts) / 2, 2) and distinct < len(texts):
+    if (distinct := texts.str.casefold().nunique()) <= max(len(texts) / 2, 2) and distinct < len(
+        texts
+    ):
         return "categories"
     prose = sample.str.count(r"\s+|[\u3040-\u30ff\u3400-\u9fff]").median() + 1 >= DOCUMENT_WORDS
     return "documents" if prose else "names each row"

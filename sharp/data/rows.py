@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
+from sharp.data.annotated import is_annotated, model_input
 from sharp.data.encoding import Encoding
 from sharp.data.kinds import as_frame
 from sharp.errors import ColumnWarning, listing, unknown
@@ -31,6 +32,15 @@ def checked_rows(
 
     With `reset`, the estimator learns X's columns, and fits that encoding or takes it from `like`.
     """
+    if is_annotated(X):
+        if reset:
+            raise ValueError("To fit an AnnData object, call sharp.project_anndata(adata).")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X does not have valid feature names")
+            return checked_numbers(estimator, model_input(estimator, X), reset=False)
+    fitted = like if reset else estimator
+    if (n_pcs := (getattr(fitted, "recipe_", None) or {}).get("n_pcs")) and np.ndim(X) == 2:
+        X = np.asarray(untensored(X))[:, :n_pcs]  # so that a whole X_pca can be passed
     frame = as_frame(X)
     if reset and like is not None:
         estimator._encoding = like._encoding

@@ -11,7 +11,6 @@ from numpy.typing import DTypeLike
 from sklearn.utils.validation import check_is_fitted
 
 from sharp.atomic import replacing
-from sharp.data.documents import Sentences, Words
 from sharp.errors import ModelFileError, needs_extra
 from sharp.files.recipe import Recipe
 
@@ -37,7 +36,7 @@ def to_onnx(model: "ShaRP", path: str | os.PathLike[str], *, dtype: DTypeLike = 
             "Only method='transport' can be exported: ONNX can't draw a plugin's noise."
         )
     encoding = model._encoding
-    if encoding and any(isinstance(it, Words | Sentences) for it in encoding.coders.values()):
+    if encoding and any(it.kind == "documents" for it in encoding.coders.values()):
         raise ValueError("A model of documents can't be exported: ONNX can't read their words.")
     if dtype not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float64 or float32, not {dtype}.")

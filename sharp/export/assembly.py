@@ -48,7 +48,7 @@ def assembled(
         if steps:
             graph.add([steps.pop()])
         graph.add_categories(encoding)
-        shape = ["rows", len(encoding.categories)]
+        shape: list[Any] = ["rows", len(encoding.categories)]
         inputs.append(helper.make_tensor_value_info("categories", onnx.TensorProto.STRING, shape))
     steps += [*model.forward, Step.of(confidence_in, "clusters logits", "confidence")]
     steps = needed(steps, graph.names, ["points", "clusters", "confidence", "novelty"])

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import parquet
 
 from sharp.files.labels import spellings_of
-from sharp.files.readers import PARQUET_KINDS, arrays, columnar
-from sharp.files.readers.unpacking import opening
+from sharp.files.readers import arrays
+from sharp.files.readers.columnar import PARQUET_KINDS, Parquet
+from sharp.files.readers.tenx import matrix_in
 from sharp.files.table import Table, distinct_names
 
 LARGE_CELLS = 2**26
@@ -36,6 +36,7 @@ class Batches:
     width: int
     array: NDArray[np.generic] | None = None
     labels: NDArray[np.generic] | None = None
+    parquet: Parquet | None = None
 
     @property
     def step(self) -> int:
@@ -50,23 +51,23 @@ class Batches:
 
     def __iter__(self) -> Iterator[Table]:
         """Columns of lists are left as they are stored, for `with_embeddings`."""
-        if self.array is not None:
-            for start in range(0, self.n_rows, self.step):
-                yield self._of_array(np.s_[start : start + self.step])
-        else:
-            for rows, data in self._parquet():
-                yield replace(columnar.table_of(self.path, data), rows=rows)
+        if self.array is None:
+            yield from (replace(table, rows=rows) for rows, table in self._tables())
+            return
+        for start in range(0, self.n_rows, self.step):
+            yield self._of_array(np.s_[start : start + self.step])
 
     def sample(self, label: str | None, size: int, seed: int = 0) -> Table:
         """About `size` random rows, and more of any class that those would leave short."""
         chosen = self._chosen(label, size, np.random.default_rng(seed))
-        if self.array is not None:
+        if self.parquet is None:
             return self._of_array(chosen)
-        parts = [
-            data.take(chosen[slice(*chosen.searchsorted([rows.start, rows.stop]))] - rows.start)
-            for rows, data in self._parquet()
-        ]
-        return replace(columnar.table_of(self.path, pa.concat_tables(parts)), rows=chosen)
+        parts, start = [], 0
+        for data in self.parquet.batches(self.step):
+            own = chosen[slice(*chosen.searchsorted([start, start + len(data)]))]
+            parts.append(data.take(own - start))
+            start += len(data)
+        return replace(self.parquet.table(pa.concat_tables(parts)), rows=chosen)
 
     def _chosen(
         self, label: str | None, size: int, random: np.random.Generator
@@ -90,10 +91,9 @@ class Batches:
                 part = self.labels[start : start + MAX_BATCH_ROWS]
                 yield range(start, start + len(part)), arrays.table_of(self.path, {label: part})
             return
-        stored = parquet.read_schema(self.path).names
-        name = stored[distinct_names(stored).index(label)]
-        for rows, data in self._parquet([name]):
-            yield rows, columnar.table_of(self.path, data)
+        assert self.parquet is not None
+        stored = self.parquet.schema.names
+        yield from self._tables([stored[distinct_names(stored).index(label)]])
 
     def _of_array(self, rows: slice | NDArray[np.intp]) -> Table:
         assert self.array is not None
@@ -103,18 +103,12 @@ class Batches:
         numbers = range(self.n_rows)[rows] if isinstance(rows, slice) else rows
         return replace(arrays.table_of(self.path, named), rows=numbers)
 
-    def _parquet(self, columns: list[str] | None = None) -> Iterator[tuple[range, pa.Table]]:
-        start, step = 0, MAX_BATCH_ROWS if columns else self.step
-        # With a buffer, Arrow reads page by page, however large a row group is.
-        with parquet.ParquetFile(self.path, buffer_size=2**16, pre_buffer=False) as file:
-            batches = file.iter_batches(step, columns=columns)
-            while True:
-                with opening(self.path, columnar.KIND):
-                    batch = next(batches, None)
-                if batch is None:
-                    return
-                yield range(start, start + len(batch)), pa.Table.from_batches([batch])
-                start += len(batch)
+    def _tables(self, columns: list[str] | None = None) -> Iterator[tuple[range, Table]]:
+        assert self.parquet is not None
+        start = 0
+        for data in self.parquet.batches(MAX_BATCH_ROWS if columns else self.step, columns):
+            yield range(start, start + len(data)), self.parquet.table(data)
+            start += len(data)
 
 
 def large_file(path: Path, labels: Path | None = None) -> Batches | None:
@@ -128,9 +122,16 @@ def large_file(path: Path, labels: Path | None = None) -> Batches | None:
         )
         if array.ndim > 1 and array.size and fitting:
             found = Batches(path, len(array), array[0].size, array, own)
-    elif kind in PARQUET_KINDS and path.is_file() and labels is None:
-        rows, _, stored = columnar.checked_size(path)
-        found = Batches(path, rows, max(stored // max(rows, 1), 1))
+    elif labels is None and _is_parquet(path):
+        parts = Parquet.open(path)
+        width = max(parts.stored // max(parts.n_rows, 1), 1)
+        found = Batches(path, parts.n_rows, width, parquet=parts)
     if found is None or found.n_rows * found.width <= LARGE_CELLS:
         return None
     return found if found.n_rows > 2 * found.sample_size else None
+
+
+def _is_parquet(path: Path) -> bool:
+    if path.is_dir():
+        return matrix_in(path) is None
+    return path.suffix.lower() in PARQUET_KINDS and path.is_file()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sharp.data import cells
+from sharp.data.kinds import kind_of_text
 from sharp.errors import listing
 from sharp.files import roles
 from sharp.files.features import (
@@ -20,18 +20,23 @@ from sharp.files.features import (
     each_column,
     required_columns,
     stacked,
+    text_column,
 )
 from sharp.files.table import Matrix, Table, matched
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`key` names the table's own matrix, if that is used. `unused` gives columns by reason."""
+    """`matrix` has the numbers, and `key` names it if it is the table's own.
+
+    `categories` are the other columns that are used, and `unused` gives the rest by reason.
+    """
 
     matrix: Matrix
     key: str | None
     one_unit: bool
     unused: dict[str, list[str]]
+    categories: Sequence[str] = ()
 
 
 def expanded(table: Table, patterns: Sequence[str]) -> list[str]:
@@ -49,17 +54,39 @@ def named_features(table: Table, names: list[str]) -> Choice:
         if len(names) > 1:
             raise ValueError(f"An embedding is used alone, but --features has {listing(names)}.")
         return _of_matrix(table, names[0], {})
-    columns = dict(zip(names, required_columns(table, names), strict=True))
-    return _of_columns(columns, bool(roles.embedding(columns)), {})
+    levelled = [name for name in names if _is_levelled(table, name)]
+    numeric = [name for name in names if name not in levelled]
+    columns = dict(zip(numeric, required_columns(table, numeric), strict=True))
+    embedded = not levelled and bool(roles.embedding(columns))
+    return replace(_of_columns(table, columns, embedded, {}), categories=levelled)
 
 
-def _of_columns(columns: roles.Columns, embedded: bool, unused: dict[str, list[str]]) -> Choice:
-    matrix = Matrix(stacked(list(columns.values())), list(columns))
-    return Choice(matrix, None, embedded or roles.in_one_unit(matrix.values, named=True), unused)
+def _is_levelled(table: Table, name: str) -> bool:
+    if column_numbers(table, name, may_be_levels=True) is not None:
+        return False
+    if (kind := kind_of_text(text_column(table, name).dropna())) != "categories":
+        advice = " To compare it as documents, give --text." * (kind != "dates" and kind != "empty")
+        raise ValueError(f"{table.path}: column {name!r} can't be a feature ({kind}).{advice}")
+    return True
 
 
-def measurements(table: Table, left_out: set[str | None], y: Any) -> Choice:
-    """An embedding is used alone, as no scale would make other columns comparable with it."""
+def _of_columns(
+    table: Table, columns: roles.Columns, embedded: bool, unused: dict[str, list[str]]
+) -> Choice:
+    values = stacked(list(columns.values()), table.n_rows)
+    matrix = Matrix(values, list(columns), kind="embedding" if embedded else "array")
+    one_unit = embedded or not columns or roles.in_one_unit(values, named=True)
+    return Choice(matrix, None, one_unit, unused)
+
+
+def measurements(
+    table: Table, left_out: set[str | None], y: Any, *, categories: bool = True
+) -> Choice:
+    """An embedding is used alone, as no scale would make other columns comparable with it.
+
+    Categories are used if there are more of them than of measurements. A few are more likely to be
+    what the user wants to see against the measurements.
+    """
     candidates = [name for name in table.columns if name not in left_out]
     if key := _main_matrix(table, [key for key in table.matrices if key not in left_out]):
         return _of_matrix(table, key, {"": candidates})
@@ -72,28 +99,33 @@ def measurements(table: Table, left_out: set[str | None], y: Any) -> Choice:
             unused[found].append(name)
         else:
             columns[name] = found
-    if not columns:
-        rest = " ".join(unused_notes(unused)).removeprefix("Carried through, not used: ")
-        raise ValueError(f"{table.path} has no column of measurements. It has {rest or 'none.'}")
     if embedded := roles.embedding(columns):
         unused["beside the embedding"] = sorted(columns.keys() - set(embedded))
         columns = {name: columns[name] for name in embedded}
-    return _of_columns(columns, bool(embedded), unused)
+    mostly = categories and not embedded and len(unused.get("categories", ())) > len(columns)
+    levelled = unused.pop("categories") if mostly else []
+    if not columns and not levelled:
+        rest = "".join(unused_notes(unused)).removeprefix("Carried through, not used: ") or "none."
+        advice = " To map documents, name their column with --text." * ("documents" in unused)
+        raise ValueError(f"{table.path} has no column of features. It has {rest}{advice}")
+    return replace(_of_columns(table, columns, bool(embedded), unused), categories=levelled)
 
 
 def _measured(table: Table, name: str, codes: Any) -> NDArray[np.float64] | str:
     """The column's numbers, or else what it is."""
     column = table.columns[name]
+    if name in table.aside:
+        return table.aside[name]
     if roles.named_identifier(name, column):
         return "identifier"
     try:
-        values = column_numbers(table, name)
+        values = column_numbers(table, name, may_be_levels=True)
     except ValueError:
         if roles.zero_padded(column):
             return "identifier"
         raise
     if values is None:
-        return "text" if cells.truths(column[: cells.SAMPLE]) is None else "true or false"
+        return _kind_of_text(table, name, codes)
     if roles.zero_padded(column, values):
         return "identifier"
     # Rising numbers are row numbers in the first column, or in a sample of a large file.
@@ -102,6 +134,18 @@ def _measured(table: Table, name: str, codes: Any) -> NDArray[np.float64] | str:
         return reason
     repeats = codes is not None and roles.repeats_labels(values, codes)
     return "repeats the label" if repeats else values
+
+
+def _kind_of_text(table: Table, name: str, codes: Any) -> str:
+    if pa.types.is_nested(table.columns[name].type):
+        return "lists"
+    column = text_column(table, name)
+    if (kind := kind_of_text(column.dropna())) != "categories":
+        return kind
+    levels = column.cat.codes.to_numpy()
+    if codes is not None and roles.decides_labels(levels, codes):
+        return "gives the label away"
+    return roles.why_not_compared(name, levels) or kind
 
 
 def _main_matrix(table: Table, keys: list[str]) -> str | None:
@@ -120,13 +164,14 @@ def _main_matrix(table: Table, keys: list[str]) -> str | None:
 
 
 def _of_matrix(table: Table, key: str, unused: dict[str, list[str]]) -> Choice:
-    """An array of a few columns may be a table of measurements."""
+    """An array may be a table of measurements, if its columns are few or have names."""
     matrix = table.matrices[key]
-    narrow = matrix.values.shape[1] < roles.WIDE and isinstance(matrix.values, np.ndarray)
-    doubtful = matrix.kind != "embedding" and narrow and matrix.item_shape is None
-    return Choice(
-        matrix, key, not doubtful or roles.in_one_unit(matrix.values, named=False), unused
-    )
+    matrix = replace(matrix, values=matrix.values[:, : matrix.n_pcs]) if matrix.n_pcs else matrix
+    narrow = matrix.values.shape[1] < roles.WIDE
+    doubtful = matrix.kind != "embedding" if narrow else matrix.kind == "array" and matrix.names
+    if not doubtful or matrix.item_shape or not isinstance(matrix.values, np.ndarray):
+        return Choice(matrix, key, True, unused)
+    return Choice(matrix, key, roles.in_one_unit(matrix.values, named=not narrow), unused)
 
 
 def unused_notes(unused: dict[str, list[str]]) -> list[str]:

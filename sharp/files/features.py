@@ -1,17 +1,19 @@
-"""Taking finite numbers out of a table's columns and matrices."""
+"""Taking numbers and levels out of a table's columns and matrices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
 from sharp.data import cells
+from sharp.data.kinds import is_a_level
 from sharp.errors import listing
 from sharp.files.table import Table
 
@@ -39,7 +41,7 @@ class Gaps:
         notes = []
         if self.cells:
             count, where = counted(self.cells, "missing cell"), listing(self.columns, NAMED)
-            notes.append(f"Filled {count} with the training median, in {where}.")
+            notes.append(f"Filled {count} with typical values, in {where}.")
         if self.hollow:
             rows = listing(self.first_hollow) + " and more" * (self.hollow > NAMED)
             count = counted(self.hollow, "row")
@@ -47,12 +49,18 @@ class Gaps:
         return notes
 
 
-def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
-    """None for a column that isn't numbers."""
+def column_numbers(
+    table: Table, name: str, unit: str | None = None, *, may_be_levels: bool = False
+) -> NDArray[np.float64] | None:
+    """None for a column that isn't numbers. `unit` is the one that the model was fitted in."""
     column = table.columns[name]
+    if unit and (own := table.units.get(name, unit)) != unit:
+        raise ValueError(f"{table.path}: {name!r} is in {own}, but the model was fitted in {unit}.")
     try:
-        return cells.numbers(column, table.decimal, table.missing)
+        return cells.numbers(column, table.decimal, table.missing, unit)
     except cells.CellError as error:
+        if may_be_levels and is_a_level(column.to_pandas(), error.row):
+            return None
         cell = column[error.row].as_py()[:60]
         raise ValueError(
             f"{table.path}: in column {name!r}, row {table.row_number(error.row)}, {cell!r} "
@@ -60,9 +68,9 @@ def column_numbers(table: Table, name: str) -> NDArray[np.float64] | None:
         ) from None
 
 
-def required_numbers(table: Table, name: str) -> NDArray[np.float64]:
+def required_numbers(table: Table, name: str, unit: str | None = None) -> NDArray[np.float64]:
     """A column that the user or the model asks for may also be of true and false."""
-    values = column_numbers(table, name)
+    values = column_numbers(table, name, unit)
     if values is None:
         values = cells.truths(table.columns[name], table.missing)
     if values is None:
@@ -79,12 +87,29 @@ def each_column(table: Table, read: Callable[[str], Found], names: Sequence[str]
         return list(pool.map(read, names))
 
 
-def required_columns(table: Table, names: Sequence[str]) -> list[NDArray[np.float64]]:
-    return each_column(table, partial(required_numbers, table), names)
+def required_columns(
+    table: Table, names: Sequence[str], units: Mapping[str, str] | None = None
+) -> list[NDArray[np.float64]]:
+    known = units or {}
+    return each_column(table, lambda name: required_numbers(table, name, known.get(name)), names)
 
 
-def stacked(columns: Sequence[NDArray[np.float64]]) -> NDArray[np.float64]:
-    return np.array(columns).T
+def stacked(columns: Sequence[NDArray[np.float64]], n_rows: int) -> NDArray[np.float64]:
+    return np.array(columns).reshape(len(columns), n_rows).T
+
+
+def text_column(table: Table, name: str, kind: str = "categories") -> pd.Series:
+    """A column of documents or of categories, with None for the missing."""
+    text = pc.utf8_trim_whitespace(cells.as_text(table.columns[name]))
+    if kind == "documents":
+        return cells.without(text, [""]).to_pandas().rename(name)
+    levels = cells.without(text, [*cells.NO_LEVEL, *table.missing]).dictionary_encode()
+    return levels.to_pandas().rename(name)
+
+
+def without_codes(table: Table, values: Any) -> Any:
+    """For a matrix, whose values weren't read cell by cell."""
+    return values if sparse.issparse(values) else cells.without_codes(values, table.missing)
 
 
 def as_floats(values: Any) -> Any:
@@ -92,32 +117,48 @@ def as_floats(values: Any) -> Any:
     return values.astype(np.result_type(values.dtype, np.float32).type, copy=False)
 
 
-def filled(
-    table: Table, values: Any, names: Sequence[str] | None, fill: NDArray[np.float64] | None
-) -> tuple[Any, Gaps]:
-    """The values with `fill` in place of NaN, and where that was."""
+def filled(values: Any, fill: NDArray[np.float64]) -> Any:
+    """The values with each column's `fill` in place of NaN."""
     stored = values.data if sparse.issparse(values) else values
-    if not stored.size or np.isfinite([stored.min(), stored.max()]).all():
-        return values, Gaps()
-    where = np.nonzero(~np.isfinite(stored))
-    if sparse.issparse(values):
-        rows, columns = np.searchsorted(values.indptr, where[0], "right") - 1, values.indices[where]
-    else:
-        rows, columns = where
-    names = names or [str(place + 1) for place in range(values.shape[1])]
-    infinite = np.isinf(stored[where])
-    if infinite.any() or fill is None:
-        first = infinite.argmax()
-        fault = "is infinite" if infinite.any() else "is missing, and this model can't fill it in"
-        raise ValueError(
-            f"{table.path}: in column {names[columns[first]]!r}, "
-            f"row {table.row_number(rows[first])}, the value {fault}."
-        )
+    if not stored.size or not np.isnan(stored.max()):
+        return values
+    if not sparse.issparse(values):
+        return np.where(np.isnan(values), fill.astype(values.dtype), values)
     values = values.copy()
-    (values.data if sparse.issparse(values) else values)[where] = fill[columns]
-    hollow = np.flatnonzero(2 * np.bincount(rows) > values.shape[1])
-    gappy = tuple(names[column] for column in np.unique(columns))
-    return values, Gaps(len(rows), gappy, len(hollow), tuple(map(table.row_number, hollow[:NAMED])))
+    values.data = np.where(np.isnan(stored), fill[values.indices].astype(stored.dtype), stored)
+    return values
+
+
+def gaps_in(
+    table: Table,
+    values: Any,
+    names: Sequence[str] | None,
+    texts: Mapping[str, pd.Series],
+    fillable: bool,
+) -> Gaps:
+    """Where the numbers and the other columns lack a value. An infinite one is an error."""
+    stored = values.data if sparse.issparse(values) else values
+    rows = columns = np.zeros(0, np.intp)
+    names = names or [str(place + 1) for place in range(values.shape[1])]
+    if stored.size and not np.isfinite([stored.min(), stored.max()]).all():
+        where = np.nonzero(~np.isfinite(stored))
+        if sparse.issparse(values):
+            rows, columns = values.indptr.searchsorted(where[0], "right") - 1, values.indices[where]
+        else:
+            rows, columns = where
+        if (infinite := np.isinf(stored[where])).any() or not fillable:
+            first = infinite.argmax()
+            fault = "is infinite" if infinite.any() else "is missing, and can't be filled in"
+            raise ValueError(
+                f"{table.path}: in column {names[columns[first]]!r}, "
+                f"row {table.row_number(rows[first])}, the value {fault}."
+            )
+    blanks = {name: np.flatnonzero(column.isna()) for name, column in texts.items()}
+    gappy = [names[column] for column in np.unique(columns)]
+    gappy += [name for name, own in blanks.items() if len(own)]
+    rows = np.concatenate([rows, *blanks.values()])
+    hollow = np.flatnonzero(2 * np.bincount(rows) > values.shape[1] + len(texts))
+    return Gaps(len(rows), tuple(gappy), len(hollow), tuple(map(table.row_number, hollow[:NAMED])))
 
 
 def counted(count: int, thing: str) -> str:

@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sharp.data import cells
+from sharp.data.cells import as_text
 from sharp.errors import listing
 from sharp.files.features import counted
 from sharp.files.table import Table
 
-# "None" and "null" are missing numbers, but they are common names of classes.
-NO_LABEL = ("", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "?", *cells.SPREADSHEET_ERRORS)
 RARE_SPELLING = 0.1
 
 
@@ -54,18 +53,7 @@ def _distinct(table: Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.inte
 def _without_blanks(typed: pa.ChunkedArray, unlabeled: str | None) -> pa.ChunkedArray:
     """With `unlabeled` empty, only an empty cell is blank."""
     own = [] if unlabeled is None else [unlabeled, f"{unlabeled}.0"]
-    return cells.without(typed, [""] if unlabeled == "" else [*NO_LABEL, *own])
-
-
-def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Any column as it would be typed, with missing cells null."""
-    if pa.types.is_boolean(column.type):
-        return pc.if_else(column, "True", "False")
-    try:
-        return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # nested values, or bytes
-        values = [None if value is None else str(value) for value in column.to_pylist()]
-        return pa.chunked_array([values], pa.string())
+    return cells.without(typed, [""] if unlabeled == "" else [*cells.NO_LEVEL, *own])
 
 
 def _typed(spellings: pd.Series, counts: NDArray[np.intp]) -> tuple[list[Any], list[str]]:

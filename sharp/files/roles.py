@@ -18,6 +18,8 @@ Columns = Mapping[str, NDArray[np.float64]]
 SAMPLE_ROWS = 5000
 FEW_ROWS = 10
 WIDE = 32
+MOSTLY = 0.85
+"""The share of a serial number's values that are different, at least."""
 UNLIKE_RANGES = 5
 """Columns seem to have different units when the widest range is this many times a narrow one."""
 
@@ -38,6 +40,8 @@ EMBEDDING = re.compile(
     r"(?i)(.*[\W_])?(pca?|comp(onent)?|emb(ed(ding)?)?s?|dim|vec(tor)?|latent|svd|umap|t-?sne"
     r"|pixel|px)[\W_]*"
 )
+EVERYDAY = re.compile(r"(?i)(.*[\W_])?(comp(onent)?|dim|vec(tor)?)[\W_]*")
+"""A few columns named so, beside other numbers, are a box's sides or an alloy's parts."""
 
 
 def named_identifier(name: str, column: pa.ChunkedArray) -> bool:
@@ -72,12 +76,33 @@ def why_not_measured(name: str, values: NDArray[np.float64], may_count: bool) ->
         return "classes"
     if YEAR.fullmatch(words) and 1500 <= low <= high <= 2200:
         return "years"
-    if high - low < len(values) - 1 or len(pd.unique(values)) < len(values):
+    if high - low < MOSTLY * len(values) - 1:
         return None
+    named_so, distinct = MAYBE_IDENTIFIER.fullmatch(words), len(pd.unique(values))
+    if distinct < len(values):
+        # An item that was entered twice repeats its number.
+        serial = np.nanmedian(values) >= 1e4 or MOSTLY * (high - low) < distinct
+        return "identifier" if named_so and serial and distinct >= MOSTLY * len(values) else None
     numbered = high - low == len(values) - 1 or (may_count and (np.diff(values) > 0).all())
     serial = low >= 1e14 or (low >= 1e5 and high < 1.5 * low)
-    named_so = MAYBE_IDENTIFIER.fullmatch(words)
     return "identifier" if named_so or (len(values) >= FEW_ROWS and (numbered or serial)) else None
+
+
+def why_not_compared(name: str, levels: NDArray[np.integer]) -> str | None:
+    """What a column of categories is, if it isn't a feature."""
+    if GROUPING.fullmatch(words := _words(name)):
+        return "classes"
+    if DATE.fullmatch(words):
+        return "dates"
+    return "one value" if levels.min() == levels.max() else None
+
+
+def decides_labels(levels: NDArray[np.integer], codes: NDArray[np.intp]) -> bool:
+    """Whether each level, and a blank too, has only one label, as a breed has one species."""
+    levels, codes = levels[codes >= 0].astype(np.intp), codes[codes >= 0]
+    count = len(pd.unique(levels))
+    pairs = len(pd.unique(levels * (codes.max() + 1) + codes))
+    return codes.max() > 0 and count == pairs <= len(codes) / 2
 
 
 def repeats_labels(values: NDArray[np.float64], codes: NDArray[np.intp]) -> bool:
@@ -105,7 +130,8 @@ def embedding(columns: Columns) -> list[str]:
             families[numbered[1].casefold()].append(name)
     for stem, names in sorted(families.items(), key=lambda family: -len(family[1])):
         if len(names) > 1 and (len(names) >= FEW_ROWS or 2 * len(names) > len(columns)):
-            if EMBEDDING.fullmatch(stem):
+            beside = len(names) < min(FEW_ROWS, len(columns))
+            if EMBEDDING.fullmatch(stem) and not (beside and EVERYDAY.fullmatch(stem)):
                 return names
             family = [columns[name] for name in names]
             if _are_components(_sample(family[:WIDE])) or _are_coordinates(family):
@@ -117,16 +143,20 @@ def embedding(columns: Columns) -> list[str]:
 def in_one_unit(values: NDArray[np.floating], *, named: bool) -> bool:
     """Many columns need only be alike in range. A few are taken to differ if each has a name."""
     sample = _sample(values.T)
-    ranges = np.ptp(sample, axis=0)
-    ranges = ranges[ranges > 0]
-    narrow = np.quantile(ranges, 0.25, method="lower") if len(ranges) else 0
-    alike = ranges.max(initial=0) <= UNLIKE_RANGES * narrow
+    alike = alike_in_range(sample)
     if named:
         return _are_components(sample) or bool(alike and values.shape[1] >= WIDE)
     # Some rows of a set of principal components are no longer centred, but still roughly in order,
     # and of both signs.
     spreads, signed = sample.std(0), np.mean(sample.min(0) < 0) > 0.5
     return bool(alike or (signed and (spreads[1:] < 1.5 * spreads[:-1]).all()))
+
+
+def alike_in_range(values: NDArray[np.floating]) -> bool:
+    ranges = np.fmax.reduce(values) - np.fmin.reduce(values)
+    ranges = ranges[ranges > 0]
+    narrow = np.quantile(ranges, 0.25, method="lower") if len(ranges) else 0
+    return bool(ranges.max(initial=0) <= UNLIKE_RANGES * narrow)
 
 
 def _are_components(sample: NDArray[np.float64]) -> bool:

@@ -28,6 +28,8 @@ class Reading:
     missing: Sequence[str] = ()
     layer: str | None = None
     obsm: str | None = None
+    transpose: bool | None = None
+    metadata: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Matrix:
 
     `kind` is what the file says of them: that they are an embedding, that they may be counts of
     genes, or nothing. `graph` joins the rows that are neighbours by `metric`, if the file says.
+    It was built from the first `n_pcs` columns, and only those are used unless the user says so.
     """
 
     values: Any
@@ -44,6 +47,7 @@ class Matrix:
     kind: Literal["embedding", "counts", "array"] = "embedding"
     graph: Any = None
     metric: str = "euclidean"
+    n_pcs: int | None = None
 
 
 @dataclass
@@ -52,6 +56,9 @@ class Table:
 
     `decimal` is the decimal mark of numbers written as text, or None if nothing shows it. If
     the table is a part of its file, `rows` holds its rows' places there.
+
+    The other fields are by column: why the file's format rules it out as a feature, the unit that
+    stands under its name, and the colours that the file gives its levels.
     """
 
     path: Path
@@ -62,6 +69,9 @@ class Table:
     missing: Sequence[str] = ()
     notes: list[str] = field(default_factory=list)
     rows: Any = None
+    aside: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    colours: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def row_number(self, index: int) -> int:
         """As messages count them: from 1, in the whole file."""

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,8 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 
 from sharp.data.annotated import annotate
+from sharp.data.cells import as_text
 from sharp.errors import listing
-from sharp.files.labels import as_text
 from sharp.files.readers.annotated import open_h5ad
 
 TEXT_KINDS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
@@ -73,7 +74,11 @@ def write_tables(path: Path, parts: Iterable[pa.Table]) -> None:
     quoting: Any = csv.QUOTE_ALL if {";", "\t"} & set("".join(names)) else csv.QUOTE_MINIMAL
     delimiter = TEXT_KINDS[kind]
     csv.writer(header, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerow(names)
-    with gzip.open(path, "wb", 3) if kind.endswith(".gz") else path.open("wb") as file:
+    with (
+        path.open("wb") as raw,
+        # Without a name, since that of a draft would be stored in it.
+        gzip.GzipFile("", "wb", 3, raw) if kind.endswith(".gz") else nullcontext(raw) as file,
+    ):
         file.write(header.getvalue().encode())
         for part in chain([first], parts):
             _write_rows(file, part, delimiter)
@@ -88,7 +93,10 @@ def _write_rows(file: Any, table: pa.Table, delimiter: str) -> None:
     options = arrow_csv.WriteOptions(
         include_header=False, delimiter=delimiter, quoting_style="needed" if quoted else "none"
     )
-    arrow_csv.write_csv(pa.table(columns, names=table.column_names), file, options)
+    # Arrow writes stray bytes if a column starts with an empty chunk.
+    whole = pa.table(columns, names=table.column_names).combine_chunks()
+    if whole.num_rows:
+        arrow_csv.write_csv(whole, file, options)
 
 
 def _inert(text: Any) -> Any:
@@ -114,4 +122,8 @@ def write_h5ad(path: Path, source: Path, points: NDArray[Any], results: Mapping[
     """A copy of `source` with the points in `obsm` and the other results in `obs`."""
     data = open_h5ad(source, backed=False)
     annotate(data, points, results)
-    data.write_h5ad(path, convert_strings_to_categoricals=False)
+    from anndata import settings
+
+    # The source had such columns already, so whatever could read it can read the copy.
+    with settings.override(allow_write_nullable_strings=True):
+        data.write_h5ad(path, convert_strings_to_categoricals=False)

@@ -77,7 +77,7 @@ def test_project_writes_coordinates_a_picture_and_a_model(projected, frame):
     assert out[["kind", "id"]].equals(frame[["kind", "id"]])
     assert (out["cluster"] != out["kind"]).sum() == 1  # the row without a label
     np.testing.assert_allclose(model.transform(frame[FEATURES][4:]), out[["x", "y"]][4:], atol=1e-6)
-    assert (model.shape, model.scale) == ("square", "standard")
+    assert (model.shape, model.scale) == ("square", "robust")
     assert imread(projected / "in.sharp.png").std() > 0
     assert set(read(projected / "d.csv")["cluster"]) == {"ant", "bee", "007", "None"}
 
@@ -230,7 +230,7 @@ def test_an_interrupt_leaves_no_file(folder, monkeypatch):
         ("project in.csv --label a", "use --color in place of --label"),
         ("project in.csv --shape sqare", "Did you mean 'square'"),
         ("project in.csv --color gram", "Did you mean 'grams'"),
-        ("project in.csv --features kind", "must hold numbers"),
+        ("project in.csv --text-model x", "needs --text"),
         ("project in.csv --sheet 1", "doesn't apply"),
         ("project in.csv -o in.csv", "is an input"),
         ("project in.csv -o out.h5ad", "ends in one of"),

@@ -6,8 +6,9 @@ import pytest
 from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 
-from sharp.files.dataset import prepare, prepare_like
+from sharp.files.dataset import prepare
 from sharp.files.features import THREADED_ROWS
+from sharp.files.matching import prepare_like
 from sharp.files.readers import read_table
 
 RANDOM = np.random.default_rng(0)
@@ -70,8 +71,8 @@ def test_the_labels_as_numbers_arent_a_feature(table):
 @pytest.mark.parametrize(
     ("values", "stem", "scale"),
     [
-        (WINE, "V", "standard"),
-        (RANDOM.normal(size=(99, 50)) * np.r_[1000, np.ones(49)], "f", "standard"),
+        (WINE, "V", "robust"),
+        (RANDOM.normal(size=(99, 50)) * np.r_[1000, np.ones(49)], "f", "robust"),
         (PCA(6).fit_transform(WINE), "V", None),
         (PCA(6).fit_transform(WINE)[:50], "PC", None),
         (RANDOM.normal(size=(99, 96)) * np.r_[8, np.ones(95)], "", None),
@@ -86,9 +87,9 @@ def test_only_different_units_are_scaled(table, values, stem, scale):
 @pytest.mark.parametrize(
     ("values", "scale"),
     [
-        (WINE, "standard"),
-        (WINE[:, [0, 12]], "standard"),
-        (WINE[:, [12, 4, 0]], "standard"),
+        (WINE, "robust"),
+        (WINE[:, [0, 12]], "robust"),
+        (WINE[:, [12, 4, 0]], "robust"),
         (PCA(6).fit_transform(WINE)[::2], None),
     ],
 )
@@ -128,8 +129,8 @@ def test_a_mistyped_unlabeled_is_named(table):
 
 def test_true_and_false_are_features_when_named(table):
     answers = table(BASE[:4].assign(done=["TRUE", "False", "", "true"]))
-    assert "'done' (true or false)" in prepare(answers).notes[-1]
-    assert prepare(answers, features=["*"]).X["done"].tolist() == [1, 0, 1, 1]
+    assert "'done' (categories)" in prepare(answers).notes[-1]
+    assert prepare(answers, features=["*"]).X["done"].count() == 3
 
 
 def test_long_columns_keep_their_order_and_name_the_first_fault(table):
@@ -141,17 +142,18 @@ def test_long_columns_keep_their_order_and_name_the_first_fault(table):
         prepare(table(frame))
 
 
-def test_a_parquet_column_of_nothing_is_filled(table, tmp_path):
+def test_a_parquet_column_of_nothing_is_missing(table, tmp_path):
     BASE[:2].assign(b=None).to_parquet(tmp_path / "new.parquet")
     data = prepare_like(read_table(tmp_path / "new.parquet"), prepare(table(BASE)).recipe, 2)
-    assert data.X["b"].tolist() == [BASE["b"].median()] * 2
+    assert data.X["b"].isna().all()
+    assert "Filled 2 missing cells" in data.notes[0]
 
 
-def test_a_new_file_is_matched_by_name_and_filled_with_the_training_medians(table):
+def test_a_new_file_is_matched_by_name(table):
     recipe = prepare(table(BASE)).recipe
     new = pd.DataFrame({"extra": [1.5, 2.5], " B": [np.nan, 2.0], "A": [3.0, 4.0]})
     data = prepare_like(table(new), recipe, 2)
-    np.testing.assert_array_equal(data.X, [[3, BASE["b"].median()], [4, 2]])
+    np.testing.assert_array_equal(data.X, [[3, np.nan], [4, 2]])
     assert list(data.carried) == ["extra"]
     with pytest.raises(ValueError, match="lacks column 'b'"):
         prepare_like(table(new.drop(columns=" B")), recipe, 2)

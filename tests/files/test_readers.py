@@ -199,7 +199,7 @@ def test_text_may_span_lines_and_rows_may_lack_it(opened):
         (spelled(mass="{} g".format) + "Adélie,900,1,4 kg\n", "'4 kg' isn't in the same unit"),
         (CSV + "Adélie,900,inf,4000\n", "row 41, the value is infinite"),
         ("a;b\n1.234;5\n950;7\n", "either decimal mark"),
-        ("a,b\nx,y\nu,v\n", "no column of measurements"),
+        ("a,b\nx,y\nu,v\n", "no column of features"),
         (bytes(range(256)) * 9, "isn't text"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else "bytes",
@@ -216,7 +216,7 @@ def test_the_decimal_mark_can_be_named(opened, decimal, value):
 
 def test_words_and_codes_can_be_named_as_missing(opened):
     table = opened("a,b\n1,-999.0\nlost,2.5\n3,4.5\n", missing=["lost", "-999"])
-    np.testing.assert_array_equal(prepare(table).X, [[1, 3.5], [2, 2.5], [3, 4.5]])
+    np.testing.assert_array_equal(prepare(table).X, [[1, np.nan], [np.nan, 2.5], [3, 4.5]])
 
 
 @given(st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=20), st.sampled_from(["", " €", "%"]))
@@ -269,7 +269,7 @@ def test_other_kinds_of_workbook(name):
     """Each has a title in B2, and under it the table, with one cell empty."""
     for reading in (None, Reading(header=4)):
         data = prepare(read_table(Path(__file__).parents[1] / "workbooks" / name, reading), "kind")
-        assert data.X.to_dict("list") == {"length": [39.1, 46.5, -0.5], "mass": [3750, 4000, 4250]}
+        assert data.X.fillna(0).values.tolist() == [[39.1, 3750], [46.5, 0], [-0.5, 4250]]
         assert data.y.tolist() == ["Adélie", "Gentoo", "Adélie"]
 
 
@@ -347,7 +347,7 @@ def test_text_beside_an_array(tmp_path):
 
 def test_measurements_in_an_h5ad_are_scaled_as_in_any_array(tmp_path):
     anndata.AnnData(NUMBERS).write_h5ad(tmp_path / "in.h5ad")
-    assert prepare(read_table(tmp_path / "in.h5ad")).scale == "standard"
+    assert prepare(read_table(tmp_path / "in.h5ad")).scale == "robust"
 
 
 def test_pickles_and_wrong_sparse_indices_are_refused(tmp_path):

@@ -71,13 +71,18 @@ def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     data = data if kept.all() else data.filter(kept)
 
     present = [
-        (name, column)
-        for name, column in zip(layout.names, data.columns, strict=True)
+        place
+        for place, (name, column) in enumerate(zip(layout.names, data.columns, strict=True))
         if name or pc.any(pc.not_equal(column, "")).as_py()
     ]
-    names = distinct_names(name for name, _ in present)
-    named = {name: column for name, (_, column) in zip(names, present, strict=True)}
-    return Table(path, data.num_rows, named, decimal=layout.decimal, notes=notes)
+    names = dict(zip(present, distinct_names(layout.names[it] for it in present), strict=True))
+    table = Table(path, data.num_rows, decimal=layout.decimal, notes=notes)
+    table.columns = {name: data.column(place) for place, name in names.items()}
+    table.units, table.aside = (
+        {names[place]: text for place, text in by_place.items() if place in names}
+        for by_place in (layout.units, layout.aside)
+    )
+    return table
 
 
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -18,20 +18,37 @@ from sharp.data import cells
 from sharp.files import limits
 from sharp.files.readers.body import columns_of, table_of
 from sharp.files.readers.grid import Layout, Line, find_layout, head_of
-from sharp.files.readers.unpacking import unpacked_bytes
+from sharp.files.readers.unpacking import as_utf8, unpacked_bytes
+from sharp.files.readers.vectors import are_word_vectors, word_vectors
 from sharp.files.table import Reading, Table
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
-"""What spreadsheets save. Among all encodings, a table has too few words to tell by."""
 DELIMITERS = "\t;|,"
 LONE_DECIMAL = re.compile(r"-?[0-9]+(,[0-9]+)?\s*")
+OTHER_FORMATS = re.compile(
+    rb"(?i)(?P<mtx>%%MatrixMarket)|(?P<arff>(?:\s|%[^\n]*\n)*+@relation\s)"
+    rb'|\s*(?:(?P<json>\[?\s*\{\s*")|(?P<xml><(?:\?xml|!doctype|html))'
+    rb"|(?P<svm>[-+0-9.,]+(?: (?:qid|[0-9]+):[-+0-9.e]+){3,}\s*\n))"
+)
+FORMAT_ADVICE = {
+    "mtx": "is in Matrix Market format, so rename it to end in .mtx",
+    "arff": "is in ARFF format, so save it as CSV",
+    "json": "is JSON. If each line is one object, rename it to end in .jsonl",
+    "xml": "is XML or HTML",
+    "svm": "is in LIBSVM format, so save it with scipy.sparse.save_npz",
+}
 MAX_CELL_LENGTH = 2**24
 PROBE_LINES = 60
 PROBE_BYTES = 2**20
 
 
 def read_delimited(path: Path, reading: Reading) -> Table:
-    data, encoding = _as_utf8(path, unpacked_bytes(path), reading.encoding)
+    data, encoding = as_utf8(path, unpacked_bytes(path), reading.encoding)
+    if other := OTHER_FORMATS.match(data[:PROBE_BYTES]):
+        raise ValueError(
+            f"{path} isn't a table of cells: it {FORMAT_ADVICE[str(other.lastgroup)]}."
+        )
+    if reading.header is None and are_word_vectors(data):
+        return word_vectors(path, data)
     limits.check_count(path, data.count(b"\n"), limits.MAX_ROWS, "lines")
     delimiter = _delimiter(data)
     text = _Text(path, data, delimiter, _well_quoted(data, delimiter))
@@ -46,24 +63,6 @@ def read_delimited(path: Path, reading: Reading) -> Table:
     if encoding == "cp1252" and not reading.encoding:
         table.notes.append("Read the text as Western European Windows text (see --encoding).")
     return table
-
-
-def _as_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    if encoding is None and data.isascii() and b"\0" not in data:
-        return data, "ascii"
-    if (encoding := encoding or _encoding(data)) is None:
-        raise ValueError(f"{path} isn't text in UTF-8, UTF-16 or Windows-1252. See --encoding.")
-    try:
-        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
-    except (LookupError, UnicodeError) as error:
-        raise ValueError(f"{path} can't be read as {encoding} (see --encoding): {error}") from None
-
-
-def _encoding(data: bytes) -> str | None:
-    from chardet import detect  # it takes longer to load than most files do
-
-    found = detect(data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False)
-    return found["encoding"]
 
 
 def _text(data: bytes) -> io.TextIOWrapper:
@@ -88,7 +87,10 @@ def _delimiter(data: bytes) -> str:
         counts = Counter(len(row) for row in rows if len(row) > 1)
         sample = [cell.strip() for row in rows for cell in row[:20]]
         numbers = sum(bool(cells.decimal_marks(cell)) for cell in sample)
-        return max(counts.values(), default=0) * bool(numbers), numbers / max(len(sample), 1)
+        agreeing = max(counts.values(), default=0)
+        # Without a number among the cells, only an even table shows that this is the separator.
+        even = agreeing > 0.9 * len(rows) and len(rows[0]) > 1
+        return agreeing * (bool(numbers) or even), numbers / max(len(sample), 1)
 
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
     most = max(agreeing for agreeing, _ in merits.values())

@@ -17,6 +17,12 @@ from sharp.files.table import Reading
 HEAD_ROWS = 200
 PROBE_COLUMNS = 100
 NO_UNIT = re.compile(r"(?i)\W*(units?)?\W*|[(\[].*")
+IMPORT_ID = '{"ImportId":'
+RECORD = re.compile(
+    IMPORT_ID + r' ?"(status|progress|duration|finished|ipAddress|(location|recipient)\w+'
+    r'|externalDataReference|distributionChannel|userLanguage)"'
+)
+"""What Qualtrics records of a response, beside its answers."""
 
 Line = tuple[int, Sequence[str]]
 """The number of the line where a row starts, and its cells."""
@@ -24,13 +30,18 @@ Line = tuple[int, Sequence[str]]
 
 @dataclass(frozen=True)
 class Layout:
-    """The data starts at line `start`. `numeric` holds the places of some columns of numbers."""
+    """The data starts at line `start`. `numeric` holds the places of some columns of numbers.
+
+    `units` and `aside` are by place, and are otherwise as in `Table`.
+    """
 
     names: list[str]
     start: int
     numeric: list[int]
     decimal: str | None
     notes: list[str] = field(default_factory=list)
+    units: dict[int, str] = field(default_factory=dict)
+    aside: dict[int, str] = field(default_factory=dict)
 
 
 def head_of(lines: Iterable[Line], reading: Reading) -> list[Line]:
@@ -54,12 +65,17 @@ def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
     place = grid.header() if reading.header is None else 0 if reading.header else None
     first = place + 1 if place is not None else 0 if reading.header == 0 else grid.first_data or 0
 
-    notes = []
+    notes, units, aside = [], {}, {}
     if above := head[: first if place is None else place]:
         notes.append(f"Skipped {_lines(above)} above the table: {quoted(above[0][1])}.")
     if place is None:
         notes.append(f"Line {head[first][0]} is read as data, not as a header (see --header).")
+    elif count := grid.question_rows(place):
+        notes.append(f"Skipped {_lines(head[first : first + count])}, as a survey's questions.")
+        first += count
+        aside = {c: "survey record" for c, cell in enumerate(rows[first - 1]) if RECORD.match(cell)}
     elif first + 1 < len(rows) and grid.holds_units(rows[first]):
+        units = {c: unit for c, cell in enumerate(rows[first]) if (unit := cell.strip("()[]- "))}
         notes.append(f"Skipped line {head[first][0]}, as units: {quoted(rows[first])}.")
         first += 1
     elif place == grid.first_data and reading.header is None:
@@ -78,7 +94,7 @@ def find_layout(path: Path, head: list[Line], reading: Reading) -> Layout:
     if repeats := [name for name, count in Counter(names).items() if name and count > 1]:
         notes.append(f"Numbered the repeats of column {listing(repeats)}.")
     decimal = cells.decimal_mark(row[column] for row in rows[first:] for column in grid.numeric)
-    return Layout(names, head[first][0], grid.numeric, decimal, notes)
+    return Layout(names, head[first][0], grid.numeric, decimal, notes, units, aside)
 
 
 class _Grid:
@@ -94,13 +110,37 @@ class _Grid:
 
     def header(self) -> int | None:
         """The fullest row above the data, as titles and group names leave most cells empty."""
+        if (ids := self._import_ids()) is not None:
+            return max(ids - 2, 0)
         above = range((len(self.rows) + 1) // 2 if self.first_data is None else self.first_data)
         best = max(above, key=lambda place: self._fullness(self.rows[place]), default=None)
         if self.first_data is None:
-            return best
+            return None if best is None or self._holds_levels(best) else best
         if best is not None and 2 * self._fullness(self.rows[best]) > len(self.used):
             return best
         return self.first_data if self._numbers_are_names() else None
+
+    def question_rows(self, header: int) -> int:
+        """How many rows under the header are a survey export's questions and codes."""
+        if (ids := self._import_ids()) is not None:
+            return max(ids - header, 0)
+        if header + 2 >= len(self.rows) or len(self.numeric) < 2:
+            return 0
+        words = {self.rows[header + 1][column] for column in self.numeric} - self.missing
+        phrases = sum(len(word.split()) > 2 for word in words)
+        questions = len(words) == len(self.numeric) and 2 * phrases >= len(words)
+        return int(questions and not any(map(cells.decimal_marks, words)))
+
+    def _import_ids(self) -> int | None:
+        """The place of the row of codes that ends a Qualtrics header."""
+        rows = enumerate(self.rows[:3])
+        return next((place for place, row in rows if place and row[0].startswith(IMPORT_ID)), None)
+
+    def _holds_levels(self, place: int) -> bool:
+        """In a table of text alone, a header's cells don't come again in their columns."""
+        row, below = self.rows[place], self.rows[place + 1 :]
+        again = sum(any(other[c] == row[c] for other in below if other != row) for c in self.probes)
+        return 2 * again > len(self.probes)
 
     def holds_units(self, row: list[str]) -> bool:
         """Unlike a row of data whose values are lost, it has nothing in the columns of text."""

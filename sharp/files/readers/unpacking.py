@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from sharp.errors import listing
 from sharp.files import limits
 
 STEP = 2**24
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]
+"""What spreadsheets save. Among all encodings, a table has too few words to tell by."""
 
 
 @contextmanager
@@ -69,6 +72,34 @@ def unpacked_bytes(path: Path) -> bytes:
             size += len(parts[-1])
             limits.check_unpacking(path, size, file.tell())
             limits.check_count(path, size, limits.MAX_TEXT_BYTES, "bytes or more")
+
+
+def as_utf8(path: Path, data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    if encoding is None and data.isascii() and b"\0" not in data:
+        return data, "ascii"
+    if (encoding := encoding or _encoding(data)) is None:
+        raise ValueError(f"{path} isn't text in UTF-8, UTF-16 or Windows-1252. See --encoding.")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"{path} can't be read as {encoding} (see --encoding): {error}") from None
+
+
+def _encoding(data: bytes) -> str | None:
+    from chardet import detect  # it takes longer to load than most files do
+
+    found = detect(data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False)
+    return found["encoding"]
+
+
+def inner_suffix(path: Path) -> str:
+    """That of what a compressed file holds. It is empty for a name such as `run.2024.gz`."""
+    name = path.stem
+    if path.suffix.lower() == ".zip":
+        with opening(path, "one table in a .zip file"), path.open("rb") as file:
+            name = _only_member(file).name
+    suffix = Path(name).suffix.lower()
+    return suffix if re.fullmatch(r"\.(?!v[0-9])[a-z][a-z0-9]{0,6}", suffix) else ""
 
 
 def check_archive(path: Path, kind: str) -> None:
