@@ -1,6 +1,6 @@
 """One frame of data: its rows, their labels, and the ids that follow rows from frame to frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -59,6 +59,10 @@ class Frame:
         labels = model._labels(column, len(index))
         following = type(self)(frame.rows, column, labels, index, self.named or frame.named)
         return following, torch.from_numpy(sources)
+
+    def relabelled(self, model: ShaRP, y: Any) -> Self:
+        column = None if y is None else label_column(y, len(self.ids)).copy()
+        return replace(self, y=column, labels=model._labels(column, len(self.ids)))
 
     def chosen(self, rows: Any) -> pd.Index:
         """The ids of the rows that are given by id or by a mask."""

@@ -73,10 +73,15 @@ class LinearModel:
         self.A = LinearOperator((size, size), self._times_a, dtype=np.float64)
         self.B = LinearOperator((size, width + 1 + n_rows * width), self._times_b, dtype=np.float64)
 
+    @property
+    def n_modes(self) -> int:
+        """How many the layout has, less one if the solver would have none to spare."""
+        rigid, size = self._system.rigid_motions(self._state), self._state.numel()
+        return size - max(len(rigid) + len(self._state) * len(self._system.holds), 1)
+
     @one_thread()
     def modes(self, count: int = 6) -> Modes:
-        rigid = self._system.rigid_motions(self._state)
-        freedom = self._state.numel() - len(rigid) - len(self._state) * len(self._system.holds)
+        rigid, freedom = self._system.rigid_motions(self._state), self.n_modes
         if not (isinstance(count, Integral) and 1 <= count <= min(freedom, MAX_MODES)):
             raise ValueError(
                 f"Invalid count={count!r}: the layout has {freedom} modes, and from 1 to "

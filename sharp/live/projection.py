@@ -35,7 +35,7 @@ STEERED_ROWS = 12_000
 TOLERANCE = 1e-7
 MAX_STEPS = 20_000
 MAX_INERTIA = 10
-_REPLAYED = ("step", "settle", "set", "update", "pin", "unpin")
+_REPLAYED = ("step", "settle", "set", "update", "relabel", "catch_up", "pin", "unpin")
 
 
 class LiveProjection(Readout):
@@ -232,22 +232,53 @@ class LiveProjection(Readout):
         return self._change(now, "set", given, amend)
 
     def update(
-        self, X: Any, y: Any = None, *, ids: Any = None, inertia: float = 1.0, amend: bool = False
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        ids: Any = None,
+        inertia: float = 1.0,
+        regroup: bool = False,
+        amend: bool = False,
     ) -> Self:
         """Replace the data. Rows are matched by id, or without `ids` by their order.
 
         Arrivals, and rows that have changed a great deal, start beside the rows most like them.
         Without `y`, rows keep their labels. From here on, every array is in the order of this X.
         `inertia` scales the weak ties that hold rows near their present places; at 0 there are
-        none.
+        none. With `regroup`, outdated clusters are learned again now, and not some steps later.
         """
         if not 0 <= inertia <= MAX_INERTIA:
             raise ValueError(f"Invalid inertia={inertia!r}: expected 0 to {MAX_INERTIA}.")
         arguments = copy.deepcopy({"X": untensored(X), "y": untensored(y), "ids": untensored(ids)})
-        arguments["inertia"] = inertia
+        arguments |= {"inertia": inertia, "regroup": regroup}
         with plain_torch():
             now = tracking.with_data(self._now, **arguments)
         return self._change(now, "update", arguments, amend, now.context.frame.rows.size)
+
+    def relabel(
+        self, y: Any, *, membership: str | None = None, noise_label: Any = None, amend: bool = False
+    ) -> Self:
+        """Replace the labels, or drop them with None. The options are `ShaRP`'s, if they change."""
+        options = {"membership": membership, "noise_label": noise_label}
+        options = {name: value for name, value in options.items() if value is not None}
+        y = copy.deepcopy(untensored(y))
+        with plain_torch():
+            now = tracking.with_labels(self._now, y, options)
+        return self._change(now, "relabel", {"y": y, **options}, amend)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the clusters that are `drawn` have yet to catch up with the latest change."""
+        return self._now.pending is not None
+
+    def catch_up(self, *, fill: bool = False) -> Self:
+        """Draw each row in its due cluster now, with no step. `fill` spreads them evenly too."""
+        with plain_torch():
+            now = tracking.caught_up(self._now, fill)
+        self._history.record(Action(self.steps, "catch_up", {"fill": fill}))
+        self._now = now
+        return self
 
     def pin(
         self,
@@ -312,6 +343,16 @@ class LiveProjection(Readout):
         """Return to the very start, with an empty history."""
         self._begin(self._first, self.control)
         return self
+
+    def checkpoint(self) -> State:
+        """The present context and state in little memory, for `branch`."""
+        return self._now.shelved()
+
+    def branch(self, checkpoint: State | None = None) -> Self:
+        """Another projection, which starts here or at the checkpoint, with an empty history."""
+        double = copy.copy(self)
+        double._begin(checkpoint or self._now, self.control)
+        return double
 
     def replay(self, history: Iterable[Action] | None = None) -> Self:
         """Go back to where `self.history` begins, and repeat it or another one from there."""

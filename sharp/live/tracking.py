@@ -12,7 +12,7 @@ from sharp.live.frames import NEW, Frame
 from sharp.live.memory import DRIFT
 from sharp.live.pins import released
 from sharp.live.state import State, untied
-from sharp.live.steering import redrawn
+from sharp.live.steering import finished, redrawn, regrouped
 from sharp.live.system import residual
 from sharp.methods.nodes import Nodes
 from sharp.methods.transport.engine import first_layout
@@ -22,9 +22,29 @@ LEAP = 0.3
 """A row leaps if its data has moved by this share of the spread, and its like are this far off."""
 
 
-def with_data(now: State, X: Any, y: Any, ids: Any, inertia: float) -> State:
+def with_data(now: State, X: Any, y: Any, ids: Any, inertia: float, regroup: bool) -> State:
+    frame, sources = now.context.frame.next(now.context.model, X, y, ids)
+    return _with_frame(now, frame, sources, inertia, regroup)
+
+
+def with_labels(now: State, y: Any, options: dict[str, Any]) -> State:
+    """`options` say how the labels are used."""
+    context = now.context.with_options(**options)
+    frame = context.frame.relabelled(context.model, y)
+    now = replace(now, context=replace(context, reference=frame)).outdated()
+    return _with_frame(now, frame, torch.arange(len(frame.ids)), 1.0, regroup=True)
+
+
+def caught_up(now: State, fill: bool) -> State:
+    """With every row in the shape of its due cluster, though the layout has taken no step."""
+    now = regrouped(now) if now.pending else now
+    return (
+        finished(now) if fill else replace(now, picture=replace(now.picture, before=None, fading=0))
+    )
+
+
+def _with_frame(now: State, frame: Frame, sources: Tensor, inertia: float, regroup: bool) -> State:
     before = now.context
-    frame, sources = before.frame.next(before.model, X, y, ids)
     gone = before.frame.ids[~before.frame.ids.isin(frame.ids)]
     context = replace(before, frame=frame, pins=released(before.pins, gone))
     nodes = Nodes(context.task, now.nodes.preparation)
@@ -50,16 +70,26 @@ def with_data(now: State, X: Any, y: Any, ids: Any, inertia: float) -> State:
     context = replace(context, memory=memory)
 
     membership = now.membership.applied_to(nodes, sources)
-    if relabelled := _relabelled(before.frame, frame, sources):
-        membership = membership.relearned(nodes, tracking=False)
+    relabelled, outdated = _relabelled(before.frame, frame, sources), drifted or bool(now.pending)
+    if at_once := regroup and outdated:
+        # Close calls go to the clusters that were drawn, not to an outdated classifier's.
+        drawn = torch.where(arrived, membership.clusters, now.membership.clusters[sources])
+        membership = replace(membership, clusters=drawn)
+    if relabelled or at_once:
+        membership = membership.relearned(nodes, tracking=not relabelled)
     coupling = Coupling.of(membership.partition(nodes), context.blend, membership.clusters, layout)
     kept = torch.where(leapt, NEW, sources)
-    picture = redrawn(now, context, coupling, membership, layout, kept)
+    picture = redrawn(now, context, coupling, membership, layout, kept, rearrange=at_once)
     following = replace(now, context=context, membership=membership, picture=picture)
     following = following.changed(origins).on(coupling, untied(layout, coupling))
-    if relabelled:
+    if at_once:
+        places = torch.where(arrived[:, None], following.view.places, now.view.places[sources])
+        following = replace(
+            following, picture=picture.fading_from(now.view._replace(places=places))
+        )
+    if relabelled or at_once:
         following = replace(following, pending=None)
-    elif drifted or now.pending:
+    elif outdated:
         following = following.outdated()
     # The same data again must not wake a layout that has cooled.
     same = change < 1e-12 and not (relabelled and context.blend)

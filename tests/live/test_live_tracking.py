@@ -123,3 +123,20 @@ def test_a_bad_frame_is_refused_and_changes_nothing(live, table, arguments, mess
         live.update(**arguments(table[0][:COUNT]))
     assert np.array_equal(live.state, state)
     assert live.history == ()
+
+
+def test_a_leap_of_the_data_can_be_regrouped_at_once(live, table):
+    X, before = 16 - table[0][:COUNT], live.labels
+    late, prompt = live.branch().update(X), live.branch().update(X, regroup=True)
+    assert (late.is_outdated, prompt.is_outdated) == (True, False)
+    assert (late.drawn.labels == before).mean() < 0.5 < (prompt.drawn.labels == before).mean()
+    np.testing.assert_allclose(prompt.positions, live.positions)
+    assert not late.catch_up().is_outdated
+    assert (late.steps, live.history) == (0, ())
+
+
+def test_new_labels_are_drawn_as_given_and_a_checkpoint_has_the_old_ones(live):
+    before, start, y = live.labels, live.checkpoint(), np.arange(COUNT) % 2
+    np.testing.assert_array_equal(live.relabel(y, membership="given").drawn.labels, y)
+    np.testing.assert_array_equal(live.catch_up().replay().labels, y)
+    np.testing.assert_array_equal(live.branch(start).labels, before)
