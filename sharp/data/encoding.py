@@ -100,6 +100,12 @@ class Encoding:
         """Whether any column isn't numbers. If none is, each column is one feature."""
         return bool(self.coders)
 
+    @property
+    def is_documents(self) -> bool:
+        """Whether one column of documents is all that is used."""
+        used = [coder.kind for coder in self.coders.values() if coder.labels]
+        return used == ["documents"] and not self.is_number.any()
+
     @cached_property
     def sources(self) -> NDArray[np.intp]:
         """For each feature, the place of the column that it comes from."""

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
+from sharp.data.documents import Words
 from sharp.data.encoding import Encoding
 from sharp.data.features import Preparation, row_lengths
 from sharp.data.rows import Rows
@@ -19,8 +20,18 @@ from sharp.randomness import draw_seed, permutation
 MAX_UNREDUCED_CELLS = 2**29
 PROBE_ROWS = 255
 """The rows that the medians come from. More would be slower, and centre the data no better."""
+WORD_COMPONENTS = 200
+"""Words have little in common, so they need more than measurements do. More gain nothing."""
 COMPONENT_ROWS = 10_000
 """Enough to find the components of dense data. Sparse data has rare columns, and uses all."""
+
+
+def automatic_components(usual: int | None, encoding: Encoding | None) -> int | None:
+    """What `pca_components="auto"` means."""
+    coders = () if encoding is None else encoding.coders.values()
+    return (
+        max(usual or 0, WORD_COMPONENTS) if any(isinstance(it, Words) for it in coders) else usual
+    )
 
 
 def fit_preparation(
@@ -37,6 +48,8 @@ def fit_preparation(
     With an `encoding`, the rows came from it, and there is one weight for each of its columns.
     """
     n_rows, width = rows.shape
+    # Documents have unit length, and get it back after the PCA, which shortens some more.
+    cosine = cosine or (encoding is not None and encoding.is_documents)
     kept = n_components if n_components is not None and n_components < width else None
     if kept is None and n_rows * width > MAX_UNREDUCED_CELLS:
         raise ValueError(

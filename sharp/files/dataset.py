@@ -109,7 +109,6 @@ def prepare(
         notes.append(f"Left out, with several numbers a row: {listing(others, 6)}.")
     used = [] if choice.key else [name for name in recipe.names or () if name != text]
     options = {"text": text, "text_model": text_model} if text else {}
-    options |= {"metric": "cosine"} if text and not named else {}
     # The estimator finds the same codes in a frame, and under "auto" leaves its numbers unscaled.
     scaling = {"none": "auto" if codes else None, "counts": None}.get(scale, scale)
     return Dataset(X, y, scaling, carried(table, used, label), recipe, notes, gaps, options)
