@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sharp import metrics
     from sharp.annotated import project_anndata
-    from sharp.describe import describe_clusters
+    from sharp.arranging import arrange
+    from sharp.describe import describe_clusters, name_clusters
     from sharp.errors import LabelWarning, ModelFileError, ShapeError
     from sharp.estimator import ShaRP, load
     from sharp.explorer.widget import explore
@@ -36,12 +37,14 @@ _HOMES = {
     "Shape": "shapes.contract",
     "ShapeError": "errors",
     "angle_param": "shapes.located",
+    "arrange": "arranging",
     "cube_lattice": "shapes.draws",
     "describe_clusters": "describe",
     "explore": "explorer.widget",
     "hookimpl": "shapes.hooks",
     "load": "estimator",
     "metrics": "metrics",
+    "name_clusters": "describe",
     "plot": "plotting",
     "plot_decisions": "plotting",
     "plot_reconstructions": "plotting",
@@ -68,12 +71,14 @@ __all__ = [
     "Shape",
     "ShapeError",
     "angle_param",
+    "arrange",
     "cube_lattice",
     "describe_clusters",
     "explore",
     "hookimpl",
     "load",
     "metrics",
+    "name_clusters",
     "plot",
     "plot_decisions",
     "plot_reconstructions",

@@ -1,3 +1,3 @@
-"""What a figure can be coloured by, besides a column. The command checks this before it fits."""
+"""What rows can be coloured or ordered by, besides a column. The command checks this first."""
 
-MEASURES = ("label", "cluster", "confidence", "novelty", "trustworthiness", "density")
+MEASURES = ("label", "cluster", "confidence", "doubt", "novelty", "trustworthiness", "density")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sharp.cli.outputs import PICTURE_KINDS
 from sharp.colour_by import MEASURES
-from sharp.files import cells
+from sharp.data import cells
 from sharp.files.choice import expanded
 from sharp.files.dataset import Dataset
 from sharp.files.labels import labels_of

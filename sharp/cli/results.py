@@ -86,7 +86,7 @@ def _write_figure(
 
         some = f" ({len(placed.points):,} of {total:,} rows)" * (len(placed.points) < total)
         about: dict[str, Any] = {
-            "title": (request.title or request.source.name) + some,
+            "title": (request.title or "Projection") + some,
             "outlines": request.outlines,
             "color": shown.color,
         }
@@ -105,7 +105,8 @@ def _write_figure(
 def _write_description(model: "ShaRP", data: Dataset, path: Path) -> None:
     from sharp.describe import describe_clusters
 
-    names = data.recipe.feature_names(model.n_features_in_)
+    named = isinstance(data.X, pd.DataFrame)
+    names = None if named else data.recipe.feature_names(model.n_features_in_)
     found = describe_clusters(model, data.X, feature_names=names)
     writing.write_table(path, writing.joined(dict(found.items()), {}))
 

@@ -1,0 +1,135 @@
+"""Giving each row one site. Every function returns the number of each row's site."""
+
+from itertools import permutations, product
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
+
+from sharp.arranging.outline import Points
+
+Indices = NDArray[np.intp]
+
+EXACT_ROWS = 300
+BLOCK = 64
+"""The rows that trade sites at once. The time for a row grows with the square of this."""
+ZOOM = 6
+"""Each pass works within windows of this many times fewer rows. More is quicker, and coarser."""
+FINE_PASSES = 4
+NEIGHBOURS = 10
+CANDIDATES = 24
+"""Of a row's nearest in the plot, among which its nearest in the data are sought."""
+SMOOTHINGS = 12
+SWAPS = 2 * [(1, 0), (0, 1), (1, 1), (1, -1), (2, 0), (0, 2)]
+PHASES = 3
+NEARNESS = 1 / (1 + (np.arange(40) / 3.5) ** 2)
+"""What a neighbour is worth, by its squared distance in cells. Ten cells lie within about 3.5."""
+
+
+def transport(targets: Points, sites: Points) -> Indices:
+    """Close to the least sum of squared distances, in time that grows as n log n.
+
+    Blocks of rows trade their sites exactly. The first blocks are drawn from the whole shape, and
+    later ones from ever smaller windows.
+    """
+    count = len(sites)
+    # Moving or scaling the targets leaves the best assignment as it is, and the solver is quicker.
+    targets, sites = ((it - it.mean(0)) / (it.std(0).sum() or 1) for it in (targets, sites))
+    if count <= EXACT_ROWS:
+        return _assignment(targets[None], sites[None])[0]
+    random, chosen = np.random.default_rng(0), np.arange(count)
+    windows = {max(count // ZOOM**level, BLOCK) for level in range(12)} - {BLOCK}
+    for window in [*sorted(2 * [*windows], reverse=True), *[BLOCK] * FINE_PASSES]:
+        chosen = _traded(chosen, targets, sites, window, random)
+    return chosen
+
+
+def tightened(chosen: Indices, sites: Points, neighbours: Indices, step: float) -> Indices:
+    """Rows in nearby cells of side `step` swap, where that brings more of their neighbours near."""
+    cells = np.round((sites - sites.min(0)) / step).astype(np.int32) + 2
+    board = np.full(cells.max(0) + 3, -1)
+    board[*cells[chosen].T] = np.arange(len(sites))
+    x, y = cells[chosen].T.copy()
+
+    def nearness(rows: Indices, at: Indices, partners: Indices) -> NDArray[np.float64]:
+        ends = neighbours[rows]
+        squares = (x[ends] - x[at, None]) ** 2 + (y[ends] - y[at, None]) ** 2
+        counted = (ends != rows[:, None]) & (ends != partners[:, None])
+        return (NEARNESS[squares.clip(max=len(NEARNESS) - 1)] * counted).sum(1)
+
+    # Few rows move at once, since each counts on its neighbours to stay.
+    for (dx, dy), phase in product(SWAPS, range(PHASES)):
+        along = x // abs(dx) + 2 * y if dx else y // dy + 2 * x
+        first = np.flatnonzero((along % PHASES == phase) & (board[x + dx, y + dy] >= 0))
+        second = board[x[first] + dx, y[first] + dy]
+        first, second = (it[~np.isin(second, first)] for it in (first, second))
+        gains = sum(nearness(a, b, b) - nearness(a, a, b) for a, b in permutations([first, second]))
+        moved = np.r_[first[gains > 0], second[gains > 0]]
+        to = np.r_[second[gains > 0], first[gains > 0]]
+        x[moved], y[moved], chosen[moved] = x[to], y[to], chosen[to]
+        board[x[moved], y[moved]] = moved
+    return chosen
+
+
+def in_strips(
+    ranks: Indices,
+    strips: Indices,
+    along: NDArray[np.float64],
+    guess: NDArray[np.float64],
+    neighbours: Indices | None = None,
+) -> Indices:
+    """The row of each rank gets a site in the strip `strips[rank]`, where sites come in strips.
+
+    Within a strip, rows lie `along` it by `guess`, and then by where their `neighbours` are.
+    """
+    slots, chosen = np.lexsort([along, strips]), np.empty_like(ranks)
+    for _ in range(1 if neighbours is None else SMOOTHINGS):
+        chosen[np.lexsort([guess, strips[ranks]])] = slots
+        if neighbours is not None:
+            guess = along[chosen][neighbours].mean(1)
+    return chosen
+
+
+def nearest_rows(points: Points, features: NDArray[np.floating] | None) -> Indices:
+    """Each row's neighbours in the plot, and itself: with `features`, the truest of them."""
+    ranks = np.arange(min(NEIGHBOURS if features is None else CANDIDATES, len(points))) + 1
+    # A tree can't split equal points, and would search them all for each one.
+    shaken = points + np.random.default_rng(0).normal(0, 1e-6 * (points.std() or 1), points.shape)
+    found = KDTree(shaken).query(shaken, ranks)[1]
+    if features is None:
+        return found
+    lengths = np.column_stack([((features[it] - features) ** 2).sum(1) for it in found.T])
+    return np.take_along_axis(found, lengths.argsort(1, kind="stable")[:, :NEIGHBOURS], 1)
+
+
+def _traded(
+    chosen: Indices, targets: Points, sites: Points, window: int, random: np.random.Generator
+) -> Indices:
+    owners, order = chosen.argsort(), _by_window(sites, window, random)
+    whole = len(order) - len(order) % BLOCK
+    for blocks in (order[:whole].reshape(-1, BLOCK), order[None, -BLOCK:]):
+        if len(blocks):
+            rows = owners[blocks]
+            owners[np.take_along_axis(blocks, _assignment(targets[rows], sites[blocks]), 1)] = rows
+    return owners.argsort()
+
+
+def _assignment(targets: Points, sites: Points) -> Indices:
+    """For each block of rows and of sites: (blocks, rows, 2)."""
+    return np.array(
+        [
+            linear_sum_assignment((free**2).sum(1) / 2 - own @ free.T)[1]
+            for own, free in zip(targets, sites, strict=True)
+        ]
+    )
+
+
+def _by_window(sites: Points, window: int, random: np.random.Generator) -> Indices:
+    """The sites window by window, in random order within each. Windows differ at each call."""
+    angle, count = random.uniform(0, np.pi), len(sites)
+    across, up = (sites @ [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]).T
+    strips = np.empty(count, int)
+    strips[across.argsort()] = np.arange(count) // (window * max(round((count / window) ** 0.5), 1))
+    order = np.lexsort([up, strips])
+    return order[np.argsort(np.arange(count) // window + random.random(count))]
