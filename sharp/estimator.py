@@ -2,7 +2,9 @@
 
 import copy
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any, Literal, Self
 
@@ -35,7 +37,7 @@ from sharp.data.rows import (
 )
 from sharp.data.scaling import Scale, resolved
 from sharp.errors import LabelWarning
-from sharp.hardware import CPU, plain_torch, usable_devices
+from sharp.hardware import Result, on_chosen_device, plain_torch
 from sharp.methods.placement import Placement, placement
 from sharp.methods.reshaping import at_strength, reshaped
 from sharp.methods.task import Fit, Task
@@ -48,7 +50,7 @@ from sharp.model.file import read_model, write_model
 from sharp.model.model import Model
 from sharp.model.passes import over_rows
 from sharp.model.program import run
-from sharp.parallel import lazily
+from sharp.parallel import keeps_dask_lazy, lazily
 from sharp.progress import Progress
 from sharp.settings import Settings, plain_weights
 from sharp.shapes.fitted import ClusterShape
@@ -72,6 +74,7 @@ _SAVED = (
 )
 
 
+@keeps_dask_lazy
 class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Project rows to a plot whose clusters take a chosen shape.
 
@@ -130,7 +133,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The map is learned from at most this many rows, chosen to keep rare classes. Every row
         is projected.
     device : str
-        "auto", "cpu" or a CUDA device. A fitted model is always on the CPU.
+        "auto", "cpu" or a CUDA device. "auto" uses a GPU from 20,000 rows, if one works. A fitted
+        model is always on the CPU.
     random_state : int or RandomState, optional
         Makes the result repeatable.
     verbose : "auto" or bool
@@ -318,11 +322,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def place(self, X: Any) -> Placement:
         """Each row's point, cluster, confidence, novelty and part, in one pass over X."""
         rows = self._checked(X)
-        with plain_torch():
-            return placement(
-                self._model, self.classes_, rows, self._device(), Progress(self.verbose)
-            )
+        return self._run(partial(placement, self._model, self.classes_, rows), rows)
 
+    @plain_torch()
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of trustworthiness, continuity and, with labels, neighborhood hit: 1 at best."""
         rows, labels = self.compared_rows(X), known_labels(self, X, y)
@@ -336,6 +338,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return rows
         return self._model.preparation.scaled(rows)
 
+    @plain_torch()
     def reshape(
         self,
         shape: ShapeLike | Mapping[Any, ShapeLike] | None = None,
@@ -368,11 +371,10 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"}
         )
         spaces = model._shape_choice(settings).assign(self.classes_.tolist())
-        with plain_torch():
-            if changes.keys() == {"shape_strength"} and self._model.is_shaped:
-                model._model = at_strength(self._model, settings.shape_strength)
-            else:
-                model._model = reshaped(self._model, spaces, settings, self._seed)
+        if changes.keys() == {"shape_strength"} and self._model.is_shaped:
+            model._model = at_strength(self._model, settings.shape_strength)
+        else:
+            model._model = reshaped(self._model, spaces, settings, self._seed)
         return model
 
     def rename(self, names: Mapping[Any, Any]) -> Self:
@@ -444,6 +446,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    @plain_torch()
     def _fit(
         self, X: Any, y: Any, graph: Any, layout: Any, init: "ShaRP | None", wanted: list[str]
     ) -> tuple[Rows, list[Tensor]]:
@@ -476,19 +479,13 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             None if layout is None else checked_layout(layout, rows.shape[0], dims),
             model._encoding,
         )
-        with plain_torch(), task.seeded():
-            if settings.method == "variational":
-                fit = variational.fit(task)
-            else:
-                fit = compiled(embed(task) if earlier is None else updated(task, earlier))
-            clusters, *values = over_rows(
-                fit.model, ["clusters", *wanted], rows, settings.device, settings.progress
-            )
+        job = partial(_solved, task, earlier, ["clusters", *wanted])
+        fit, (clusters, *values) = on_chosen_device(self.device, rows.shape[0], job)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(model))
         self._adopt(fit, labels, clusters, seed)
         for doubt in doubts(labels, fit.holdout, fit.model.shapes, settings.membership):
-            warnings.warn(doubt, LabelWarning, stacklevel=3)
+            warnings.warn(doubt, LabelWarning, stacklevel=4)
         return rows, values
 
     def _adopt(self, fit: Fit, labels: Labels | None, clusters: Tensor, seed: int) -> Self:
@@ -512,6 +509,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             holdout = Holdout(self.holdout_accuracy_, recall)
         return Fit(self._model, self.classes_, holdout, torch.tensor(self.connectivity_))
 
+    @plain_torch()
     def _labels(self, y: Any, n_rows: int) -> Labels | None:
         labels = labels_or_target(y, n_rows, self.unlabeled)
         if self.noise_label is not None and self.noise_label == self.unlabeled:
@@ -539,6 +537,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             raise ValueError(f"init was fitted on other columns: {error}") from None
         return init._as_fit()
 
+    @plain_torch()
     def _shape_choice(self, settings: Settings) -> ShapeChoice:
         options, weights = settings.shape_params or {}, settings.regularizer_weights or {}
         dims, frozen = settings.n_components, settings.frozen_params or ()
@@ -550,18 +549,33 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _lazily(self, method: str, X: Any, dtype: Any, *width: int) -> Any:
         check_is_fitted(self)
+        if method == "inverse_transform" and self._encoding and self._encoding.is_mixed:
+            raise ValueError("The inverse of this model holds text, so Z must be in memory.")
         wanted = self._n_features_out if method == "inverse_transform" else self.n_features_in_
         if X.ndim != 2 or X.shape[1] != wanted:
             raise ValueError(f"{method} takes {wanted} columns, but got the shape {X.shape}.")
         return lazily(self, method, X, dtype, *width)
 
     def _each_row(self, rows: Rows, name: str) -> Tensor:
-        with plain_torch():
-            return over_rows(self._model, [name], rows, self._device(), Progress(self.verbose))[0]
+        return self._run(partial(over_rows, self._model, [name], rows), rows)[0]
 
-    def _device(self) -> torch.device:
+    def _run(self, job: Callable[[torch.device, Progress], Result], rows: Rows) -> Result:
         # A loaded model may name a device that this machine lacks.
-        return usable_devices().get(str(self.device), CPU)
+        progress, count = Progress(self.verbose), rows.shape[0]
+        return on_chosen_device(self.device, count, lambda it: job(it, progress), strict=False)
+
+
+def _solved(
+    task: Task, earlier: Fit | None, wanted: list[str], device: torch.device
+) -> tuple[Fit, list[Tensor]]:
+    """The fit, and the `wanted` values for the task's rows."""
+    task = replace(task, settings=task.settings.on(device))
+    with task.seeded():
+        if task.settings.method == "variational":
+            fit = variational.fit(task)
+        else:
+            fit = compiled(embed(task) if earlier is None else updated(task, earlier))
+        return fit, over_rows(fit.model, wanted, task.rows, device, task.settings.progress)
 
 
 def load(path: str | PathLike[str]) -> ShaRP:

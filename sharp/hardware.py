@@ -1,7 +1,8 @@
 """Devices and precisions: which there are, and running a fitted part on another device."""
 
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -9,29 +10,72 @@ import torch
 from torch import Tensor
 
 Record = TypeVar("Record")
+Result = TypeVar("Result")
 
-CPU = torch.device("cpu")
+CPU, GPU = torch.device("cpu"), torch.device("cuda")
 DOUBLE = torch.empty(0, dtype=torch.float64, device=CPU)
 """`tensor.to(DOUBLE)` brings a result back from any device and precision."""
+AUTO_ROWS = 20_000
+"""The CPU is through with fewer rows in about the time that CUDA takes to start."""
+LEAST_FREE_BYTES = 2**29
 
 
-def usable_devices() -> dict[str, torch.device]:
-    """By the names that users may give."""
-    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    names = ["cpu", *["cuda"][:count], *(f"cuda:{index}" for index in range(count))]
-    devices = {name: torch.device(name) for name in names}
-    return {"auto": devices.get("cuda", CPU), **devices}
+def choose_device(requested: object, n_rows: int, strict: bool = True) -> torch.device:
+    """The device for a job. "auto" is a GPU only if it would gain, and one works.
+
+    CUDA isn't touched unless it is wanted, since a process that has touched it can't fork.
+    A GPU that was named and can't be used is an error if `strict`, and otherwise the CPU serves.
+    """
+    if str(requested) == "cpu" or (requested == "auto" and n_rows < AUTO_ROWS):
+        return CPU
+    device = GPU if requested == "auto" else torch.device(str(requested))
+    if (fault := device_fault(device)) is None:
+        return device
+    if requested == "auto" or not strict:
+        return CPU
+    raise ValueError(f"Invalid device={str(requested)!r}: {fault}. Use 'auto' or 'cpu'.")
+
+
+def device_fault(device: torch.device) -> str | None:
+    """Why this GPU can't be used. Torch counts one that it has no kernels for, or that is full."""
+    with warnings.catch_warnings(action="ignore"):
+        if not torch.cuda.is_available() or (device.index or 0) >= torch.cuda.device_count():
+            return "this machine has no such GPU"
+        try:
+            probe = torch.ones(2, 2, device=device)
+            (probe @ probe).sum().item()
+            free, _ = torch.cuda.mem_get_info(device)
+            free += torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError) as error:
+            return f"it doesn't work ({str(error).strip().splitlines()[0].rstrip('.')})"
+    return "its memory is full" if free < LEAST_FREE_BYTES else None
+
+
+def on_chosen_device(
+    requested: object, n_rows: int, job: Callable[[torch.device], Result], strict: bool = True
+) -> Result:
+    """The job's result. If a GPU that "auto" chose runs out of memory, the CPU starts over."""
+    device = choose_device(requested, n_rows, strict)
+    with plain_torch():
+        try:
+            return job(device)
+        except torch.OutOfMemoryError:
+            if requested != "auto" or device == CPU:
+                raise
+        return job(CPU)
 
 
 @contextmanager
 def plain_torch() -> Iterator[None]:
     """Undo the modes that a caller may have switched torch into."""
-    with (
-        torch.inference_mode(False),
-        torch.no_grad(),
-        torch.autocast("cpu", enabled=False),
-        torch.autocast("cuda", enabled=False),
-    ):
+    with ExitStack() as modes:
+        modes.enter_context(torch.inference_mode(False))
+        modes.enter_context(torch.no_grad())
+        for kind in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+            modes.enter_context(torch.autocast(kind, enabled=False))
+        # A default device is a function mode. Setting one slows every call, so only to undo one.
+        if torch.overrides.has_torch_function([DOUBLE]):
+            modes.enter_context(CPU)
         yield
 
 

@@ -3,12 +3,14 @@
 import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
+from functools import wraps
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
+from sklearn import get_config
 
-from sharp.data.distributed import whole_rows
+from sharp.data.distributed import is_dask, whole_rows
 from sharp.errors import needs_extra
 from sharp.methods.placement import Placement
 from sharp.projector import Projector
@@ -16,20 +18,42 @@ from sharp.projector import Projector
 BATCHES_PER_THREAD = 2
 CONNECT_SECONDS = 10
 
+Model = TypeVar("Model")
+
+
+def keeps_dask_lazy(estimator: type[Model]) -> type[Model]:
+    """For `set_output`, scikit-learn would load a Dask result. This makes it a Dask frame."""
+    for name in ("transform", "fit_transform"):
+        setattr(estimator, name, _unwrapped_for_dask(getattr(estimator, name)))
+    return estimator
+
+
+def _unwrapped_for_dask(method: Any) -> Any:
+    @wraps(method)
+    def chosen(model: Any, X: Any, *others: Any, **options: Any) -> Any:
+        return (method.__wrapped__ if is_dask(X) else method)(model, X, *others, **options)
+
+    return chosen
+
 
 def lazily(model: Projector, method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
     """A Dask array of what the method gives for each block. `dtype` None follows the input's."""
     import dask
 
-    shared = dask.delayed(_quiet_copy(model), traverse=False)
+    shared = dask.delayed(_for_workers(model), traverse=False)
     framed = hasattr(X, "map_partitions")
     single = all(each == np.float32 for each in (X.dtypes if framed else [X.dtype]))
     empty = np.empty((0, *width), dtype or (np.float32 if single else np.float64))
+    output = getattr(model, "_sklearn_output_config", {}).get("transform")
+    named = method == "transform" and (output or get_config()["transform_output"]) != "default"
+    names = model.get_feature_names_out().tolist() if named else None  # type: ignore[attr-defined]
     if framed:
-        return X.map_partitions(_answer, shared, method, empty, meta=empty)
+        result = X.map_partitions(_answer, shared, method, empty, meta=empty)
+        return result.to_dask_dataframe(names, X.index) if named else result
     X = whole_rows(X)
     layout = {"chunks": (X.chunks[0], width)} if width else {"drop_axis": 1}
-    return X.map_blocks(_answer, shared, method, empty=empty, meta=empty, **layout)
+    result = X.map_blocks(_answer, shared, method, empty=empty, meta=empty, **layout)
+    return result.to_dask_dataframe(names) if named else result
 
 
 def placements(
@@ -47,7 +71,7 @@ def placements(
         from dask import delayed
 
         # A task rather than scattered data, so that it is made again if its worker dies.
-        shared = client.compute(delayed(model, traverse=False))
+        shared = client.compute(delayed(_for_workers(model), traverse=False))
         waiting: deque[Any] = deque()
         for batch in batches:
             waiting.append(client.submit(type(model).place, shared, batch, pure=False))
@@ -86,6 +110,12 @@ def _result(future: Any, scheduler: str) -> Placement:
 def _quiet_copy(model: Projector) -> Projector:
     """A copy, so that a later fit doesn't change work that is still to be done."""
     return copy.copy(model).set_params(verbose=False)
+
+
+def _for_workers(model: Projector) -> Projector:
+    """Under "auto" they use their CPUs, or all of a machine's workers would open its first GPU."""
+    model = _quiet_copy(model)
+    return model.set_params(device="cpu") if getattr(model, "device", None) == "auto" else model
 
 
 def _answer(block: Any, model: Projector, method: str, empty: Any) -> Any:

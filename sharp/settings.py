@@ -1,5 +1,6 @@
 """The estimator's options, validated, in the form that the methods read."""
 
+import re
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -19,7 +20,7 @@ from pydantic import (
 from sharp.data.labels import MAX_CLASSES
 from sharp.data.scaling import Scale
 from sharp.errors import invalid
-from sharp.hardware import usable_devices
+from sharp.hardware import CPU
 from sharp.progress import Progress
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -93,13 +94,17 @@ class Settings(BaseModel):
     @field_validator("requested_device")
     @classmethod
     def _check_device(cls, device: str | torch.device) -> str | torch.device:
-        if str(device) not in usable_devices():
-            raise ValueError(f"one of {[*usable_devices()]} on this machine")
+        if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", str(device)):
+            raise ValueError("'auto', 'cpu', 'cuda' or such as 'cuda:1'")
         return device
 
-    @cached_property
+    def on(self, device: torch.device) -> Self:
+        """For a job on the device that was chosen for it."""
+        return self.model_copy(update={"requested_device": device})
+
+    @property
     def device(self) -> torch.device:
-        return usable_devices()[str(self.requested_device)]
+        return CPU if self.requested_device == "auto" else torch.device(self.requested_device)
 
     @cached_property
     def progress(self) -> Progress:

@@ -1,6 +1,5 @@
 """`sharp project`. The file is read before torch is loaded, so that a fault is reported at once."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,15 +8,13 @@ from sharp.cli.inputs import label_file, open_table
 from sharp.cli.outputs import check_outputs, write_all, wrote
 from sharp.cli.request import Request, shown_columns
 from sharp.cli.streaming import Stream, check_cluster, open_large, placed_whole, sampled
+from sharp.cli.summary import colour_notes, fit_notes, misplaced_notes
 from sharp.files.dataset import Dataset, prepare
-from sharp.files.features import counted
 from sharp.files.readers import beside
 from sharp.files.table import find_name
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
-
-RECALLS_SHOWN = 10
 
 
 def project(
@@ -70,7 +67,9 @@ def project(
     if model is not None:
         writers[model] = fitted.save
     write_all(writers)
-    notes = results.summary([*data.notes, *fit_notes(fitted, data.y)], placed, stream)
+    found = [*fit_notes(fitted, data.y), *misplaced_notes(data.y, placed.labels)]
+    found += colour_notes(request.color, data)
+    notes = results.summary([*data.notes, *found], placed, stream)
     print(*notes, wrote(writers), sep="\n")
 
 
@@ -125,19 +124,3 @@ def with_noise_label(options: dict[str, Any], file: Path, data: Dataset) -> dict
     labels = {str(label): label for label in dict.fromkeys(data.y) if label is not None}
     typed = find_name("label", str(options["noise_label"]), labels, file)
     return options | {"noise_label": labels[typed]}
-
-
-def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:
-    clusters, accuracy = counted(len(model.shapes_), "cluster"), model.holdout_accuracy_
-    if y is None:
-        yield f"Found {clusters}."
-        return
-    drew = f"Drew {clusters}" + ", with membership as given" * (model.membership == "given")
-    if accuracy is None or model.holdout_recall_ is None:
-        yield f"{drew}."
-        return
-    yield f"{drew}: held-out accuracy {accuracy:.1%}, chance {results.chance(y):.1%}."
-    recalls = sorted((r, repr(label)) for label, r in model.holdout_recall_.items() if r >= 0)
-    some = f", lowest {RECALLS_SHOWN}" * (len(recalls) > RECALLS_SHOWN)
-    listed = ", ".join(f"{label} {recall:.0%}" for recall, label in recalls[:RECALLS_SHOWN])
-    yield f"Held-out recall{some}: {listed}."

@@ -22,6 +22,7 @@ from sharp.cli.streaming import (
     present,
     sampled,
 )
+from sharp.cli.summary import colour_notes
 from sharp.errors import listing
 from sharp.estimator import ShaRP, load
 from sharp.files import writing
@@ -62,6 +63,7 @@ def transform(
     writers = results.writers(request, fitted, data, placed, shown, stream)
     write_all(writers)
     notes = data.notes if stream else [f"Placed {counted(table.n_rows, 'row')}.", *data.notes]
+    notes = [*notes, *colour_notes(request.color, data)]
     print(*results.summary(notes, placed, stream), wrote(writers), sep="\n")
 
 

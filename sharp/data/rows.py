@@ -73,7 +73,7 @@ def _fit_encoding(estimator: BaseEstimator, frame: pd.DataFrame) -> Encoding:
     finds_codes = estimator.scale in ("auto", "robust")
     encoding = Encoding.fit(frame, text, estimator.text_model, finds_codes)
     for note in encoding.notes():
-        warnings.warn(note, ColumnWarning, stacklevel=5)
+        warnings.warn(note, ColumnWarning, stacklevel=6)
     return encoding
 
 

@@ -13,6 +13,7 @@ from sklearn.neighbors import kneighbors_graph
 
 import sharp
 from sharp.cli import main
+from sharp.cli.summary import misplaced_notes
 from sharp.plotting import canvas
 
 FEATURES = [*"abcdef", "grams"]
@@ -257,3 +258,40 @@ def test_a_wrong_flag_gets_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         run("project in.csv --seed -1")
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_a_mixed_table_gives_what_python_does_and_comes_back(folder, frame, capsys):
+    kinds = frame["kind"].replace("", None)
+    table = pd.DataFrame({"legs": frame["b"].round(), "home": kinds, "flies": kinds == "bee"})
+    table.to_csv("secret.csv", index=False)
+    assert run("project secret.csv -o out.csv --model m --plot out.svg --color HOME") == 0
+    assert "'home' was also a feature" in capsys.readouterr().out
+    assert b"secret" not in (folder / "m").read_bytes()
+    wanted = sharp.ShaRP(random_state=0).fit_transform(table)
+    np.testing.assert_allclose(read("out.csv")[["x", "y"]], wanted, atol=1e-5)
+    assert run("inverse m out.csv -o back.csv") == 0
+    back = pd.read_csv("back.csv", keep_default_na=False)
+    assert back.dtypes.map(lambda it: it.kind).tolist() == [*"iOb"]
+    assert (back["home"] == kinds).mean() > 0.95
+    table.assign(home="wasp").to_parquet("new.parquet")
+    assert run("transform m new.parquet") == 0
+    assert "New in 'home', and so counted as novel: 'wasp'" in capsys.readouterr().out
+
+
+def test_documents_and_a_saved_model_of_them(folder):
+    topics = np.array([["lost", "card", "stolen"], ["euro", "rate", "fee"]])[np.arange(60) % 2]
+    texts = [" ".join(np.random.default_rng(n).choice(it, 4)) for n, it in enumerate(topics)]
+    pd.DataFrame({"text": texts, "topic": topics[:, 0], "n": 1.5}).to_csv("in.csv", index=False)
+    (folder / "new.csv").write_text('Text\n"Which fee, then?"\nMy card was STOLEN\n')
+    assert run("project in.csv --text text --label topic -o out.csv --model m") == 0
+    assert run("transform m new.csv -o out.csv") == 0
+    assert read("out.csv")["cluster"].tolist() == ["euro", "lost"]
+    assert read("out.csv")["Text"][0] == "Which fee, then?"
+
+
+def test_the_summary_names_a_class_that_is_mostly_drawn_elsewhere():
+    given, drawn = np.array([*"aaaabbbb", None]), np.array([*"aaaaaaab", "b"])
+    assert list(misplaced_notes(given, drawn)) == [
+        "Mostly drawn in other shapes: 'b' (75% in 'a')."
+    ]
+    assert not list(misplaced_notes(given, given))

@@ -1,5 +1,7 @@
 import anndata
+import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import scanpy as sc
 from measures import neighbourhood_hit
@@ -35,6 +37,8 @@ def test_scanpy_draws_the_result(layout, tmp_path):
     model = sharp.project_anndata(adata, "bulk_labels", shape="square")
 
     np.testing.assert_allclose(adata.obsm["X_sharp"], model.transform(adata.obsm["X_pca"]))
+    np.testing.assert_allclose(adata.obsm["X_sharp"], model.transform(adata))
+    assert model.n_features_in_ == (30 if layout == "current" else 50)
     assert (adata.obs["sharp_cluster"] == adata.obs["bulk_labels"]).mean() > 0.8
     axes = sc.pl.embedding(adata, "sharp", color="sharp_cluster", show=False)
     drawn = np.sort(axes.collections[0].get_offsets(), axis=0)
@@ -72,3 +76,18 @@ def test_a_wrong_key_is_named_and_nothing_is_written(cells, arguments, message):
     with pytest.raises(ValueError, match=message):
         sharp.project_anndata(cells, **arguments)
     assert "X_sharp" not in cells.obsm
+
+
+def test_a_model_takes_an_anndata_with_its_genes_in_any_order_and_keeps_its_colours():
+    random, y = np.random.default_rng(0), np.arange(90) % 3
+    values = sparse.csr_matrix(random.poisson(random.gamma(1, 5, (3, 20))[y]).astype(float))
+    adata = anndata.AnnData(da.from_array(values, (40, -1), asarray=False))
+    adata.obs["type"] = pd.Categorical.from_codes(y, [*"TBN"])
+    adata.uns["type_colors"] = ["red", "green", "blue"]
+    model = sharp.project_anndata(adata, "type", effort=0.2)
+    np.testing.assert_allclose(model.transform(adata[:, ::-1]), adata.obsm["X_sharp"])
+    assert adata.uns["sharp_cluster_colors"] == adata.uns["type_colors"]
+    with pytest.raises(ValueError, match="lacks gene '0'"):
+        model.transform(adata[:, 1:])
+    with pytest.raises(ValueError, match="project_anndata"):
+        sharp.ShaRP().fit(adata)

@@ -1,6 +1,7 @@
 """Rows in single precision, and a GPU or its stand-in."""
 
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from sklearn.datasets import make_blobs
 from stand_in_device import DEVICE, StandIn
 from toy_shapes import Ring
 
-from sharp import ShaRP, estimator, settings
+import sharp
+from sharp import ShaRP, hardware, parallel
 from sharp.metrics import trustworthiness
 from sharp.model import passes
 
@@ -21,12 +23,12 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 def device(request, monkeypatch):
     """Makes "auto" mean that device, however few the rows."""
     monkeypatch.setattr(passes, "GPU_ROWS", 1)
+    monkeypatch.setattr(hardware, "AUTO_ROWS", 1)
     if request.param == "cuda":
         yield None
         return
-    for module in (estimator, settings):
-        devices = {"auto": DEVICE, "cpu": torch.device("cpu")}
-        monkeypatch.setattr(module, "usable_devices", devices.copy)
+    monkeypatch.setattr(hardware, "GPU", DEVICE)
+    monkeypatch.setattr(hardware, "device_fault", lambda device: None)
     # Its wrapper takes another path for a subclass than for a GPU's plain tensors.
     monkeypatch.setattr(torch, "svd_lowrank", torch._lowrank._svd_lowrank)
     with StandIn() as mode:
@@ -65,6 +67,58 @@ def test_a_device_places_rows_as_the_cpu_does(device, blobs, options):
     found, wanted = model.place(X), model.set_params(device="cpu").place(X)
     for name, values in vars(wanted).items():
         np.testing.assert_allclose(getattr(found, name), values, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a torch whose GPU doesn't work")
+def test_a_gpu_that_is_counted_but_doesnt_work_is_passed_over(monkeypatch, blobs):
+    monkeypatch.setattr(hardware, "AUTO_ROWS", 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert hardware.choose_device("auto", 10**6) == hardware.CPU
+    assert np.isfinite(ShaRP(effort=0.1).fit_transform(blobs[0])).all()
+    with pytest.raises(ValueError, match="Invalid device='cuda': it doesn't work"):
+        ShaRP(device="cuda").fit(blobs[0])
+
+
+@pytest.mark.parametrize(("name", "falls_back"), [("auto", True), ("cuda", False)])
+def test_only_auto_starts_over_when_the_gpu_fills_up(monkeypatch, name, falls_back):
+    def job(device):
+        if device != hardware.CPU:
+            raise torch.OutOfMemoryError
+        return "done"
+
+    monkeypatch.setattr(hardware, "device_fault", lambda device: None)
+    with nullcontext() if falls_back else pytest.raises(torch.OutOfMemoryError):
+        assert hardware.on_chosen_device(name, 10**6, job) == "done"
+
+
+@pytest.mark.parametrize("name", ["cpu", "auto"])
+def test_the_cpu_leaves_cuda_and_the_default_device_alone(
+    monkeypatch, quick, blobs, name, tmp_path
+):
+    X, y = blobs[0][:120], blobs[1][:120]
+    wanted = quick(device=name, effort=0.05).fit_transform(X, y)
+    for probe in ("is_available", "device_count"):
+        monkeypatch.setattr(torch.cuda, probe, lambda: pytest.fail("CUDA was touched"))
+    with torch.device("meta"):
+        quick(device=name, effort=0.05).fit(X, y).save(tmp_path / "m")
+        model = sharp.load(tmp_path / "m")
+        np.testing.assert_array_equal(model.transform(X), wanted)
+        assert np.isfinite(model.reshape("square").inverse_transform(wanted)).all()
+        assert np.isfinite(model.score(X, y) + model.predict_proba(X)).all()
+
+
+def test_a_model_of_a_gpu_that_this_machine_lacks_can_be_steered(blobs, tmp_path):
+    X = blobs[0][:120]
+    ShaRP(effort=0.1, random_state=0).fit(X).set_params(device="cuda:7").save(tmp_path / "m")
+    model = sharp.load(tmp_path / "m")
+    again = sharp.LiveProjection.from_model(model, X).to_model()
+    np.testing.assert_allclose(again.transform(X), model.transform(X), atol=0.05)
+
+
+def test_dask_workers_use_a_gpu_only_if_it_is_named():
+    found = [parallel._for_workers(ShaRP(device=name)).device for name in ("auto", "cuda")]
+    assert found == ["cpu", "cuda"]
 
 
 @needs_gpu

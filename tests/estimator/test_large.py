@@ -146,3 +146,20 @@ def test_batches_come_back_in_order_when_a_worker_is_killed(client, table, local
     client.wait_for_workers(2)
     points = [each.points for each in placements(local, batches(), client.scheduler.address)]
     np.testing.assert_allclose(np.vstack(points), local.transform(table[0]), atol=1e-9)
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+@pytest.mark.parametrize("framed", [False, True])
+def test_a_dask_transform_stays_lazy_with_frames_as_output(blobs, output, framed):
+    frame = pd.DataFrame(blobs[0], index=np.arange(400) + 7, columns=[*"abcdef"])
+    frame["kind"] = np.array([*"pqrs"])[blobs[1]]
+    X, lazy = (
+        (frame, dd.from_pandas(frame, 3)) if framed else (blobs[0], da.from_array(blobs[0], 150))
+    )
+    model = ShaRP(effort=0.1, random_state=0).fit(X)
+    wanted = model.transform(X)
+    found = model.set_output(transform=output).transform(lazy)
+    assert isinstance(found, dd.DataFrame)
+    assert found.columns.tolist() == ["sharp0", "sharp1"]
+    np.testing.assert_allclose(found.compute(), wanted)
+    assert found.compute().index[-1] == 399 + 7 * framed

@@ -157,3 +157,61 @@ def test_a_new_file_is_matched_by_name(table):
     assert list(data.carried) == ["extra"]
     with pytest.raises(ValueError, match="lacks column 'b'"):
         prepare_like(table(new.drop(columns=" B")), recipe, 2)
+
+
+ANSWERS = pd.DataFrame({name: RANDOM.choice(["yes", "no", "None", "?"], 60) for name in "pqr"})
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+@pytest.mark.parametrize("header", [True, False])
+def test_a_table_of_categories_alone(tmp_path, sep, header):
+    ANSWERS.to_csv(tmp_path / "in.csv", index=False, sep=sep, header=header)
+    X = prepare(read_table(tmp_path / "in.csv")).X
+    assert X.astype(object).fillna("?").to_numpy().tolist() == ANSWERS.to_numpy().tolist()
+    assert "?" not in X.iloc[:, 0].cat.categories
+
+
+def test_categories_are_used_if_they_outnumber_the_measurements_or_are_named(table):
+    frame = pd.concat([ANSWERS, BASE], axis=1).assign(kids=["0", "1", "2", "3+"] * 15)
+    assert list(prepare(table(frame)).X) == [*"pqrab", "kids"]
+    assert list(prepare(table(frame), ignore=["p,q"]).X) == ["a", "b"]
+    assert list(prepare(table(frame), features=["a,r"]).X) == ["r", "a"]
+
+
+def test_a_category_that_gives_the_label_away_or_names_each_row_is_carried(table):
+    frame = ANSWERS.assign(left=["yes", "no", "yes"] * 20, why=["price", "", "moved"] * 20)
+    data = prepare(table(frame.assign(who=[f"n{n}" for n in range(60)])), "left")
+    assert list(data.X) == [*"pqr"]
+    assert "'why' (gives the label away); 'who' (names each row)" in " ".join(data.notes)
+
+
+def test_a_code_for_missing_is_named_and_a_named_scale_keeps_it(table, tmp_path):
+    frame = BASE.assign(b=BASE["b"].mask(BASE.index < 9, -200))
+    np.save(tmp_path / "in.npy", frame)
+    array = read_table(tmp_path / "in.npy")
+    for each in (table(frame), array):
+        assert "Read -200 as missing" in " ".join(prepare(each).notes)
+        assert "-200" not in " ".join(prepare(each, scale="standard").notes)
+    assert prepare_like(array, prepare(array).recipe, 2).X.min() > -9
+
+
+@pytest.mark.parametrize("form", ["a,b\n1 {0},2\n3 {0},4", "a,b\n({0}),(g)\n1,2\n3,4\n5,6"])
+def test_another_unit_is_refused(tmp_path, form):
+    for unit in ("mm", "cm"):
+        (tmp_path / f"{unit}.csv").write_text(form.format(unit))
+    recipe = prepare(read_table(tmp_path / "mm.csv")).recipe
+    assert prepare_like(read_table(tmp_path / "mm.csv"), recipe, 2).X["a"][0] == 1
+    with pytest.raises(ValueError, match="is in cm, but the model was fitted in mm"):
+        prepare_like(read_table(tmp_path / "cm.csv"), recipe, 2)
+
+
+@pytest.mark.parametrize("serial", [np.arange(60), RANDOM.integers(10**5, 10**7, 60)])
+def test_a_serial_number_with_a_few_repeats_and_no_name_is_carried(tmp_path, serial):
+    BASE.set_index(np.r_[serial[:57], serial[:3]]).to_csv(tmp_path / "in.csv", header=False)
+    assert list(prepare(read_table(tmp_path / "in.csv")).X) == ["column 2", "column 3"]
+
+
+def test_the_sides_of_a_box_are_no_embedding(table):
+    frame = pd.DataFrame(RANDOM.uniform(1, 9, (60, 4)), columns=["dim1", "dim2", "dim3", "weight"])
+    data = prepare(table(frame))
+    assert (list(data.X), data.scale) == (list(frame), "robust")

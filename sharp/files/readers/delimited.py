@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -81,7 +82,8 @@ def _delimiter(data: bytes) -> str:
 
     def merit(delimiter: str) -> tuple[int, float]:
         try:
-            rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+            tidy = delimiter != "\t" or _well_quoted("".join(lines).encode(), delimiter)
+            rows = list(_reader(lines, delimiter, tidy))
         except csv.Error:
             return 0, 0
         counts = Counter(len(row) for row in rows if len(row) > 1)
@@ -98,6 +100,12 @@ def _delimiter(data: bytes) -> str:
         return " " if merit(" ")[0] > len(lines) / 2 else ","
     close = [delimiter for delimiter in DELIMITERS if merits[delimiter][0] >= 0.8 * most]
     return max(close, key=lambda delimiter: merits[delimiter][::-1])
+
+
+def _reader(lines: Iterable[str], delimiter: str, well_quoted: bool) -> Any:
+    # Many programs write tab-separated text without quoting, so its quotes are just text.
+    quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and not well_quoted else csv.QUOTE_MINIMAL
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quoting=quoting)
 
 
 def _well_quoted(data: bytes, delimiter: str) -> bool:
@@ -124,14 +132,7 @@ class _Text:
     def lines(self) -> Iterator[Line]:
         """Rows as people type them: of any length, and with spaces before their quotes."""
         csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
-        # Many programs write tab-separated text without quoting, so its quotes are just text.
-        literal = self.delimiter == "\t" and not self.well_quoted
-        reader = csv.reader(
-            _text(self.data),
-            delimiter=self.delimiter,
-            skipinitialspace=True,
-            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        )
+        reader = _reader(_text(self.data), self.delimiter, self.well_quoted)
         start = 1
         try:
             for row in reader:

@@ -1,0 +1,58 @@
+"""What the summary says of a fit and its figure."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from sharp.cli import results
+from sharp.files.dataset import Dataset
+from sharp.files.features import counted
+from sharp.files.table import matched
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
+
+RECALLS_SHOWN = 10
+MISPLACED_SHOWN = 4
+
+
+def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:
+    clusters, accuracy = counted(len(model.shapes_), "cluster"), model.holdout_accuracy_
+    if y is None:
+        yield f"Found {clusters}."
+        return
+    drew = f"Drew {clusters}" + ", with membership as given" * (model.membership == "given")
+    if accuracy is None or model.holdout_recall_ is None:
+        yield f"{drew}."
+        return
+    yield f"{drew}: held-out accuracy {accuracy:.1%}, chance {results.chance(y):.1%}."
+    recalls = sorted((r, repr(label)) for label, r in model.holdout_recall_.items() if r >= 0)
+    some = f", lowest {RECALLS_SHOWN}" * (len(recalls) > RECALLS_SHOWN)
+    listed = ", ".join(f"{label} {recall:.0%}" for recall, label in recalls[:RECALLS_SHOWN])
+    yield f"Held-out recall{some}: {listed}."
+
+
+def misplaced_notes(y: Any, drawn: Any) -> Iterator[str]:
+    """The largest classes that have fewer than half of their rows in their own shape."""
+    if y is None:
+        return
+    rows = pd.DataFrame({"given": y, "drawn": drawn.astype(object)}).dropna()
+    rows["away"] = rows["given"] != rows["drawn"]
+    classes = rows.groupby("given", sort=False)["away"].agg(["mean", "size"])
+    away = classes[classes["mean"] > 0.5].sort_values("size", ascending=False, kind="stable")
+    cases = []
+    for label, size in away["size"].head(MISPLACED_SHOWN).items():
+        hosts = rows["drawn"][rows["away"] & (rows["given"] == label)].value_counts()
+        cases.append(f"{label!r} ({hosts.iloc[0] / size:.0%} in {hosts.index.tolist()[0]!r})")
+    if cases:
+        rest = f" and {len(away) - len(cases)} more" * (len(away) > len(cases))
+        yield f"Mostly drawn in other shapes: {', '.join(cases)}{rest}."
+
+
+def colour_notes(color: str | None, data: Dataset) -> Iterator[str]:
+    recipe = data.recipe
+    used = [name for name in recipe.names or () if recipe.kinds.get(name) != "unused"]
+    if color is not None and (name := matched([color], used)[0]) is not None:
+        advice = f" To test it, fit with --ignore {name!r}." * (recipe.matrix is None)
+        yield f"{name!r} was also a feature, so pure colours in clusters are no finding.{advice}"
