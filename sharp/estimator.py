@@ -68,6 +68,7 @@ _SAVED = (
     "connectivity_",
     "feature_names_in_",
     "holdout_accuracy_",
+    "holdout_chance_",
     "holdout_recall_",
     "n_features_in_",
     "recipe_",
@@ -152,6 +153,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         With labels: how often they are predicted for rows that weren't trained on.
     holdout_recall_ : dict or None
         The same for the rows of each class, by label.
+    holdout_chance_ : float or None
+        The accuracy of always naming the commonest class.
     connectivity_ : array of shape (n_classes, n_classes)
         How strongly each pair of `classes_` is joined in the neighbour graph: from 0, apart, to
         1, as joined as a cluster's own two halves.
@@ -165,6 +168,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     _model: Model
     _encoding: Encoding | None = None
+    holdout_chance_: float | None = None
     recipe_: dict[str, Any] | None
 
     def __init__(
@@ -496,7 +500,10 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.connectivity_ = fit.connectivity.numpy()
         self.holdout_accuracy_: float | None = None
         self.holdout_recall_: dict[Any, float] | None = None
-        if holdout := judged(labels, fit.holdout):
+        self.holdout_chance_ = None
+        if labels and (holdout := judged(labels, fit.holdout)):
+            counts = labels.codes[labels.codes >= 0].bincount()
+            self.holdout_chance_ = int(counts.max()) / int(counts.sum())
             recalls = zip(fit.classes.tolist(), holdout.recall.tolist(), strict=True)
             self.holdout_accuracy_, self.holdout_recall_ = holdout.accuracy, dict(recalls)
         return self

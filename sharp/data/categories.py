@@ -1,5 +1,6 @@
 """A column of categories as numbers: one indicator for each level."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -94,8 +95,9 @@ def _key(level: Any) -> str:
     if level is None:
         return ""
     whole = isinstance(level, float | np.floating) and float(level).is_integer()
-    text = " ".join(str(int(level) if whole else level).split())
-    return text.casefold() if len(text) > 2 else text
+    text = unicodedata.normalize("NFKC", str(int(level) if whole else level))
+    text = " ".join(text.rstrip("\0").split())
+    return text.casefold().removesuffix(".") if len(text) > 2 else text
 
 
 def _loose_key(key: str) -> str:

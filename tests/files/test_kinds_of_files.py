@@ -159,6 +159,11 @@ def test_json_lines(name, start):
     assert data.y.tolist() == ["x", "y"] * 6
 
 
+def test_pythons_nan_in_json_lines_is_missing_but_text_stays():
+    table = read(save("a.jsonl", json.dumps({"a": np.nan, "b": 'say "NaN"'})))
+    assert [column.to_pylist() for column in table.columns.values()] == [[None], ['say "NaN"']]
+
+
 def test_a_folder_of_parts_in_order_without_its_index(monkeypatch):
     frame = pd.DataFrame(VECTORS, pd.Index(RANDOM.random(12), name="when")).add_prefix("c ")
     frame["note"] = [None, *"abcdefghijk"]

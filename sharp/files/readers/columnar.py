@@ -96,6 +96,8 @@ def read_json_lines(path: Path, reading: Reading) -> Table:
     """A nested object's fields become columns such as `meta.source`."""
     text = unpacked_bytes(path)
     limits.check_count(path, text.count(b"\n"), limits.MAX_ROWS, "lines")
+    if b"NaN" in text:  # Python writes it for a missing number, though it isn't JSON
+        text = re.sub(rb'("(?:[^"\\\n]|\\.)*+")|NaN', lambda found: found[1] or b"null", text)
     with opening(path, "JSON Lines, with one object on each line"):
         data = json.read_json(pa.BufferReader(text), json.ReadOptions(block_size=2**26))
     while any(map(pa.types.is_struct, data.schema.types)):

@@ -88,7 +88,8 @@ def _delimiter(data: bytes) -> str:
             return 0, 0
         counts = Counter(len(row) for row in rows if len(row) > 1)
         sample = [cell.strip() for row in rows for cell in row[:20]]
-        numbers = sum(bool(cells.decimal_marks(cell)) for cell in sample)
+        # `15;Yes` would pass for a number with a unit.
+        numbers = sum(bool(cells.decimal_marks(it)) and not {*"\t;|"} & {*it} for it in sample)
         agreeing = max(counts.values(), default=0)
         # Without a number among the cells, only an even table shows that this is the separator.
         even = agreeing > 0.9 * len(rows) and len(rows[0]) > 1

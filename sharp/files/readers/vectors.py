@@ -21,7 +21,7 @@ def read_word_vectors(path: Path, reading: Reading) -> Table:
 
 def are_word_vectors(text: bytes) -> bool:
     """Unlike a table with a class on each line, every word is new. And the numbers have signs."""
-    lines = text[: 2**20].split(b"\n", PROBE_LINES)[:-1]
+    lines = [line for line in text[: 2**20].splitlines() if line.strip()][:-1][:PROBE_LINES]
     found = [LINE.fullmatch(line) for line in lines[bool(lines and SIZES.fullmatch(lines[0])) :]]
     words = {match[1] for match in found if match and b" -" in match[2] and b"." in match[2]}
     worded = sum(not re.fullmatch(rb"[0-9.eE+-]+", word) for word in words)
@@ -31,7 +31,7 @@ def are_word_vectors(text: bytes) -> bool:
 def word_vectors(path: Path, text: bytes) -> Table:
     """Nothing is quoted, so a word may be `"`. In GloVe's largest files, some hold spaces."""
     limits.check_count(path, text.count(b"\n"), limits.MAX_ROWS, "lines")
-    lines = [line for line in map(bytes.rstrip, text.split(b"\n")) if line]
+    lines = [line for line in map(bytes.rstrip, text.splitlines()) if line]
     sizes = SIZES.fullmatch(lines[0]) if lines else None
     if not (lines := lines[bool(sizes) :]):
         raise ValueError(f"{path} has no rows of data.")
