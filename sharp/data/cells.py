@@ -71,6 +71,10 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
+def is_numeric(column: pa.ChunkedArray) -> bool:
+    return any(is_kind(column.type) for is_kind in _NUMERIC_KINDS)
+
+
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Any column as it would be typed, with missing cells null."""
     if pa.types.is_boolean(column.type):
@@ -98,15 +102,12 @@ def numbers(
 
     If they are written with a unit, and a `unit` is given, it must be that one.
     """
-    kind = column.type
     if is_text(column):
         if unit and (own := unit_of(column)) and own != unit:
             row = pc.index(pc.match_substring_regex(column, "[0-9]"), True).as_py()
             raise CellError(row, f"is in {own}, but the model was fitted in {unit}")
         return _parsed(column, decimal, missing)
-    if not any(is_kind(kind) for is_kind in _NUMERIC_KINDS):
-        return None
-    return without_codes(_floats(column), missing)
+    return without_codes(_floats(column), missing) if is_numeric(column) else None
 
 
 def are_words(column: pa.ChunkedArray, missing: Sequence[str] = ()) -> NDArray[np.bool_]:

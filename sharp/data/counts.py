@@ -41,4 +41,4 @@ def log_normalized(values: Any, total: float) -> Any:
     totals = values.sum(axis=1, dtype=np.float64).reshape(-1, 1)
     precision = np.result_type(values.dtype, np.float32)
     values = values * (total / np.where(totals > 0, totals, 1)).astype(precision)
-    return values.tocsr().log1p() if sparse.issparse(values) else np.log1p(values)
+    return values.tocsr().log1p() if sparse.issparse(values) else np.log1p(values, out=values)

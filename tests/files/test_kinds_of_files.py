@@ -111,6 +111,15 @@ def test_counts_are_scaled_as_counts_in_any_format():
         np.testing.assert_allclose(prepare(read(name)).X, LOGGED)
 
 
+@pytest.mark.parametrize(("cell", "read_as"), [("3", 3), ("NA", "NA"), ("007", "007")])
+def test_a_wide_table_of_counts_is_read_as_numbers_only_if_nothing_is_lost(cell, read_as):
+    rows = [["c", *map(str, RANDOM.integers(9, size=600))] for _ in range(50)]
+    rows[45][1], rows[-1][0] = cell, "Total"
+    pd.DataFrame(rows).add_prefix("g").to_csv("in.csv", index=False)
+    table = read("in.csv")
+    assert (table.n_rows, table.columns["g1"][45].as_py()) == (49, read_as)
+
+
 def test_ratings_with_an_income_beside_them_arent_counts():
     ratings = pd.DataFrame(RANDOM.integers(1, 6, (50, 80))).add_prefix("q")
     ratings.assign(income=RANDOM.integers(10**4, 10**6, 50)).to_csv("in.csv", index=False)

@@ -49,7 +49,7 @@ def _even_rows(path: Path, lines: Iterable[Line], layout: Layout) -> Iterator[Se
 
 def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     """The table without its empty rows and columns, remarks and totals."""
-    columns = [_trimmed(column) for column in data.columns]
+    columns = [_trimmed(column) if cells.is_text(column) else column for column in data.columns]
     data, notes = pa.table(columns, names=data.column_names), list(layout.notes)
     # Only rows with at most one cell can be empty or remarks, and two columns rule most rows out.
     sparse = np.arange(data.num_rows)
@@ -57,12 +57,12 @@ def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     for column in columns:
         if not len(sparse):
             break
-        counts += pc.binary_length(column.take(sparse)).to_numpy() > 0
+        counts += pc.binary_length(cells.as_text(column.take(sparse))).to_numpy() > 0
         sparse, counts = sparse[counts < 2], counts[counts < 2]
     kept = np.ones(data.num_rows, bool)
     kept[sparse[counts == 0]] = False
     for row in np.flatnonzero(kept)[: -MAX_FOOTER_ROWS - 1 : -1]:
-        if not _is_footer(values := [column[row].as_py() for column in columns], columns):
+        if not _is_footer(values := [str(column[row].as_py()) for column in columns], columns):
             break
         kept[row] = False
         notes.append(f"Skipped a line below the table: {quoted(values)}.")
@@ -73,7 +73,7 @@ def table_of(path: Path, data: pa.Table, layout: Layout) -> Table:
     present = [
         place
         for place, (name, column) in enumerate(zip(layout.names, data.columns, strict=True))
-        if name or pc.any(pc.not_equal(column, "")).as_py()
+        if name or not cells.is_text(column) or pc.any(pc.not_equal(column, "")).as_py()
     ]
     names = dict(zip(present, distinct_names(layout.names[it] for it in present), strict=True))
     table = Table(path, data.num_rows, decimal=layout.decimal, notes=notes)

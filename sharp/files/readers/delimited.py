@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -38,6 +38,8 @@ FORMAT_ADVICE = {
     "svm": "is in LIBSVM format, so save it with scipy.sparse.save_npz",
 }
 MAX_CELL_LENGTH = 2**24
+COUNT_COLUMNS = 500
+"""With fewer, it is quick enough to read the cells as text first."""
 PROBE_LINES = 60
 PROBE_BYTES = 2**20
 
@@ -53,8 +55,12 @@ def read_delimited(path: Path, reading: Reading) -> Table:
     limits.check_count(path, data.count(b"\n"), limits.MAX_ROWS, "lines")
     delimiter = _delimiter(data)
     text = _Text(path, data, delimiter, _well_quoted(data, delimiter))
-    layout = find_layout(path, head_of(text.lines(), reading), reading)
-    columns = text.regular_columns(layout)
+    head = head_of(text.lines(), reading)
+    layout = find_layout(path, head, reading)
+    whole = _count_columns(head[-1][1], data, delimiter)
+    columns = text.regular_columns(layout, whole) if whole else None
+    if columns is None:
+        columns = text.regular_columns(layout)
     if columns is None:
         columns = columns_of(path, text.lines(), layout)
     table = table_of(path, columns, layout)
@@ -103,6 +109,21 @@ def _delimiter(data: bytes) -> str:
     return max(close, key=lambda delimiter: merits[delimiter][::-1])
 
 
+def _count_columns(row: Sequence[str], data: bytes, delimiter: str) -> list[int]:
+    """Where a wide table seems to have counts, which lose nothing if they aren't kept as typed."""
+    whole = [place for place, cell in enumerate(row) if place and cell.isdecimal()]
+    if len(whole) < max(COUNT_COLUMNS, 0.9 * len(row)):
+        return []
+    return [] if _search(data, rf'\x{ord(delimiter):02x}[ "]*0[0-9xX]') else whole
+
+
+def _search(data: bytes, pattern: str, end: int | None = None) -> bool:
+    """With Arrow's regular expressions, which take linear time, and without a copy."""
+    bounds = pa.py_buffer(np.array([0, end or len(data)], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, bounds, pa.py_buffer(data)])
+    return bool(pc.match_substring_regex(whole, pattern)[0].as_py())
+
+
 def _reader(lines: Iterable[str], delimiter: str, well_quoted: bool) -> Any:
     # Many programs write tab-separated text without quoting, so its quotes are just text.
     quoting: Any = csv.QUOTE_NONE if delimiter == "\t" and not well_quoted else csv.QUOTE_MINIMAL
@@ -117,10 +138,7 @@ def _well_quoted(data: bytes, delimiter: str) -> bool:
     cell = rf'(?: *"(?:[^"]|"")*" *| *[^" {ends}][^{ends}]*| *)'
     # Often only the header has quotes, and the lines after the last one needn't be searched.
     end = data.find(b"\n", data.rfind(b'"')) + 1 or len(data)
-    whole = pa.Array.from_buffers(
-        pa.large_binary(), 1, [None, pa.py_buffer(np.array([0, end], np.int64)), pa.py_buffer(data)]
-    )
-    return bool(pc.match_substring_regex(whole, rf"^{cell}(?:[{ends}]{cell})*$")[0].as_py())
+    return _search(data, rf"^{cell}(?:[{ends}]{cell})*$", end)
 
 
 @dataclass(frozen=True)
@@ -146,8 +164,11 @@ class _Text:
                 f"{self.path}: look for an unclosed quote on line {start}: {error}."
             ) from None
 
-    def regular_columns(self, layout: Layout) -> pa.Table | None:
-        """Arrow's parser is many times faster than `lines`, but only takes even, tidy rows."""
+    def regular_columns(self, layout: Layout, whole: Sequence[int] = ()) -> pa.Table | None:
+        """Arrow's parser is many times faster than `lines`, but only takes even, tidy rows.
+
+        The columns at the places in `whole` must hold whole numbers, and are read as such.
+        """
         data, names = self.data, [str(place) for place in range(len(layout.names))]
         quoted = b'"' in data
         opening = re.escape(f'{self.delimiter} "'.encode()) + b'(?!")'
@@ -157,6 +178,7 @@ class _Text:
         start = sum(len(line.encode()) for line in islice(_text(data), layout.start - 1))
         # Blocks of thousands of rows, or a wide file would come in crumbs.
         block = min(2**22 + 2**15 * len(names), 2**28)
+        types = dict.fromkeys(names, pa.string()) | {str(place): pa.int32() for place in whole}
         try:
             return arrow_csv.read_csv(
                 pa.BufferReader(pa.py_buffer(data)[start:]),
@@ -164,7 +186,7 @@ class _Text:
                 arrow_csv.ParseOptions(
                     delimiter=self.delimiter, newlines_in_values=quoted, ignore_empty_lines=False
                 ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                arrow_csv.ConvertOptions(column_types=types, null_values=[]),
             )
         except pa.ArrowInvalid:
             return None

@@ -133,7 +133,7 @@ def _is_item(table: Table, name: str) -> bool:
 
 def _are_words(table: Table, column: pa.ChunkedArray) -> np.ndarray:
     if not cells.is_text(column):
-        return np.full(len(column), cells.numbers(column[:1], ".") is None)
+        return np.full(len(column), not cells.is_numeric(column))
     return cells.are_words(column, table.missing)
 
 
