@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,7 @@ class Categories:
         table = table.sort_values(["count", "key"], ascending=[False, True])
         merged = table.groupby("key").agg({"level": "first", "count": "sum"})
         merged = merged.sort_values("count", ascending=False, kind="stable")
-        levels = [it.strip() if isinstance(it, str) else it for it in merged["level"].tolist()]
+        levels = [_plain(level) for level in merged["level"].tolist()]
         shares = (merged["count"] / merged["count"].sum()).to_numpy()
         if len(levels) == 1 and (ticked := merged["count"].sum() / len(column)) < 1:
             return cls([*levels, None], np.array([ticked, 1 - ticked]))
@@ -88,6 +89,12 @@ class Categories:
         # The pool is no level of the user's, so the likeliest real one stands in for it.
         found = values[:, : len(levels) - self.pooled].argmax(1)
         return pd.Series(levels[found]).infer_objects()
+
+
+def _plain(level: Any) -> Any:
+    """As a model file can hold it."""
+    kept = isinstance(level, int | float | bytes | date | np.number | np.bool_ | pd.Interval)
+    return level if kept else str(level).strip()
 
 
 def _key(level: Any) -> str:

@@ -13,6 +13,7 @@ from sharp.data.gaps import LEAST_REPEATS
 Kind = Literal["numbers", "categories", "documents", "names each row", "dates", "empty"]
 
 FEW_LEVELS = 12
+SAMPLE_ROWS = 20_000
 DOCUMENT_WORDS = 5
 """Shorter texts that are all different are names or addresses."""
 DATE = r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?( .*)?"
@@ -30,8 +31,11 @@ def kind_of(column: pd.Series) -> Kind:
         return "numbers"
     if not len(known := column.dropna()):
         return "empty"
-    if column.dtype.kind == "b" or isinstance(column.dtype, pd.CategoricalDtype):
+    if column.dtype.kind == "b":
         return "categories"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "names each row" if len(known) > FEW_LEVELS and known.is_unique else "categories"
+    known = _sample(known)
     inferred = pd.api.types.infer_dtype(known)
     if inferred.startswith(("date", "time", "period")):
         return "dates"
@@ -53,18 +57,21 @@ def is_a_level(column: pd.Series, row: int) -> bool:
 
 def kind_of_text(known: pd.Series) -> Kind:
     """For the cells of a column that isn't numbers."""
-    texts = known.astype(str).str.strip()
+    texts = _sample(known).astype(str).str.strip()
     if not len(texts := texts[texts != ""]):
         return "empty"
     sample = texts.iloc[:: len(texts) // cells.SAMPLE + 1]
     if sample.str.fullmatch(DATE).mean() > 0.9:
         return "dates"
-    if (distinct := texts.str.casefold().nunique()) <= max(len(texts) / 2, 2) and distinct < len(
-        texts
-    ):
+    distinct = texts.str.casefold().nunique()
+    if distinct <= max(len(texts) / 2, 2) and distinct < len(texts):
         return "categories"
     prose = sample.str.count(r"\s+|[\u3040-\u30ff\u3400-\u9fff]").median() + 1 >= DOCUMENT_WORDS
     return "documents" if prose else "names each row"
+
+
+def _sample(column: pd.Series) -> pd.Series:
+    return column if len(column) <= SAMPLE_ROWS else column.sample(SAMPLE_ROWS, random_state=0)
 
 
 def written(column: pd.Series) -> pa.ChunkedArray:

@@ -47,7 +47,8 @@ def checked_rows(
     elif reset:
         if frame is None and estimator.text is not None:
             raise ValueError(f"text={estimator.text!r} names a column, so X must be a data frame.")
-        estimator._encoding = None if frame is None else _fit_encoding(estimator, frame)
+        plain = frame is None or all(isinstance(it, pd.SparseDtype) for it in set(frame.dtypes))
+        estimator._encoding = None if plain else _fit_encoding(estimator, frame)
     encoding = getattr(estimator, "_encoding", None)
     if encoding is None or (frame is None and not encoding.is_mixed):
         return checked_numbers(estimator, X if frame is None else frame, reset=reset)

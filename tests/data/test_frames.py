@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import sharp
@@ -152,6 +153,7 @@ def test_codes_are_filled_with_a_warning_unless_a_scale_is_named():
         ([f"my card number {n} never came" for n in range(20)], "documents"),
         (pd.date_range("2024", periods=20), "dates"),
         (["2024-01-31", "2024-02-01"] * 10, "dates"),
+        (pd.Categorical(range(20)), "names each row"),
         ([None] * 20, "empty"),
     ],
 )
@@ -185,6 +187,11 @@ def test_rare_levels_are_pooled_and_a_blank_tick_box_is_a_level():
 def test_a_bad_cell_is_named(model, values, message):
     with pytest.raises(ValueError, match=message):
         model.transform(TABLE.assign(spend=values))
+
+
+def test_a_sparse_frame_stays_sparse():
+    frame = pd.DataFrame.sparse.from_spmatrix(sparse.random(60, 200, 0.1, random_state=0))
+    assert sparse.issparse(scaled(frame))
 
 
 def test_another_unit_is_refused():
