@@ -8,15 +8,15 @@ import math
 from functools import partial
 
 import torch
-from scipy.optimize import minimize_scalar
 from torch import Tensor
-from torch.nn.functional import cross_entropy, one_hot
+from torch.nn.functional import one_hot
 
 from sharp.blocks import in_blocks
 from sharp.clusters.basis import place_basis
 from sharp.clusters.holdout import Holdout
+from sharp.clusters.honesty import MAX_GAP, calibrated_sharpness, corrections, memorised
 from sharp.clusters.ridge import ROW_BLOCK, RidgePath, Solution, gram_matrix
-from sharp.data.groups import group_means
+from sharp.data.groups import first_rows, group_means
 from sharp.data.hashing import units
 from sharp.data.labels import UNKNOWN
 from sharp.data.sampling import CLASS_FLOOR, stratified_sample
@@ -37,8 +37,6 @@ SLACK = 0.08
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
 LIFT = 0.1
 """Smoothing wears small classes down, so scores are divided by the class's share to this power."""
-MAX_GAP = 0.07
-"""The share of all rows that may be drawn in their class only because they were trained on."""
 JUDGED_ROWS = {"given": 3000, "found": 1200}
 """More judge the accuracy better, and take longer. That of found clusters isn't reported."""
 SMOOTHING = (0.0, 0.1, 1.0)
@@ -54,11 +52,14 @@ class _Candidate:
         self.path, self.ridge = path, solution.ridge
         self.error = float((solution.left_out + prior - wanted).square().mean())
         self.lift = (len(prior) * prior) ** -LIFT
-        self.weights = self.lift * solution.weights
+        self.weights, self.fitted = (
+            self.lift * solution.weights,
+            self.lift * (solution.fitted + prior),
+        )
         self.left_out = self.lift * (solution.left_out + prior)
         seen, self.accuracy = (
             float(sizes @ wanted.gather(1, scores.argmax(1, keepdim=True))[:, 0] / sizes.sum())
-            for scores in (self.lift * (solution.fitted + prior), self.left_out)
+            for scores in (self.fitted, self.left_out)
         )
         self.gap = seen - self.accuracy
 
@@ -121,7 +122,8 @@ def _fit(
         known = torch.zeros_like(known).index_fill_(0, stratified_sample(codes, AMPLE_ROWS), True)
     unit = units(copies[known])
     targets, sizes = group_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
-    design = activations(features[unit.new_empty(len(targets)).scatter_(0, unit, copies[known])])
+    nodes = copies[known][first_rows(unit)]
+    design = activations(features[nodes])
     prior = targets.mean(0)
     judged = permutation(len(targets))[: JUDGED_ROWS["given" if given else "found"]]
     gram, wanted = gram_matrix(design), targets[judged]
@@ -137,12 +139,18 @@ def _fit(
     honest = next((each for each in close if each.gap <= allowed), None)
     best = honest or best
     holdout = Holdout.of(best.accuracy, _confusion(best, targets, sizes, judged))
-    lifted = best.lift * targets
-    weights = (
-        best.weights if honest else _without_memorised(best.path, best.ridge, lifted, allowed / 2)
-    )
-    sharpness = _calibrated_sharpness(best.left_out, wanted)
-    return RadialNetwork(basis, sharpness * weights, sharpness * lifted.mean(0)), holdout
+    sharpness = calibrated_sharpness(best.left_out, wanted)
+    network = RadialNetwork(basis, sharpness * best.weights, sharpness * best.lift * prior)
+    if honest:
+        return network, holdout
+    # With few rows to a class even the best ridge memorises them, and a stronger one would only
+    # predict the largest class.
+    best.path.judge(torch.arange(len(targets)))
+    solution = best.path.solve(targets - prior, (best.ridge,))[0]
+    best = _Candidate(best.path, solution, prior, targets, sizes)
+    worst = memorised(targets.argmax(1), best.fitted, best.left_out, allowed)
+    changes = sharpness * (best.left_out - best.fitted)[worst]
+    return network.plus(corrections(features.cpu(), graph, nodes[worst], changes)), holdout
 
 
 def _confusion(best: _Candidate, targets: Tensor, sizes: Tensor, judged: Tensor) -> Tensor:
@@ -160,29 +168,6 @@ def _confusion(best: _Candidate, targets: Tensor, sizes: Tensor, judged: Tensor)
     return (sizes[:, None] * targets)[judged].T @ one_hot(scores.argmax(1), len(prior)).double()
 
 
-def _without_memorised(path: RidgePath, ridge: float, targets: Tensor, allowed: float) -> Tensor:
-    """Weights under which the most memorised rows score as they would have if left out.
-
-    With few rows to a class, even the ridge that generalises best memorises them, and a stronger
-    one would only predict the largest class. So local corrections are added, which change little
-    for any other row.
-    """
-    truth, prior = targets.argmax(1), targets.mean(0)
-    path.judge(torch.arange(len(targets)))
-    solution = path.solve(targets - prior, (ridge,))[0]
-    weights, fitted, left_out = solution.weights, solution.fitted + prior, solution.left_out + prior
-    lost_by = left_out.amax(1) - left_out[torch.arange(len(truth)), truth]
-    for _ in range(30):
-        memorised = ((fitted.argmax(1) == truth) & (lost_by > 0)).nonzero()[:, 0]
-        worst = memorised[lost_by[memorised].argsort()[int(allowed * len(truth)) :]]
-        if len(worst) <= len(truth) // 100:
-            break
-        wanted = torch.zeros_like(fitted).index_copy_(0, worst, (left_out - fitted)[worst])
-        correction = path.solve(wanted, RIDGES[:1])[0]
-        weights, fitted = weights + correction.weights, fitted + correction.fitted
-    return weights
-
-
 def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
     """The quadratic form of how much outputs differ between neighbours: unlabelled rows' say."""
     # Σ_i mean_j (f_i − f_j)², expanded; rows are neighbours unequally often.
@@ -193,16 +178,3 @@ def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
     for rows, weights, around in zip(*blocks, strict=True):
         half.addmm_(rows.double().T, weights * rows - design[around].mean(1, dtype=torch.float64))
     return half + half.T
-
-
-def _calibrated_sharpness(scores: Tensor, wanted: Tensor) -> float:
-    """The factor on the scores whose softmax best predicts left-out rows."""
-    # A little smoothing keeps it finite when there is no mistake to learn from.
-    found = minimize_scalar(
-        lambda factor: float(
-            cross_entropy(factor * scores, wanted, label_smoothing=1 / len(wanted))
-        ),
-        bounds=(0.1, 100),
-        options={"xatol": 0.05},
-    )
-    return float(found.x)

@@ -4,189 +4,131 @@ Community detection cuts up anything, a single blob too. So communities that tou
 again unless the density of the data has a valley between them.
 """
 
-from functools import cache
+from collections.abc import Iterator
 
 import numpy as np
 import torch
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from sharp.data.groups import group_means
-from sharp.data.outliers import without_extremes
-from sharp.neighbors.exact import nearest
-from sharp.neighbors.inverted_file import k_centres
-from sharp.randomness import draw_seed
+from sharp.clusters.gaps import LEAST_ISLAND, Gaps
+from sharp.clusters.louvain import louvain
+from sharp.data.groups import group_means, members
+from sharp.neighbors.graph import Graph
 from sharp.threads import one_thread
 
-CELLS = 200
-"""Communities are sought among this many cells of the layout. More are finer, and slower."""
-TOUCHING_SHARE = 0.1
-"""Groups touch if this share of one's outgoing edges ends in the other."""
+NEIGHBOURS = 10
+"""Those that the tests of gaps look at."""
+LONG_EDGE = 10.0
+"""Times the squared distance of a row's fourth neighbour. A longer edge leaves a tiny cluster."""
 SMALL_PIECE = 100
 """Below this many rows a valley is hard to see, so such a piece can't join two others together."""
-
-VALLEY_WIDTH = 0.3
-VALLEY_DEPTH = 0.8
-VALLEY_SIGMAS = 3.3
-"""High, because communities are cut wherever chance left a gap."""
-SATELLITE_SIGMAS = 2.0
-SATELLITE_RATIO = 3
-"""Chance cuts pieces of like size, so less evidence is asked of a much smaller neighbour."""
-SEAM_REACH = 1.3
-SEAM_GAP = 2.0
-ADJOINING_SHARE = 0.25
-
-
-class Gaps:
-    def __init__(self, features: Tensor, neighbours: Tensor) -> None:
-        self._features, self._neighbours = features, neighbours
-        self._reach = (features - features[neighbours[:, -1]]).norm(dim=1)
-
-    def between(self, first: Tensor, second: Tensor) -> bool:
-        """Whether the data really thins out between the rows of two masks."""
-        valley = _has_valley(*(without_extremes(self._features[side]) for side in (first, second)))
-        return valley and not self._seamless(first, second) and not self._adjoining(first, second)
-
-    def touching(self, first: Tensor, second: Tensor) -> bool | None:
-        """Whether two groups come as close as chance leaves them along a line, if that shows."""
-        if (inner := self._small_reach(first, second)) is None:
-            return None
-        own, other = self._features[first], self._features[second]
-        return bool(
-            (own - other[nearest(own, other, 1)[:, 0]]).norm(dim=1).min() < SEAM_GAP * inner
-        )
-
-    def _seamless(self, first: Tensor, second: Tensor) -> bool:
-        """Whether two groups meet at full density. A bend looks like a valley from the side."""
-        if (inner := self._small_reach(first, second)) is None:
-            return False
-        neighbours = self._neighbours
-        seam = (first & second[neighbours].any(1)) | (second & first[neighbours].any(1))
-        if seam.sum() >= neighbours.shape[1] / 2:
-            return bool(self._reach[seam].median() < SEAM_REACH * inner)
-        return bool(self.touching(first, second))
-
-    def _adjoining(self, first: Tensor, second: Tensor) -> bool:
-        """Whether many rows have no neighbour nearer than the other group, as on a lattice.
-
-        There, the step between two values of a column looks like a valley.
-        """
-        fewer, more = sorted([first, second], key=torch.count_nonzero)
-        seam = (fewer & more[self._neighbours].any(1)).nonzero()[:, 0]
-        ends = self._neighbours[seam]
-        lengths = (self._features[ends] - self._features[seam, None]).norm(dim=2)
-        closest = lengths <= 1.001 * lengths.amin(1, keepdim=True)
-        return bool((closest & more[ends]).any(1).sum() > ADJOINING_SHARE * fewer.sum())
-
-    def _small_reach(self, first: Tensor, second: Tensor) -> Tensor | None:
-        """The size of a neighbourhood, if small enough to show a seam, as in few dimensions."""
-        distance = (self._features[first].mean(0) - self._features[second].mean(0)).norm()
-        inner = torch.maximum(self._reach[first].median(), self._reach[second].median())
-        return None if inner > VALLEY_WIDTH * distance else inner
+TOUCHING_SHARE = 0.1
+"""Groups touch if this share of one's outgoing edges ends in the other."""
+LEAK = 0.15
+"""The share of a group's edges that may leave it. With more, sparse noise would fall to pieces."""
 
 
 @one_thread()
-def natural_clusters(features: Tensor, layout: Tensor, neighbours: Tensor) -> Tensor:
-    pieces = _communities(layout, neighbours)
-    gaps = Gaps(features, neighbours)
+def natural_clusters(features: Tensor, graph: Graph, copies: Tensor, resolution: float) -> Tensor:
+    """Each node's cluster. It stands for `copies` equal rows."""
+    groups = _Groups(features, graph, copies, resolution)
+    waiting = set(groups.pieces)
+    while waiting and groups.counts[small := min(waiting, key=groups.counts.item)] < SMALL_PIECE:
+        waiting.remove(small)
+        if (host := next(groups.joined(small), None)) is not None:
+            groups.merge(small, host)
+            waiting.add(host)
 
-    @cache
-    def apart(first: frozenset[int], second: frozenset[int]) -> bool:
-        return gaps.between(
-            *(torch.isin(pieces, torch.tensor([*side])) for side in (first, second))
-        )
+    joins = np.zeros_like(groups.links, dtype=bool)
+    for group in waiting:
+        joins[group, [*groups.joined(group)]] = True
+    components = connected_components(joins)[1]
+    hosts = np.unique(components, return_index=True)[1][components]
+    for group in np.flatnonzero(hosts != np.arange(len(hosts))).tolist():
+        groups.merge(group, int(hosts[group]))
 
-    groups = [frozenset([piece]) for piece in range(int(pieces.max()) + 1)]
-    clusters = pieces
-    while True:
-        joins = _affinities(features, clusters, neighbours)
-        for first, second in joins.triu(1).nonzero().tolist():
-            if apart(groups[first], groups[second]):
-                joins[first, second] = joins[second, first] = 0
-        sizes = clusters.bincount()
-        small = ((sizes < SMALL_PIECE) & joins.any(1)).nonzero()[:, 0]
-        if not len(small):
-            return torch.from_numpy(connected_components(joins.numpy() > 0)[1]).long()[clusters]
-        piece = int(small[sizes[small].argmin()])
-        host = int(joins[piece].argmax())
-        groups[host] |= groups[piece]
-        del groups[piece]
-        clusters = _renumbered(torch.where(clusters == piece, host, clusters))
-
-
-def layout_cells(layout: Tensor, count: int) -> Tensor:
-    """Cut the layout into at most `count` compact cells, by a few rounds of k-means."""
-    centres = k_centres(layout, count, rounds=5)
-    return _renumbered(nearest(layout, centres, 1)[:, 0])
+    # The rows that share one value of a column have a gap around them, but are no cluster.
+    for group in np.argsort([-groups.leak(it) for it in range(len(hosts))]).tolist():
+        if groups.leak(group) > LEAK * max(resolution, 1):
+            host = groups.touching(group)[0]
+            if groups.gaps.is_buried(groups.rows(group), groups.rows(host)):
+                groups.merge(group, host)
+    return groups.numbers()
 
 
-def edge_counts(groups: Tensor, neighbours: Tensor) -> Tensor:
-    """How many edges join each pair of groups, in either direction."""
-    count = int(groups.max()) + 1
-    pairs = (groups[:, None] * count + groups[neighbours]).flatten()
-    counts = pairs.bincount(minlength=count**2).view(count, count)
-    return (counts + counts.T).double()
+def _edges(graph: Graph, sizes: Tensor) -> sparse.csr_array:
+    """Near neighbours weigh most. A node's further copies are edges to itself."""
+    count, width = graph.neighbours.shape
+    short = graph.lengths <= LONG_EDGE * graph.lengths[:, :4].amax(1, keepdim=True)
+    weights = normalize(graph.weights**1.5 * short, p=1)
+    parts = weights.flatten(), graph.neighbours.flatten(), np.arange(count + 1) * width
+    loops = sparse.diags_array((sizes - 1).clamp(max=NEIGHBOURS).double().numpy())
+    return sparse.csr_array(sparse.csr_array(parts, (count, count)) + loops)
 
 
-def _communities(layout: Tensor, neighbours: Tensor) -> Tensor:
-    import networkx as nx  # slow to import, and a fit with labels never needs it
+class _Groups:
+    """Pieces that are merged step by step. A group keeps the number of one of its pieces."""
 
-    cells = layout_cells(layout, max(min(CELLS, len(layout) // 5), 1))
-    counts = edge_counts(cells, neighbours)
-    counts.diagonal().div_(2)
-    graph = nx.from_numpy_array(counts.numpy())
-    community = torch.empty(len(counts), dtype=torch.long)
-    for number, members in enumerate(nx.community.louvain_communities(graph, seed=draw_seed())):
-        community[list(members)] = number
-    pieces = community[cells]
-    # A cell can straddle a border, so each row follows its neighbours.
-    for _ in range(2):
-        pieces = torch.cat([pieces[:, None], pieces[neighbours]], dim=1).mode(1).values
-    return _renumbered(pieces)
+    def __init__(self, features: Tensor, graph: Graph, copies: Tensor, resolution: float) -> None:
+        self.gaps = Gaps(features, graph.neighbours[:, :NEIGHBOURS])
+        # Where most rows are repeated, that says nothing of any one of them.
+        self._sizes, self._resolution = (copies // copies.median()).clamp(min=1), resolution
+        self._verdicts: dict[frozenset[frozenset[int]], bool] = {}
+        edges = _edges(graph, self._sizes)
+        pieces = torch.from_numpy(louvain(edges, self._sizes.numpy(), resolution, LEAST_ISLAND))
+        self._rows, pairs = members(pieces), edges.tocoo()
+        self.pieces = {piece: frozenset([piece]) for piece in self._rows}
+        self.counts, self._means = pieces.bincount().numpy(), group_means(features, pieces).numpy()
+        ends = pieces.numpy()[pairs.row], pieces.numpy()[pairs.col]
+        self.links = sparse.coo_array((pairs.data, ends), shape=(len(self._rows),) * 2).toarray()
 
+    def rows(self, group: int) -> Tensor:
+        return torch.cat([self._rows[piece] for piece in sorted(self.pieces[group])])
 
-def _affinities(features: Tensor, groups: Tensor, neighbours: Tensor) -> Tensor:
-    """Positive for groups that touch in the graph or are each other's nearest; larger if closer."""
-    counts = edge_counts(groups, neighbours).fill_diagonal_(0)
-    centres = group_means(features, groups)
-    distances = torch.cdist(centres, centres).fill_diagonal_(torch.inf)
-    touching = counts > TOUCHING_SHARE * counts.sum(1, keepdim=True)
-    touching.scatter_(1, distances.argsort(1)[:, :2], True)
-    return (counts + 1 / (1 + distances)) * (touching | touching.T)
+    def joined(self, group: int) -> Iterator[int]:
+        """The groups that it touches with no gap between."""
+        for other in self.touching(group):
+            if (pair := frozenset([self.pieces[group], self.pieces[other]])) not in self._verdicts:
+                self._verdicts[pair] = self._apart(self.rows(group), self.rows(other))
+            if not self._verdicts[pair]:
+                yield other
 
+    def touching(self, group: int) -> list[int]:
+        """The groups that it has many edges with, and its two nearest; the most linked first."""
+        others = np.array([it for it in self.pieces if it != group], dtype=int)
+        links = self.links[group, others] + self.links[others, group]
+        distances = np.square(self._means[others] - self._means[group]).sum(1)
+        near = links > TOUCHING_SHARE * links.sum()
+        near[distances.argsort()[:2]] = True
+        near[links.argsort()[-1:]] |= links.any()
+        return others[near][np.lexsort((distances[near], -links[near]))].tolist()
 
-def _has_valley(first: Tensor, second: Tensor) -> bool:
-    """Whether the rows thin out between two groups, along the line that best tells them apart."""
-    scores = _discriminant(first, second).numpy()
-    low, high = np.median(scores[: len(first)]), np.median(scores[len(first) :])
-    if high <= low:
-        return False
-    along = np.sort((scores - low) / (high - low))
-    stops = np.linspace(-0.2, 1.2, 29)
-    ends = np.searchsorted(along, [stops - VALLEY_WIDTH / 2, stops + VALLEY_WIDTH / 2])
-    counts = ends[1] - ends[0]
-    peaks = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
-    # The square root of a count has a standard deviation of about ½.
-    sigmas = np.sqrt(2) * (np.sqrt(peaks) - np.sqrt(counts))
-    fewer, more = sorted([len(first), len(second)])
-    needed = SATELLITE_SIGMAS if SMALL_PIECE <= fewer <= more / SATELLITE_RATIO else VALLEY_SIGMAS
-    return bool(((sigmas > needed) & (counts < VALLEY_DEPTH * peaks)).any())
+    def leak(self, group: int) -> float:
+        """The share of its edges that end in another."""
+        total = self.links[group].sum()
+        return float(total and 1 - self.links[group, group] / total)
 
+    def merge(self, group: int, host: int) -> None:
+        pair = [group, host]
+        self._means[host] = np.average(self._means[pair], 0, self.counts[pair])
+        self.counts[host] += self.counts[group]
+        self.pieces[host] |= self.pieces.pop(group)
+        for links in (self.links, self.links.T):
+            links[host] += links[group]
+            links[group] = 0
 
-def _discriminant(first: Tensor, second: Tensor) -> Tensor:
-    """Each row's score under a linear discriminant fitted without it, which can't invent a gap."""
-    rows = torch.cat([first, second])
-    rows = rows - rows.mean(0)
-    if rows.shape[1] > len(rows):
-        rows = torch.linalg.qr(rows.T, mode="r").R.T
-    sides = torch.cat([rows.new_full((len(side),), 1 / len(side)) for side in (first, second)])
-    sides[: len(first)] *= -1
-    gram = rows.T @ rows
-    gram.diagonal().add_(0.1 * gram.diagonal().mean() + 1e-12)
-    solved = rows @ torch.linalg.inv(gram)
-    leverage = (solved * rows).sum(1)
-    return (solved @ (rows.T @ sides) - leverage * sides) / (1 - leverage)
+    def numbers(self) -> Tensor:
+        numbers = torch.empty(sum(map(len, self._rows.values())), dtype=torch.long)
+        for number, group in enumerate(self.pieces):
+            numbers[self.rows(group)] = number
+        return numbers
 
-
-def _renumbered(groups: Tensor) -> Tensor:
-    return groups.unique(return_inverse=True)[1]
+    def _apart(self, first: Tensor, second: Tensor) -> bool:
+        fewer, more = sorted([first, second], key=len)
+        if len(fewer) >= LEAST_ISLAND:
+            return self.gaps.between(fewer, more, self._resolution)
+        # Too few for that test, but they may stand for many equal rows.
+        return bool(self._sizes[fewer].sum() >= LEAST_ISLAND) and self.gaps.is_remote(fewer, more)

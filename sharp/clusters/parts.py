@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from sharp.clusters.communities import Gaps
-from sharp.clusters.connectivity import FAR, crossings, mutual_edges, separation
+from sharp.clusters.connectivity import FAR, crossings, mutual_edges
+from sharp.clusters.gaps import Gaps
 from sharp.data.groups import members, size_ranks
 from sharp.model.operators.marks import Parts
 from sharp.neighbors.exact import nearest
@@ -63,10 +63,10 @@ def separate_parts(
         # A layout also tears what is whole, so the data must show the gap too.
         joined = torch.ones_like(strengths[span, span], dtype=torch.bool).triu(1)
         for pair in joined.nonzero():
-            sides = [groups == span.start + part for part in pair]
+            sides = [(groups == span.start + part).nonzero()[:, 0] for part in pair]
             if (strength := strengths[*span.start + pair]) < WHOLE:
                 needed = NEEDED[gaps.touching(*sides)] if strength < APART else FAR
-                joined[*pair] = separation(*(features[side] for side in sides)) < needed
+                joined[*pair] = gaps.separation(*sides) < needed
         count, merged = connected_components(joined.numpy())
         if count > 1:
             parts, own = candidates[cluster], groups[clusters == cluster] - span.start

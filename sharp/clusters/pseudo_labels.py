@@ -1,15 +1,18 @@
 """Pseudo-labels from the clusterer that the user chose."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from sklearn.base import clone
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sharp.clusters.communities import natural_clusters
+from sharp.clusters.communities import NEIGHBOURS, natural_clusters
 from sharp.data.groups import size_ranks
 from sharp.data.labels import MAX_CLASSES, Labels
 from sharp.neighbors.exact import nearest
+from sharp.neighbors.graph import Graph
 from sharp.randomness import draw_seed, generator, permutation
 from sharp.settings import Settings
 
@@ -21,19 +24,25 @@ OUTLYING = 2.0
 
 
 def pseudo_labels(
-    features: Tensor, graph: Tensor, layout: Tensor, settings: Settings, *, in_layout: bool = True
+    features: Tensor,
+    graph: Graph,
+    copies: Tensor,
+    settings: Settings,
+    layout: Callable[[], Tensor] | None = None,
 ) -> Labels:
-    """Cluster the rows. A clusterer that takes points gets the layout, or else the features."""
-    points = layout if in_layout else features
+    """Cluster the nodes. A clusterer that takes points gets the layout, or else the features."""
     clusterer, count = settings.clusterer, settings.n_clusters
-    if not isinstance(clusterer, str):
-        points = torch.cat([layout, _lifts(features, graph)], dim=1) if in_layout else points
-        return _labels(_from_estimator(points, settings)).with_noise(NOISE)
-    if count is None:
-        natural = natural_clusters(features, layout, graph)
+    if isinstance(clusterer, str) and count is None:
+        natural = natural_clusters(features, graph, copies, settings.resolution)
         if clusterer == "auto":
-            return _labels(_largest_first(natural))
+            return _labels(_largest_first(natural, copies))
         count = int(natural.max()) + 1
+    points = layout() if layout else features
+    if not isinstance(clusterer, str):
+        if layout:
+            points = torch.cat([points, _lifts(features, graph.neighbours[:, :NEIGHBOURS])], dim=1)
+        return _labels(_from_estimator(points, settings)).with_noise(NOISE)
+    assert count is not None
     if count > len(points):
         raise ValueError(
             f"n_clusters={count} is more than the distinct rows (n_samples={len(points)})."
@@ -41,8 +50,8 @@ def pseudo_labels(
     if count == 1:
         return _labels(torch.zeros(len(points), dtype=torch.long))
     if clusterer == "agglomerative":
-        return _labels(_largest_first(_agglomerative(points, count)))
-    return _labels(_largest_first(_k_means(points, count)))
+        return _labels(_largest_first(_agglomerative(points, count), copies))
+    return _labels(_largest_first(_k_means(points, count), copies))
 
 
 def _k_means(points: Tensor, count: int) -> Tensor:
@@ -83,14 +92,15 @@ def _from_estimator(points: Tensor, settings: Settings) -> Tensor:
     return torch.from_numpy(np.asarray(clusterer.fit_predict(points.numpy().copy())))
 
 
-def _largest_first(clusters: Tensor) -> Tensor:
-    return size_ranks(clusters)[clusters]
+def _largest_first(clusters: Tensor, copies: Tensor) -> Tensor:
+    return size_ranks(clusters.repeat_interleave(copies))[clusters]
 
 
 def _labels(clusters: Tensor) -> Labels:
     classes, codes = clusters.long().unique(return_inverse=True)
     if len(classes) > MAX_CLASSES:
         raise ValueError(
-            f"The clusterer found {len(classes)} clusters; the limit is {MAX_CLASSES}."
+            f"The clusterer found {len(classes)} clusters; the limit is {MAX_CLASSES}. "
+            "Ask for fewer, with n_clusters or a lower resolution."
         )
     return Labels(classes.numpy(), codes)

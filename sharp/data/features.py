@@ -35,7 +35,7 @@ class Preparation:
     def __call__(self, rows: Rows | Tensor) -> tuple[Tensor, Tensor]:
         """The features, and each row's distance from the span of the components, in their units."""
         if isinstance(rows, Tensor):
-            return self._reduced((_bent(rows, self.knee) - self.offset) * self.factor)
+            return self._reduced(self._scaled(rows))
         kept, lost = zip(*(self._reduced(self._scaled(it)) for it in self.parts(rows)), strict=True)
         return torch.cat(kept), torch.cat(lost)
 
@@ -46,6 +46,14 @@ class Preparation:
         """The rows after offset and factor."""
         scaled = self._scaled(rows)
         return scaled.numpy() if isinstance(scaled, Tensor) else scaled
+
+    def columns(self, rows: Rows | Tensor) -> sparse.csr_array | Tensor:
+        """The same as a tensor, unless they stay sparse. For cosine, at unit length."""
+        scaled = self._scaled(rows)
+        if not self.cosine:
+            return scaled
+        shrink = self.stretch(row_lengths(scaled))[:, None]
+        return scaled * shrink if isinstance(scaled, Tensor) else (scaled * shrink.numpy()).tocsr()
 
     def restore(self, features: Tensor) -> NDArray[np.float64]:
         lengths = features.norm(dim=1, keepdim=True).clamp(min=1e-30)
@@ -78,7 +86,9 @@ class Preparation:
     def _stays_sparse(self, rows: Rows) -> bool:
         return sparse.issparse(rows) and self.components is not None and not self.offset.any()
 
-    def _scaled(self, rows: Rows) -> sparse.csr_array | Tensor:
+    def _scaled(self, rows: Rows | Tensor) -> sparse.csr_array | Tensor:
+        if isinstance(rows, Tensor):
+            return (_bent(rows, self.knee) - self.offset) * self.factor
         if self._stays_sparse(rows):
             scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
             if self.knee is not None:

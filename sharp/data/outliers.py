@@ -10,10 +10,10 @@ def winsorized(points: Tensor) -> Tensor:
     return centre + (points - centre) * (lengths.quantile(0.95) / lengths).clamp(max=1)
 
 
-def without_extremes(points: Tensor) -> Tensor:
-    """All but the points that are three times as far out as nine in ten stay under."""
+def is_extreme(points: Tensor) -> Tensor:
+    """Which points are over three times as far out as nine in ten stay under."""
     lengths = (points - _middle(points)).norm(dim=1)
-    return points[lengths <= 3 * lengths.quantile(0.9, interpolation="lower")]
+    return lengths > 3 * lengths.quantile(0.9, interpolation="lower")
 
 
 def _middle(points: Tensor) -> Tensor:

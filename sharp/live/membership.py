@@ -12,7 +12,7 @@ from sharp.clusters.matching import inherited
 from sharp.data.labels import Labels
 from sharp.live.frames import NEW
 from sharp.methods.nodes import Nodes, Partition
-from sharp.methods.transport.engine import find_clusters, first_layout
+from sharp.methods.transport.engine import find_clusters
 from sharp.methods.transport.grouping import Grouping, fit_grouping
 from sharp.model.operators.classification import ABSENT, confidence_in
 
@@ -73,12 +73,12 @@ class Membership:
         return self.of(grouping, nodes, held)
 
     def _found(self, nodes: Nodes, tracking: bool) -> Labels:
-        task, start, classes = nodes.task, first_layout(nodes), self.grouping.classes
+        task, classes = nodes.task, self.grouping.classes
         if (task.settings.n_clusters or 0) > len(nodes):  # the weights have merged rows
             fewer = task.settings.model_copy(update={"n_clusters": len(nodes)})
             nodes = Nodes(replace(task, settings=fewer), nodes.preparation)
         for attempt in range(OPINIONS if tracking else 1):
-            found = find_clusters(nodes, start, attempt)
+            found = find_clusters(nodes, attempt=attempt)
             if len(found.classes) == len(classes):
                 break
         return (

@@ -76,7 +76,7 @@ class Scene:
 
     def rearranged(self, context: Context, layout: Tensor, start: Tensor) -> Self:
         """With each shape at the site that the data now gives it, near its nodes' `start`."""
-        connectivity = self.partition.connectivity()
+        connectivity = self.partition.connectivity(classifier=self.grouping.classifier)
         skeleton = arranged(self.skeleton(layout), self.partition, connectivity, start)
         return self._placed(context, skeleton, {c: it.shape for c, it in self.regions.items()})
 

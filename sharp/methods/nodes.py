@@ -18,6 +18,7 @@ from sharp.data.rows import Rows
 from sharp.data.sampling import fitting_sample
 from sharp.hardware import on_device
 from sharp.methods.task import Task
+from sharp.model.operators.columns import ColumnClassifier
 from sharp.neighbors.graph import Graph, blended_graph, graph_width, graph_within, knn_graph
 
 COMPONENTS = 80
@@ -91,6 +92,11 @@ class Nodes:
         return self.sampled[self.firsts]
 
     @property
+    def distinct_rows(self) -> Rows:
+        """One for each node."""
+        return self.sample if len(self) == len(self.copies) else self.sample[self.firsts.numpy()]
+
+    @property
     def graph(self) -> Graph:
         return self._searched.narrowed(graph_width(self.task.settings.n_neighbors))
 
@@ -101,6 +107,21 @@ class Nodes:
     @property
     def usual_neighbours(self) -> Tensor:
         return self._searched.neighbours[:, :USUAL_NEIGHBOURS]
+
+    @cached_property
+    def denoised(self) -> tuple[Tensor, Graph]:
+        """The features and the graph that clusters are found in.
+
+        Among more columns than rows, noise gives every component about the same variance, and
+        the few that are kept tell near rows by chance. Then that floor is taken off.
+        """
+        features, floor = self.features, self.features.var(0, correction=0)
+        reduced = self.preparation.components is not None
+        if not reduced or len(self.preparation.offset) < len(self) or floor[-1] <= floor.mean() / 2:
+            return features, self.usual_graph
+        features = features * (1 - floor.min() / floor).sqrt()
+        with self.task.seeded():
+            return features, knn_graph(features, graph_width(USUAL_NEIGHBOURS))
 
     @cached_property
     def _searched(self) -> Graph:
@@ -169,7 +190,13 @@ class Partition:
         stands_for = codes.bincount()[sampled].double() / sampled.bincount()[sampled]
         return self.clusters[nodes.copies].bincount(stands_for, self.n_classes)
 
-    def connectivity(self, neighbours: Tensor | None = None) -> Tensor:
-        """By X's own neighbours, unless others are given."""
-        neighbours = self.nodes.usual_neighbours if neighbours is None else neighbours
-        return connectivity(self.nodes.features, neighbours, self.clusters, self.n_classes)
+    def connectivity(self, neighbours: Tensor | None = None, classifier: object = None) -> Tensor:
+        """By X's own neighbours, unless others are given.
+
+        A classifier that has picked out columns may know of a gap that the features hide.
+        """
+        nodes, telling = self.nodes, None
+        neighbours = nodes.usual_neighbours if neighbours is None else neighbours
+        if isinstance(classifier, ColumnClassifier):
+            telling = classifier.telling_columns(nodes.distinct_rows)
+        return connectivity(nodes.features, neighbours, self.clusters, self.n_classes, telling)

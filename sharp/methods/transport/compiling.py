@@ -14,6 +14,7 @@ from sharp.methods.task import Fit
 from sharp.methods.transport.engine import Embedding
 from sharp.methods.transport.grouping import Grouping
 from sharp.model.model import Model
+from sharp.model.operators.columns import ColumnClassifier
 from sharp.model.operators.interpolation import KnnInterpolation
 from sharp.model.operators.inverse import Restoration
 from sharp.model.operators.marks import Novelty
@@ -39,6 +40,8 @@ def compiled(embedding: Embedding) -> Fit:
     if grouping.preparation is not nodes.preparation:  # steering has nudged the weights since
         forward.append(Step.of(grouping.preparation, "rows", "earlier earlier_residuals"))
         classified = "earlier"
+    if isinstance(grouping.classifier, ColumnClassifier):
+        classified = f"rows {classified}"
     forward += [
         Step.of(grouping.classifier, classified, "logits"),
         Step.of(grouping.assignment, "rows logits", "clusters"),
@@ -67,7 +70,7 @@ def searches_of(partition: Partition, prototypes: Tensor) -> dict[int, KnnInterp
 def grouping_of(fit: Fit) -> Grouping:
     """That of a model of the transport method."""
     model = fit.model
-    (features,) = next(step.inputs for step in model.forward if "logits" in step.outputs)
+    features = next(step.inputs[-1] for step in model.forward if "logits" in step.outputs)
     operators = (model.operator(name) for name in (features, "logits", "clusters"))
     preparation, classifier, assignment = operators
     noise = model.skeleton.noise

@@ -21,7 +21,7 @@ from sharp.methods.reshaping import shaped, tightness_at, with_edges
 from sharp.methods.task import Task
 from sharp.methods.transport.grouping import Grouping, fit_grouping
 from sharp.model.model import Skeleton
-from sharp.neighbors.graph import Graph, graph_within, knn_graph
+from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
 from sharp.shaping.arrangement import arrange
 from sharp.shaping.region import Region
 
@@ -60,8 +60,9 @@ def embed(task: Task) -> Embedding:
     spaces = task.choice.assign(grouping.classes.tolist())
     partition = Partition(nodes, clusters, len(grouping.classes))
     layout = start.layout if task.given else refined(partition, start.layout)
-    neighbours = nodes.usual_neighbours if task.graph is None else _neighbours(nodes, start)
-    connectivity = partition.connectivity(neighbours)
+    graph = (task.graph is not None and _guide(start)) or nodes.usual_graph
+    neighbours = graph.neighbours[:, :USUAL_NEIGHBOURS]
+    connectivity = partition.connectivity(neighbours, grouping.classifier)
     skeleton = skeleton_of(partition, grouping.noise, layout, start.guide)
     if not task.given:
         skeleton = arranged(skeleton, partition, connectivity)
@@ -90,11 +91,18 @@ def first_layout(nodes: Nodes) -> Start:
     return Start(layout, guide)
 
 
-def find_clusters(nodes: Nodes, start: Start, attempt: int = 0) -> Labels:
+def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) -> Labels:
     """A given plot or graph decides which rows are together, whatever batches the features show."""
-    neighbours, task = _neighbours(nodes, start), nodes.task
+    task = nodes.task
+    start = start or (first_layout(nodes) if task.given else None)
+    guide = start and _guide(start)
+    features, graph = (nodes.features, guide) if guide else nodes.denoised
+
+    def layout() -> Tensor:
+        return normalized((start or first_layout(nodes)).layout)
+
     with replace(task, seed=task.seed + attempt).seeded():
-        return pseudo_labels(nodes.features, neighbours, normalized(start.layout), task.settings)
+        return pseudo_labels(features, graph, nodes.copies.bincount(), task.settings, layout)
 
 
 def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
@@ -167,8 +175,8 @@ def arranged(
     return replace(skeleton, sites=sites, area=area)
 
 
-def _neighbours(nodes: Nodes, start: Start) -> Tensor:
-    """The guide's, if it has enough for the tests of gaps. Its last edge is only the rim."""
+def _guide(start: Start) -> Graph | None:
+    """If it has enough edges for the tests of gaps. Its last one is only the rim."""
     if start.guide is None or start.guide.neighbours.shape[1] <= USUAL_NEIGHBOURS:
-        return nodes.usual_neighbours
-    return start.guide.neighbours[:, :USUAL_NEIGHBOURS]
+        return None
+    return start.guide.narrowed(graph_width(USUAL_NEIGHBOURS))

@@ -8,16 +8,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.clusters.challengers import challenge
 from sharp.clusters.classifier import fit_classifier
 from sharp.clusters.holdout import Holdout
 from sharp.data.features import Preparation
-from sharp.data.hashing import row_keys
 from sharp.data.labels import UNKNOWN, Labels
 from sharp.data.rows import Rows, chunks
-from sharp.hardware import on_device
+from sharp.hardware import CPU, on_device
 from sharp.methods.nodes import Nodes
 from sharp.methods.task import Task
-from sharp.model.operators.classification import NO_OVERRIDES, Assignment, RadialNetwork
+from sharp.model.operators.classification import (
+    NO_OVERRIDES,
+    Assignment,
+    RadialNetwork,
+    override_keys,
+)
+from sharp.model.operators.columns import ColumnClassifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +33,18 @@ class Grouping:
     classes: NDArray[Any]
     noise: int | None
     preparation: Preparation
-    classifier: RadialNetwork
+    classifier: RadialNetwork | ColumnClassifier
     assignment: Assignment
     holdout: Holdout | None
 
-    def logits(self, rows: Rows) -> Tensor:
-        return self.classifier(self.preparation.features(rows))
+    def logits(
+        self, rows: Rows, features: Tensor | None = None, device: torch.device = CPU
+    ) -> Tensor:
+        features = self.preparation.features(rows) if features is None else features
+        classifier = on_device(self.classifier, device)
+        if isinstance(classifier, ColumnClassifier):
+            return classifier(rows, features.to(device)).cpu()
+        return classifier(features.to(device)).cpu()
 
     def restricted(self, classes: Tensor) -> Self:
         """So that no row is drawn in any other class."""
@@ -52,9 +64,9 @@ class Grouping:
                 topic = torch.where(predicted == noise, best_two[:, -1], predicted)
                 wanted = torch.where((wanted == noise) | (wanted == UNKNOWN), wanted, topic)
             changed = (wanted != UNKNOWN) & (wanted != predicted)
-            keys.append(row_keys(part, 0)[changed.numpy()])
+            keys.append(override_keys(part[changed.numpy()]))
             clusters.append(wanted[changed])
-        overrides = Assignment.overriding(np.concatenate(keys), torch.cat(clusters))
+        overrides = Assignment.overriding(np.concatenate(keys, axis=1), torch.cat(clusters))
         return replace(self, assignment=overrides)
 
 
@@ -66,6 +78,7 @@ def fit_grouping(nodes: Nodes, found: Labels | None) -> tuple[Grouping, Tensor]:
     task, features, device = nodes.task, nodes.features, nodes.task.settings.device
     labels, copies = (found, torch.arange(len(nodes))) if found else (nodes.labels, nodes.copies)
     assert labels is not None
+    classifier: RadialNetwork | ColumnClassifier
     with task.seeded():
         classifier, holdout = fit_classifier(
             features,
@@ -76,6 +89,18 @@ def fit_grouping(nodes: Nodes, found: Labels | None) -> tuple[Grouping, Tensor]:
             device,
             given=not found,
         )
+        if not found and (
+            winner := challenge(
+                nodes.preparation,
+                nodes.sample,
+                features,
+                nodes.usual_graph,
+                copies,
+                labels.codes,
+                holdout,
+            )
+        ):
+            classifier, holdout = winner
     grouping = Grouping(
         labels.classes,
         labels.noise,
@@ -90,8 +115,8 @@ def fit_grouping(nodes: Nodes, found: Labels | None) -> tuple[Grouping, Tensor]:
         )
     else:
         grouping = grouping.held_to(task, task.rows, task.labels)
-    logits = on_device(classifier, device)(features.to(device)).cpu()
-    clusters = grouping.assignment(nodes.sample, logits[nodes.copies])[nodes.firsts]
+    logits = grouping.logits(nodes.distinct_rows, features, device)
+    clusters = grouping.assignment(nodes.distinct_rows, logits)
     if (clusters == (UNKNOWN if labels.noise is None else labels.noise)).all():
         raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")
     return grouping.restricted(clusters.unique()), clusters

@@ -32,7 +32,7 @@ from sharp.shaping.stages import fill_shapes, place_shapes
 def updated(task: Task, earlier: Fit) -> Embedding:
     """The stages of `embed`, each starting from what the earlier model says of these rows."""
     nodes, model = Nodes(task), earlier.model
-    rows, start = nodes.sample[nodes.firsts.numpy()], first_layout(nodes)
+    rows, start = nodes.distinct_rows, first_layout(nodes)
     before, novelty = run(model.forward, ["clusters", "novelty"], rows=rows)
     found = None
     if task.labels is None:
@@ -64,7 +64,7 @@ def updated(task: Task, earlier: Fit) -> Embedding:
         if (number := int(numbers[cluster])) in shapes
         and shapes[number].shape == spaces[cluster].shape
     }
-    connectivity = partition.connectivity()
+    connectivity = partition.connectivity(classifier=grouping.classifier)
     skeleton = skeleton_of(partition, grouping.noise, layout, start.guide)
     skeleton = _around(
         arranged(skeleton, partition, connectivity, shaped[:, : layout.shape[1]]), kept

@@ -15,7 +15,7 @@ from sharp.data.sampling import stratified_sample
 from sharp.methods.nodes import Nodes, Partition
 from sharp.methods.reshaping import anchor_seeds
 from sharp.methods.task import Fit, Task
-from sharp.methods.transport.engine import first_layout
+from sharp.methods.transport.engine import find_clusters
 from sharp.methods.variational.autoencoder import Autoencoder
 from sharp.methods.variational.outlines import cluster_shapes
 from sharp.model.model import Model, Skeleton
@@ -122,9 +122,12 @@ def _programs(
 
 def _found(nodes: Nodes, features: Tensor) -> Labels:
     """As in the paper, a clusterer gets the rows' own features."""
-    layout, settings = first_layout(nodes).layout, nodes.task.settings
-    distinct = features[nodes.firsts]
-    found = pseudo_labels(distinct, nodes.usual_neighbours, layout, settings, in_layout=False)
+    settings = nodes.task.settings
+    if settings.clusterer == "auto" and settings.n_clusters is None:
+        found = find_clusters(nodes)
+    else:
+        copies = nodes.copies.bincount()
+        found = pseudo_labels(features[nodes.firsts], nodes.usual_graph, copies, settings)
     _refuse_guidance(nodes.task, found)
     return Labels(found.classes, found.codes[nodes.copies])
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from sharp.data.features import Preparation
 from sharp.model.operators.classification import Assignment, RadialBasis, RadialNetwork
+from sharp.model.operators.columns import ColumnClassifier, Forest, Logistic
 from sharp.model.operators.entropic import EntropicMap, WaveInterpolation
 from sharp.model.operators.finishing import Blend, Confinement, NoiseBand, SphereCharts
 from sharp.model.operators.interpolation import InvertedFile, KnnInterpolation
@@ -23,10 +24,13 @@ OPERATORS: dict[str, Any] = {
     "assign/1": Assignment,
     "blend/1": Blend,
     "by_cluster/1": ByCluster,
+    "column_classifier/1": ColumnClassifier,
     "confine/1": Confinement,
     "entropic_map/1": EntropicMap,
+    "forest/1": Forest,
     "inverted_file/1": InvertedFile,
     "knn_interpolate/1": KnnInterpolation,
+    "logistic/1": Logistic,
     "noise_band/1": NoiseBand,
     "novelty/1": Novelty,
     "parts/1": Parts,

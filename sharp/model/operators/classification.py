@@ -49,6 +49,14 @@ class RadialNetwork:
         sums = in_blocks(lambda block: self.basis(block) @ self.weights, rows, len(self.weights))
         return sums + self.bias
 
+    def plus(self, other: "RadialNetwork") -> "RadialNetwork":
+        first, second = self.basis, other.basis
+        centres = torch.cat([first.centres, second.centres + (second.origin - first.origin)])
+        basis = RadialBasis(first.origin, centres, torch.cat([first.widths, second.widths]))
+        return RadialNetwork(
+            basis, torch.cat([self.weights, other.weights]), self.bias + other.bias
+        )
+
     def restricted(self, classes: Tensor) -> "RadialNetwork":
         """The network that never predicts anything but these classes."""
         bias = torch.full_like(self.bias, ABSENT)
@@ -68,9 +76,9 @@ class Assignment:
 
     @classmethod
     def overriding(cls, keys: NDArray[np.uint64], clusters: Tensor) -> "Assignment":
-        """Of equal rows, the first decides."""
+        """For the `override_keys` of some rows. Of equal rows, the first decides."""
         keys, first = np.unique(keys, return_index=True)
-        return cls(keys, clusters[first])
+        return cls(keys, clusters.repeat(2)[first])
 
     def __call__(self, rows: Rows | Tensor, logits: Tensor) -> Tensor:
         predicted = logits.argmax(1)
@@ -84,6 +92,14 @@ class Assignment:
     def restricted(self, classes: Tensor) -> "Assignment":
         kept = torch.isin(self.clusters, classes)
         return Assignment(self.keys[kept.numpy()], self.clusters[kept])
+
+
+def override_keys(rows: Rows) -> NDArray[np.uint64]:
+    """Each row's hash as it is, and once it has passed through float32: (2, rows)."""
+    if not rows.shape[0]:
+        return np.empty((2, 0), np.uint64)
+    with np.errstate(over="ignore"):
+        return np.stack([row_keys(each, 0) for each in (rows, rows.astype(np.float32))])
 
 
 NO_OVERRIDES = Assignment(np.empty(0, dtype=np.uint64), torch.empty(0, dtype=torch.long))

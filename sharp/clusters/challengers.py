@@ -1,0 +1,180 @@
+"""Classifiers on the columns themselves, which take over where they predict clearly better.
+
+Principal components keep what varies most, which may not be what the label depends on. Each
+challenger is cross-validated whole, its choice of columns too, so its accuracy stays honest.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from sharp.clusters.holdout import Holdout, tally
+from sharp.clusters.honesty import MAX_GAP, calibrated_sharpness, corrections, memorised
+from sharp.data.features import Preparation
+from sharp.data.groups import first_rows, ranks_within
+from sharp.data.hashing import units
+from sharp.data.labels import UNKNOWN
+from sharp.data.rows import Rows
+from sharp.data.sampling import stratified_sample
+from sharp.model.operators.columns import ColumnClassifier, Forest, Logistic
+from sharp.neighbors.graph import Graph
+from sharp.randomness import permutation
+
+GOOD_ENOUGH = 0.985
+"""From this accuracy up, no challenger is worth its time."""
+FOLDS = 5
+MAX_ROWS = 10_000
+MAX_CELLS = 2**27
+"""Of dense rows. A challenger learns from no more: it would gain little, and take longer."""
+AUDITION_ROWS = 700
+"""Larger data is first tried on this many, which spares a hopeless challenger its folds."""
+FREEDOMS = (3.0, 100.0, 3000.0)
+TREES = {"audition": 12, "fold": 32, "final": 64}
+"""More are steadier, and slower to grow and to ask."""
+
+Scorer = Logistic | Forest
+Learner = Callable[[Rows, np.ndarray, int], Scorer]
+
+
+class _Examples(NamedTuple):
+    """Scaled rows, in float32."""
+
+    rows: Rows
+    truth: Tensor
+    n_classes: int
+
+    def taught(self, learner: Learner, some: Tensor) -> Scorer:
+        return learner(self.rows[some.numpy()], self.truth[some].numpy(), self.n_classes)
+
+    def scores(self, scorer: Scorer, some: Tensor) -> Tensor:
+        rows = self.rows[some.numpy()].astype(np.float64)
+        return scorer(rows if sparse.issparse(rows) else torch.from_numpy(rows))
+
+    def accuracy(self, scores: Tensor, some: Tensor) -> float:
+        return float((scores.argmax(1) == self.truth[some]).double().mean())
+
+
+def challenge(
+    preparation: Preparation,
+    sample: Rows,
+    features: Tensor,
+    graph: Graph,
+    copies: Tensor,
+    codes: Tensor,
+    incumbent: Holdout,
+) -> tuple[ColumnClassifier, Holdout] | None:
+    """Row i of the sample has the features `features[copies[i]]` and the class `codes[i]`."""
+    limit = MAX_ROWS if sparse.issparse(sample) else min(MAX_ROWS, MAX_CELLS // sample.shape[1])
+    known = (codes != UNKNOWN).nonzero()[:, 0]
+    used = known[stratified_sample(codes[known], limit)]
+    truth, unit = codes[used], units(copies[used])
+    count = int(unit.max()) + 1
+    if incumbent.accuracy >= GOOD_ENOUGH or (truth[first_rows(unit)].bincount() >= FOLDS).sum() < 2:
+        return None
+    order = ranks_within(strata := truth[first_rows(unit)]) + count * strata
+    folds = (order.argsort().argsort() % FOLDS)[unit]
+    examples = _Examples(_scaled(preparation, sample, used), truth, len(incumbent.recall))
+
+    chance = float(truth.bincount().max() / len(truth))
+    # The best of several looks good by luck, so it must lead by a margin.
+    bar = max(
+        incumbent.accuracy + _error(incumbent.accuracy, count) / 2,
+        chance + 2.5 * _error(chance, count),
+    )
+    best = None
+    for tried, final in _auditioned(examples, folds, features[copies[used]]):
+        if (unseen := _cross_validated(examples, tried, folds, bar)) is not None:
+            holdout = tally(truth, unseen.argmax(1), examples.n_classes)
+            if holdout.recall.nanmean() >= incumbent.recall.nanmean() - 0.03:  # of rare classes too
+                bar, best = holdout.accuracy, (final, unseen, holdout)
+    if best is None:
+        return None
+
+    (learner, unseen, holdout), everyone = best, torch.arange(len(truth))
+    scorer, sharpness = examples.taught(learner, everyone), calibrated_sharpness(unseen, truth)
+    seen = examples.scores(scorer, everyone)
+    worst = memorised(truth, seen, unseen, MAX_GAP * len(codes) / len(known))
+    local = corrections(features, graph, copies[used[worst]], sharpness * (unseen - seen)[worst])
+    return ColumnClassifier(preparation, scorer, sharpness, local), holdout
+
+
+def _auditioned(
+    examples: _Examples, folds: Tensor, features: Tensor
+) -> list[tuple[Learner, Learner]]:
+    """For each challenger that is worth its folds, the learners for those and for the last fit."""
+    from sharp.clusters.forest import fit_forest  # both are slow to import, and often not needed
+    from sharp.clusters.logistic import fit_logistic
+
+    truth, size = examples.truth, max(AUDITION_ROWS, len(folds) // 8)
+    taught, asked = (folds > 0).nonzero()[:, 0], (folds == 0).nonzero()[:, 0]
+    taught, asked = (
+        taught[stratified_sample(truth[taught], size)],
+        asked[permutation(len(asked))[:size]],
+    )
+
+    def scores(learner: Learner) -> Tensor:
+        return examples.scores(examples.taught(learner, taught), asked)
+
+    linear = {it: scores(it) for it in (partial(fit_logistic, freedom=each) for each in FREEDOMS)}
+    logistic = min(linear, key=lambda it: float(cross_entropy(linear[it], truth[asked])))
+    forests = {stage: partial(fit_forest, n_trees=count) for stage, count in TREES.items()}
+    entrants: list[tuple[Learner, Learner]] = [
+        (logistic, logistic),
+        (forests["fold"], forests["final"]),
+    ]
+    if len(folds) < 2 * size:
+        return entrants
+    rival = _kernel_ridge(features[taught], one_hot(truth[taught]).double(), features[asked])
+    bar = examples.accuracy(rival, asked)
+    # Where that knows nothing yet, more rows may still teach a challenger.
+    blind = bar < float(truth.bincount().max() / len(truth)) + _error(bar, len(asked))
+    results = (linear[logistic], scores(forests["audition"]))
+    passed = [blind or examples.accuracy(each, asked) >= bar for each in results]
+    return [entrant for entrant, holds in zip(entrants, passed, strict=True) if holds]
+
+
+def _cross_validated(
+    examples: _Examples, learner: Learner, folds: Tensor, bar: float
+) -> Tensor | None:
+    """Each example's scores when its fold is left out, if their accuracy passes the bar."""
+    scores = torch.zeros(len(folds), examples.n_classes, dtype=torch.float64)
+    for fold in range(FOLDS):
+        own, done = (folds == fold).nonzero()[:, 0], (folds <= fold).nonzero()[:, 0]
+        scores[own] = examples.scores(
+            examples.taught(learner, (folds != fold).nonzero()[:, 0]), own
+        )
+        luck = 2 * _error(bar, len(done)) * math.sqrt(1 - len(done) / len(folds))
+        if examples.accuracy(scores[done], done) + luck <= bar:
+            return None
+    return scores
+
+
+def _kernel_ridge(taught: Tensor, targets: Tensor, asked: Tensor) -> Tensor:
+    """Stands in for the radial network, had that seen only these rows."""
+    inner, outer = (torch.cdist(each, taught).square_() for each in (taught, asked))
+    width, prior = inner[:100].median().clamp(min=1e-30), targets.mean(0)
+    kernel = inner.div_(-width).exp_() + 0.1 * torch.eye(len(taught))
+    weights = torch.cholesky_solve(targets - prior, torch.linalg.cholesky(kernel))
+    return outer.div_(-width).exp_() @ weights + prior
+
+
+def _scaled(preparation: Preparation, sample: Rows, used: Tensor) -> Rows:
+    parts = (preparation.columns(part) for part in preparation.parts(sample[used.numpy()]))
+    # Clipped, so that squares fit in float32.
+    single = [
+        it.clamp(-1e15, 1e15).float().numpy() if isinstance(it, Tensor) else it.astype(np.float32)
+        for it in parts
+    ]
+    return sparse.vstack(single, "csr") if sparse.issparse(single[0]) else np.concatenate(single)
+
+
+def _error(accuracy: float, count: int) -> float:
+    """The standard error."""
+    return math.sqrt(max(accuracy * (1 - accuracy), 0) / count)

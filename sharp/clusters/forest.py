@@ -1,0 +1,83 @@
+"""A random forest on the columns that matter, which smaller forests find first."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
+
+from sharp.data.rows import Rows
+from sharp.model.operators.columns import Forest
+from sharp.randomness import draw_seed
+
+Numbers = NDArray[np.int64]
+
+MAX_COLUMNS = 600
+"""Of more, only those are tried whose means differ most by class. More take longer."""
+SCOUTS = 6
+SCOUT_LEAVES = 64
+"""The trees in a round of choosing columns, and their size. More find fainter ones, slowly."""
+FEW_COLUMNS = 40
+"""Each round keeps a third, until so few are left that a tree tries them all."""
+USELESS = 0.08
+"""Of the top column's importance. With more, weak columns are lost; with less, noise stays."""
+MAX_DEPTH = 20
+"""Deeper trees fit finer borders, and slow every prediction."""
+
+
+def fit_forest(rows: Rows, codes: Numbers, n_classes: int, n_trees: int) -> Forest:
+
+    columns = np.argsort(-_contrasts(rows, codes))[:MAX_COLUMNS]
+    table = rows[:, columns].toarray() if sparse.issparse(rows) else rows[:, columns]
+    leaf, last = max(len(codes) // SCOUT_LEAVES, 2), False
+    while not last:
+        scouts = _trees(table, codes, SCOUTS, round(len(columns) ** 0.6), leaf)
+        importances = sum(tree.tree_.compute_feature_importances(False) for tree in scouts)
+        useful = max((importances >= USELESS * np.max(importances)).sum(), 2)
+        last = len(columns) <= FEW_COLUMNS
+        kept = np.argsort(-importances)[: useful if last else len(columns) // 3]
+        columns, table = columns[kept], table[:, kept]
+    trees = _trees(table, codes, n_trees, math.ceil(len(columns) ** 0.5), 1)
+    return _compiled(trees, columns, n_classes)
+
+
+def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
+    """The share of each column's variance that lies between the classes."""
+    sizes, mean = np.bincount(codes).clip(min=1), rows.mean(0)
+    averaging = sparse.csr_array((1 / sizes[codes], (codes, np.arange(len(codes)))))
+    means = averaging.astype(rows.dtype) @ rows
+    means = means.toarray() if sparse.issparse(means) else means
+    return np.bincount(codes) @ (means - mean) ** 2 / ((rows * rows).mean(0) - mean**2).clip(1e-30)
+
+
+def _trees(table: Rows, codes: Numbers, count: int, tried: int, leaf: int) -> list[Any]:
+    """Each on a bootstrap sample. scikit-learn's own forest is slow to start for so few."""
+    table, random = np.asfortranarray(table), np.random.RandomState(draw_seed())
+    options = {"max_features": tried, "min_samples_leaf": leaf, "max_depth": MAX_DEPTH}
+    weights = random.multinomial(len(codes), np.full(len(codes), 1 / len(codes)), count)
+    return [
+        DecisionTreeClassifier(random_state=random, **options).fit(table, codes, own, False)
+        for own in weights.astype(float)
+    ]
+
+
+def _compiled(trees: list[Any], columns: Numbers, n_classes: int) -> Forest:
+    nodes = [tree.tree_ for tree in trees]
+    roots = np.cumsum([0, *(each.node_count for each in nodes)])
+    children = np.concatenate([np.stack([it.children_left, it.children_right], 1) for it in nodes])
+    own = np.arange(roots[-1])[:, None]
+    children = np.where(children < 0, own, children + roots[:-1].repeat(np.diff(roots))[:, None])
+    votes = trees[0].classes_[np.concatenate([each.value[:, 0].argmax(1) for each in nodes])]
+    return Forest(
+        torch.from_numpy(columns),
+        torch.from_numpy(roots[:-1]).int(),
+        torch.from_numpy(np.concatenate([each.feature for each in nodes]).clip(min=0)).int(),
+        torch.from_numpy(np.concatenate([each.threshold for each in nodes])),
+        torch.from_numpy(children).int(),
+        torch.from_numpy(votes).int(),
+        max(each.max_depth for each in nodes),
+        n_classes,
+    )

@@ -1,0 +1,66 @@
+"""Communities of a graph by Louvain's method, with many nodes moving at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sharp.randomness import draw_seed
+
+ROUNDS = 12
+"""Of moves at each level. More raise the modularity slightly, and take longer."""
+CLOSED = 0.05
+"""An island gets at most this share of its edges' weight from outside. More would test many."""
+
+Numbers = NDArray[np.int64]
+
+
+def louvain(edges: sparse.csr_array, sizes: Numbers, resolution: float, least: int) -> Numbers:
+    """Each node's community. `edges[i, j]` is the weight of j among the neighbours of i.
+
+    Modularity would absorb any small group into a large neighbour. So an island, which is a
+    group of a size of `least` or more that no other node looks to, is left as it is.
+    """
+    random, communities = np.random.default_rng(draw_seed()), np.arange(edges.shape[0])
+    while True:
+        inner = edges.diagonal()
+        movable = (sizes < least) | (edges.sum(0) - inner > CLOSED * inner)
+        groups = _local_moves(sparse.csr_array(edges + edges.T), movable, resolution, random)
+        groups = np.unique(groups, return_inverse=True)[1]
+        if groups.max() + 1 == len(groups):
+            return communities
+        members = _indicator(groups)
+        edges, sizes = sparse.csr_array(members.T @ edges @ members), members.T @ sizes
+        communities = groups[communities]
+
+
+def _local_moves(
+    edges: sparse.csr_array,
+    movable: NDArray[np.bool_],
+    resolution: float,
+    random: np.random.Generator,
+) -> Numbers:
+    degrees, groups = edges.sum(1), np.arange(edges.shape[0])
+    price = resolution / max(degrees.sum(), 1e-300)
+    mask = sparse.diags_array(movable.astype(float))
+    edges = sparse.csr_array(mask @ (edges - sparse.diags_array(edges.diagonal())) @ mask)
+    edges.eliminate_zeros()
+    linked = np.flatnonzero(np.diff(edges.indptr))
+    for _ in range(ROUNDS):
+        # Only some move in a round, or two neighbours would swap their groups for ever.
+        nodes = linked[random.random(len(linked)) < 0.6]
+        if not len(nodes):
+            continue
+        links, totals = edges[nodes] @ _indicator(groups), np.bincount(groups, degrees)
+        places = np.repeat(np.arange(len(nodes)), np.diff(links.indptr))
+        homes, own = groups[nodes], degrees[nodes]
+        at_home = links.indices == homes[places]
+        gains = links.data - price * own[places] * totals[links.indices]
+        staying = np.bincount(places, at_home * links.data) - price * own * (totals[homes] - own)
+        best = np.maximum.reduceat(gains, links.indptr[:-1])
+        moves = (gains == best[places]) & (gains > staying[places] + 1e-12)
+        groups[nodes[places[moves]]] = links.indices[moves]
+    return groups
+
+
+def _indicator(groups: Numbers) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
