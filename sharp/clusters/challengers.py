@@ -40,7 +40,8 @@ TREES = {"audition": 12, "fold": 32, "final": 64}
 """More are steadier, and slower to grow and to ask."""
 
 Scorer = Logistic | Forest
-Learner = Callable[[Rows, np.ndarray, int], Scorer]
+Learner = Callable[..., Scorer]
+"""Takes rows, their classes' numbers, and the number of classes."""
 
 
 class _Examples(NamedTuple):
@@ -80,8 +81,22 @@ def challenge(
         return None
     order = ranks_within(strata := truth[first_rows(unit)]) + count * strata
     folds = (order.argsort().argsort() % FOLDS)[unit]
-    examples = _Examples(_scaled(preparation, sample, used), truth, len(incumbent.recall))
 
+    def examples_of(some: Tensor) -> _Examples:
+        return _Examples(
+            _scaled(preparation, sample, used[some]), truth[some], len(incumbent.recall)
+        )
+
+    tried = _audition_rows(truth, folds)
+    learners = _auditioned(
+        examples_of(tried),
+        folds[tried] == 0,
+        features[copies[used[tried]]],
+        len(tried) == len(truth),
+    )
+    if not learners:
+        return None
+    examples = examples_of(everyone := torch.arange(len(truth)))
     chance = float(truth.bincount().max() / len(truth))
     # The best of several looks good by luck, so it must lead by a margin.
     bar = max(
@@ -89,15 +104,19 @@ def challenge(
         chance + 2.5 * _error(chance, count),
     )
     best = None
-    for tried, final in _auditioned(examples, folds, features[copies[used]]):
-        if (unseen := _cross_validated(examples, tried, folds, bar)) is not None:
-            holdout = tally(truth, unseen.argmax(1), examples.n_classes)
+    for learner in learners:
+        if result := _cross_validated(examples, learner, folds, bar):
+            holdout = tally(truth, result[0].argmax(1), examples.n_classes)
             if holdout.recall.nanmean() >= incumbent.recall.nanmean() - 0.03:  # of rare classes too
-                bar, best = holdout.accuracy, (final, unseen, holdout)
+                bar, best = holdout.accuracy, (learner, *result, holdout)
     if best is None:
         return None
 
-    (learner, unseen, holdout), everyone = best, torch.arange(len(truth))
+    learner, unseen, scorers, holdout = best
+    if forests := [each for each in scorers if isinstance(each, Forest)]:
+        # From the folds' columns, since a fresh search could miss what they found.
+        found = torch.cat([each.columns for each in forests]).unique().numpy()
+        learner = partial(learner, n_trees=TREES["final"], columns=found)
     scorer, sharpness = examples.taught(learner, everyone), calibrated_sharpness(unseen, truth)
     seen = examples.scores(scorer, everyone)
     worst = memorised(truth, seen, unseen, MAX_GAP * len(codes) / len(known))
@@ -105,55 +124,55 @@ def challenge(
     return ColumnClassifier(preparation, scorer, sharpness, local), holdout
 
 
+def _audition_rows(truth: Tensor, folds: Tensor) -> Tensor:
+    size = max(AUDITION_ROWS, len(folds) // 8)
+    if len(folds) < 2 * size:
+        return torch.arange(len(folds))
+    taught, asked = (folds > 0).nonzero()[:, 0], (folds == 0).nonzero()[:, 0]
+    return torch.cat(
+        [taught[stratified_sample(truth[taught], size)], asked[permutation(len(asked))[:size]]]
+    )
+
+
 def _auditioned(
-    examples: _Examples, folds: Tensor, features: Tensor
-) -> list[tuple[Learner, Learner]]:
-    """For each challenger that is worth its folds, the learners for those and for the last fit."""
+    examples: _Examples, held: Tensor, features: Tensor, all_pass: bool
+) -> list[Learner]:
+    """The challengers that are worth their folds: those that keep up when all have few rows."""
     from sharp.clusters.forest import fit_forest  # both are slow to import, and often not needed
     from sharp.clusters.logistic import fit_logistic
 
-    truth, size = examples.truth, max(AUDITION_ROWS, len(folds) // 8)
-    taught, asked = (folds > 0).nonzero()[:, 0], (folds == 0).nonzero()[:, 0]
-    taught, asked = (
-        taught[stratified_sample(truth[taught], size)],
-        asked[permutation(len(asked))[:size]],
-    )
+    truth, taught, asked = examples.truth, (~held).nonzero()[:, 0], held.nonzero()[:, 0]
 
     def scores(learner: Learner) -> Tensor:
         return examples.scores(examples.taught(learner, taught), asked)
 
     linear = {it: scores(it) for it in (partial(fit_logistic, freedom=each) for each in FREEDOMS)}
     logistic = min(linear, key=lambda it: float(cross_entropy(linear[it], truth[asked])))
-    forests = {stage: partial(fit_forest, n_trees=count) for stage, count in TREES.items()}
-    entrants: list[tuple[Learner, Learner]] = [
-        (logistic, logistic),
-        (forests["fold"], forests["final"]),
-    ]
-    if len(folds) < 2 * size:
-        return entrants
+    learners: list[Learner] = [logistic, partial(fit_forest, n_trees=TREES["fold"])]
+    if all_pass:
+        return learners
     rival = _kernel_ridge(features[taught], one_hot(truth[taught]).double(), features[asked])
-    bar = examples.accuracy(rival, asked)
-    # Where that knows nothing yet, more rows may still teach a challenger.
-    blind = bar < float(truth.bincount().max() / len(truth)) + _error(bar, len(asked))
-    results = (linear[logistic], scores(forests["audition"]))
-    passed = [blind or examples.accuracy(each, asked) >= bar for each in results]
-    return [entrant for entrant, holds in zip(entrants, passed, strict=True) if holds]
+    bar, chance = examples.accuracy(rival, asked), float(truth.bincount().max() / len(truth))
+    if bar < chance + _error(chance, len(asked)):  # so few rows tell nothing
+        return learners
+    results = linear[logistic], scores(partial(fit_forest, n_trees=TREES["audition"]))
+    pairs = zip(learners, results, strict=True)
+    return [learner for learner, result in pairs if examples.accuracy(result, asked) >= bar]
 
 
 def _cross_validated(
     examples: _Examples, learner: Learner, folds: Tensor, bar: float
-) -> Tensor | None:
+) -> tuple[Tensor, list[Scorer]] | None:
     """Each example's scores when its fold is left out, if their accuracy passes the bar."""
-    scores = torch.zeros(len(folds), examples.n_classes, dtype=torch.float64)
+    scores, scorers = torch.zeros(len(folds), examples.n_classes, dtype=torch.float64), []
     for fold in range(FOLDS):
         own, done = (folds == fold).nonzero()[:, 0], (folds <= fold).nonzero()[:, 0]
-        scores[own] = examples.scores(
-            examples.taught(learner, (folds != fold).nonzero()[:, 0]), own
-        )
+        scorers.append(examples.taught(learner, (folds != fold).nonzero()[:, 0]))
+        scores[own] = examples.scores(scorers[-1], own)
         luck = 2 * _error(bar, len(done)) * math.sqrt(1 - len(done) / len(folds))
         if examples.accuracy(scores[done], done) + luck <= bar:
             return None
-    return scores
+    return scores, scorers
 
 
 def _kernel_ridge(taught: Tensor, targets: Tensor, asked: Tensor) -> Tensor:

@@ -130,7 +130,7 @@ def _fit(
     candidates = [
         _Candidate(path, solution, prior, wanted, sizes[judged])
         for path in (RidgePath(design, gram + penalty, judged) for penalty in penalties)
-        for solution in path.solve(targets - prior, RIDGES)
+        for solution in path.solve_centred(targets - prior, RIDGES)
     ]
 
     allowed = MAX_GAP / float(known.double().mean()) if given else 1.0
@@ -146,7 +146,7 @@ def _fit(
     # With few rows to a class even the best ridge memorises them, and a stronger one would only
     # predict the largest class.
     best.path.judge(torch.arange(len(targets)))
-    solution = best.path.solve(targets - prior, (best.ridge,))[0]
+    solution = best.path.solve_centred(targets - prior, (best.ridge,))[0]
     best = _Candidate(best.path, solution, prior, targets, sizes)
     worst = memorised(targets.argmax(1), best.fitted, best.left_out, allowed)
     changes = sharpness * (best.left_out - best.fitted)[worst]
@@ -160,7 +160,7 @@ def _confusion(best: _Candidate, targets: Tensor, sizes: Tensor, judged: Tensor)
     if scarce.any():
         extra = scarce.nonzero()[:, 0][stratified_sample(truth[scarce], JUDGED_ROWS["given"])]
         best.path.judge(extra)
-        left_out = best.path.solve(targets - prior, (best.ridge,))[0].left_out
+        left_out = best.path.solve_centred(targets - prior, (best.ridge,))[0].left_out
         scores, judged = (
             torch.cat([scores, best.lift * (left_out + prior)]),
             torch.cat([judged, extra]),

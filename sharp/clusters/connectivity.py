@@ -6,7 +6,7 @@ from torch import Tensor
 from sharp.clusters.gaps import Gaps
 from sharp.data.groups import group_means, members
 from sharp.neighbors.exact import nearest_others
-from sharp.neighbors.graph import squared_lengths
+from sharp.neighbors.graph import knn_graph, squared_lengths
 from sharp.threads import one_thread
 
 LINKED = 0.25
@@ -43,7 +43,8 @@ def connectivity(
             if gaps.separation(*sides) < FAR and gaps.touching(*sides):
                 strengths[cluster, other] = strengths[other, cluster] = LINKED
     # Edges also come of a few rows drawn in the wrong cluster, and of columns of noise.
-    gaps = gaps if telling is None else Gaps(telling, neighbours)
+    if telling is not None:
+        gaps = Gaps(telling, knn_graph(telling, neighbours.shape[1]).neighbours)
     for first, second in (strengths >= LINKED).triu(1).nonzero().tolist():
         if gaps.is_chasm(groups[first], groups[second]):
             strengths[first, second] = strengths[second, first] = 0

@@ -1,4 +1,4 @@
-"""What the user must be told when the data doesn't bear the labels out."""
+"""What the user must be told when the classifier doesn't bear the labels out."""
 
 from collections.abc import Collection, Iterator
 
@@ -30,11 +30,13 @@ def doubts(
         "Rows are drawn in the class that their features suggest, so the shapes hold mixed labels."
     )
     if membership == "given":
-        drawn = "Rows are drawn in their given class, so the shapes look purer than the data is."
+        drawn = (
+            "Rows are drawn in their given class, so the shapes may look purer than the data is."
+        )
     near_chance = holdout.accuracy < chance + NEAR_CHANCE * (1 - chance)
     if near_chance:
         yield (
-            f"The labels can't be predicted from X: accuracy on held-out rows is "
+            f"This model can't predict the labels from X: accuracy on held-out rows is "
             f"{holdout.accuracy:.0%}, and chance is {chance:.0%}. {drawn} Check that y lines up "
             "with the rows of X and that no column's units drown the others (scale='standard'), "
             "or fit without y."
@@ -42,8 +44,8 @@ def doubts(
     shapeless = sorted(set(range(len(names))) - {labels.noise, *shaped})
     if shapeless:
         yield (
-            f"Class {listing(names[code] for code in shapeless)} has no shape: its rows can't be "
-            "told from other classes, and are drawn among those."
+            f"Class {listing(names[code] for code in shapeless)} has no shape: this model "
+            "can't tell its rows from those of other classes, and draws them among those."
         )
     recall, hosts = holdout.recall, holdout.hosts
     assert hosts is not None
@@ -53,4 +55,7 @@ def doubts(
         worst = sorted(weak, key=lambda code: float(recall[code]))[:8]
         cases = [f"{names[c]!r} ({recall[c]:.0%}, mostly by {names[hosts[c]]!r})" for c in worst]
         rest = f" and {len(weak) - len(worst)} more" * (len(weak) > len(worst))
-        yield f"Classes absorbed by others, with held-out recall: {', '.join(cases)}{rest}. {drawn}"
+        yield (
+            f"In this model, classes are absorbed by others, with held-out recall: "
+            f"{', '.join(cases)}{rest}. {drawn}"
+        )

@@ -28,9 +28,12 @@ MAX_DEPTH = 20
 """Deeper trees fit finer borders, and slow every prediction."""
 
 
-def fit_forest(rows: Rows, codes: Numbers, n_classes: int, n_trees: int) -> Forest:
+def fit_forest(
+    rows: Rows, codes: Numbers, n_classes: int, n_trees: int, columns: Numbers | None = None
+) -> Forest:
 
-    columns = np.argsort(-_contrasts(rows, codes))[:MAX_COLUMNS]
+    if columns is None:
+        columns = np.argsort(-_contrasts(rows, codes))[:MAX_COLUMNS]
     table = rows[:, columns].toarray() if sparse.issparse(rows) else rows[:, columns]
     leaf, last = max(len(codes) // SCOUT_LEAVES, 2), False
     while not last:

@@ -21,25 +21,29 @@ def louvain(edges: sparse.csr_array, sizes: Numbers, resolution: float, least: i
     group of a size of `least` or more that no other node looks to, is left as it is.
     """
     random, communities = np.random.default_rng(draw_seed()), np.arange(edges.shape[0])
+    merged = edges
     while True:
-        inner = edges.diagonal()
-        movable = (sizes < least) | (edges.sum(0) - inner > CLOSED * inner)
-        groups = _local_moves(sparse.csr_array(edges + edges.T), movable, resolution, random)
-        groups = np.unique(groups, return_inverse=True)[1]
+        inner = merged.diagonal()
+        movable = (sizes < least) | (merged.sum(0) - inner > CLOSED * inner)
+        groups = _local_moves(merged, np.arange(len(inner)), movable, resolution, random)
         if groups.max() + 1 == len(groups):
-            return communities
+            # A node may have been merged before it was clear where it belongs.
+            loose = np.bincount(communities)[communities] >= least
+            return _local_moves(edges, communities, loose, resolution, random)
         members = _indicator(groups)
-        edges, sizes = sparse.csr_array(members.T @ edges @ members), members.T @ sizes
+        merged, sizes = sparse.csr_array(members.T @ merged @ members), members.T @ sizes
         communities = groups[communities]
 
 
 def _local_moves(
     edges: sparse.csr_array,
+    groups: Numbers,
     movable: NDArray[np.bool_],
     resolution: float,
     random: np.random.Generator,
 ) -> Numbers:
-    degrees, groups = edges.sum(1), np.arange(edges.shape[0])
+    edges, groups = edges + edges.T, groups.copy()
+    degrees = edges.sum(1)
     price = resolution / max(degrees.sum(), 1e-300)
     mask = sparse.diags_array(movable.astype(float))
     edges = sparse.csr_array(mask @ (edges - sparse.diags_array(edges.diagonal())) @ mask)
@@ -59,7 +63,7 @@ def _local_moves(
         best = np.maximum.reduceat(gains, links.indptr[:-1])
         moves = (gains == best[places]) & (gains > staying[places] + 1e-12)
         groups[nodes[places[moves]]] = links.indices[moves]
-    return groups
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def _indicator(groups: Numbers) -> sparse.csr_array:

@@ -44,13 +44,7 @@ class RidgePath:
         self._rotated = self._design[judged] @ self._axes.to(self._design)
 
     def solve(self, targets: Tensor, ridges: tuple[float, ...]) -> list["Solution"]:
-        """`targets` must sum to zero over the rows.
-
-        Without one row, the others sum to its opposite, and so predict the opposite of it even
-        from pure noise. That is taken out, by what they predict of a constant.
-        """
         axes, rotated = self._axes, self._rotated
-        targets = torch.nn.functional.pad(targets, (0, 1), value=1.0)
         pairs = zip(targets.to(axes).split(ROW_BLOCK), self._design.split(ROW_BLOCK), strict=True)
         moments = sum(wanted.T @ rows.double() for wanted, rows in pairs) @ axes
         gains = 1 / (self._spectrum + self._spectrum.new_tensor(ridges)[:, None])
@@ -60,10 +54,25 @@ class RidgePath:
             coefficients = gain * moments
             fitted = (coefficients.to(rotated) @ rotated.T).T.to(wanted)
             left_out = wanted - (wanted - fitted) / (1 - leverage[:, None])
-            left_out = left_out + left_out[:, -1:] * wanted / max(len(targets) - 1, 1)
-            weights = (coefficients @ axes.T).T.cpu()
-            solutions.append(Solution(ridge, *(it[:, :-1] for it in (weights, fitted, left_out))))
+            solutions.append(Solution(ridge, (coefficients @ axes.T).T.cpu(), fitted, left_out))
         return solutions
+
+    def solve_centred(self, targets: Tensor, ridges: tuple[float, ...]) -> list["Solution"]:
+        """For targets that sum to zero over the rows.
+
+        Without one row the others sum to its opposite, and so predict that even from pure noise.
+        This bias is taken out, by what they predict of a constant.
+        """
+        bias = targets[self._judged] / max(len(targets) - 1, 1)
+        return [
+            Solution(
+                it.ridge,
+                it.weights[:, :-1],
+                it.fitted[:, :-1],
+                it.left_out[:, :-1] + it.left_out[:, -1:] * bias,
+            )
+            for it in self.solve(torch.nn.functional.pad(targets, (0, 1), value=1.0), ridges)
+        ]
 
 
 @dataclass(frozen=True)

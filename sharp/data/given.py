@@ -14,6 +14,8 @@ from sharp.data.rows import Rows, untensored
 MAX_DEGREE = 50
 PROBED_EDGES = 2000
 CLEAR = 0.15
+ROUNDING = 1e-3
+"""Of the largest entry. 1 − cosine in float32 or float16 falls so far below zero."""
 
 
 def checked_layout(layout: Any, n_rows: int, dims: set[int]) -> Tensor:
@@ -48,9 +50,13 @@ def checked_graph(graph: Any, rows: Rows) -> Tensor:
     if graph.shape != (n_rows, n_rows):
         raise ValueError(f"graph has shape {graph.shape}, but X has {n_rows} rows.")
     edges = sparse.coo_array(graph, dtype=np.float64, copy=True)
-    if not (np.isfinite(edges.data) & (edges.data >= 0)).all():
+    if (
+        not np.isfinite(edges.data).all()
+        or (edges.data < -ROUNDING * edges.data.max(initial=0)).any()
+    ):
         raise ValueError("graph has negative, NaN or infinite entries.")
     edges.eliminate_zeros()
+    edges.data = edges.data.clip(min=0)
     if not _holds_distances(edges, rows):
         edges.data *= -1
     return _padded(edges)

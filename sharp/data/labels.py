@@ -30,6 +30,8 @@ class Labels:
     codes: Tensor
     noise: int | None = None
     """The code of the rows that belong to no cluster."""
+    ranks: Tensor | None = None
+    """Each class's place, if the labels are an ordered category."""
 
     def with_noise(self, label: Any) -> "Labels":
         names = self.classes.tolist()
@@ -67,7 +69,15 @@ def encoded_labels(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | None:
     _refuse_non_classes(classes, np.bincount(found))
     codes = np.full(n_rows, UNKNOWN)
     codes[known] = found
-    return Labels(classes, torch.from_numpy(codes))
+    return Labels(classes, torch.from_numpy(codes), ranks=_ranks(y, classes))
+
+
+def _ranks(y: Any, classes: NDArray[Any]) -> Tensor | None:
+    """polars' `Enum` is ordered too, and doesn't say so."""
+    dtype = getattr(y, "dtype", None)
+    if not getattr(dtype, "ordered", type(dtype).__name__ == "Enum"):
+        return None
+    return torch.from_numpy(pd.Index(list(dtype.categories)).get_indexer(classes))  # type: ignore[union-attr]
 
 
 def labels_or_target(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | None:

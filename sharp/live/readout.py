@@ -130,7 +130,7 @@ class Readout:
             "pins": [pin.arguments() for pin in context.pins],
         }
 
-    def inverse_transform(self, Z: ArrayLike) -> Array:
+    def inverse_transform(self, Z: ArrayLike) -> Any:
         """A typical row for each point of the plot: a weighted mean of the rows drawn nearest."""
         positions, given = torch.from_numpy(self.positions), np.atleast_2d(untensored(Z))
         points = torch.from_numpy(
@@ -145,7 +145,9 @@ class Readout:
             (shares.numpy().ravel(), columns, starts), (len(points), len(used))
         )
         means = blend @ self._now.context.frame.rows[used]
-        return means.toarray() if sparse.issparse(means) else means
+        means = means.toarray() if sparse.issparse(means) else means
+        encoding = self._now.context.model._encoding
+        return means if encoding is None else encoding.decode(means)
 
     def _view(self) -> View:
         if self._viewed is None or self._viewed[0] is not self._now:

@@ -64,8 +64,11 @@ class Nodes:
 
     @cached_property
     def preparation(self) -> Preparation:
+        return self.preparation_of(self.sample)
+
+    def preparation_of(self, rows: Rows) -> Preparation:
         with self.task.seeded():
-            return self.task.preparation(self.sample, COMPONENTS)
+            return self.task.preparation(rows, COMPONENTS)
 
     @property
     def features(self) -> Tensor:
@@ -199,4 +202,5 @@ class Partition:
         neighbours = nodes.usual_neighbours if neighbours is None else neighbours
         if isinstance(classifier, ColumnClassifier):
             telling = classifier.telling_columns(nodes.distinct_rows)
-        return connectivity(nodes.features, neighbours, self.clusters, self.n_classes, telling)
+        with nodes.task.seeded():
+            return connectivity(nodes.features, neighbours, self.clusters, self.n_classes, telling)

@@ -27,6 +27,10 @@ INDEXED = 6 * CELL_ROWS
 
 
 def mixtures(partition: Partition) -> Tensor:
+    return torch.from_numpy(mixing_matrix(partition) @ partition.nodes.features.numpy())
+
+
+def mixing_matrix(partition: Partition) -> sparse.csr_array:
     """Each node mixed with its neighbours, in shares that only its own values tell."""
     nodes, count = partition.nodes, len(partition.nodes)
     lone = partition.clusters.bincount()[partition.clusters, None] == 1
@@ -37,7 +41,7 @@ def mixtures(partition: Partition) -> Tensor:
     shares *= (1 - OWN_SHARE) / shares.sum(1, keepdim=True)
     starts = np.arange(count + 1) * others.shape[1]
     mixing = sparse.csr_array((shares.flatten(), others.flatten(), starts), shape=(count, count))
-    return torch.from_numpy(mixing @ nodes.features.numpy()).add_(nodes.features, alpha=OWN_SHARE)
+    return sparse.csr_array(mixing + OWN_SHARE * sparse.eye_array(count))
 
 
 def searches(

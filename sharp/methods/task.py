@@ -12,7 +12,7 @@ from sharp.clusters.holdout import Holdout
 from sharp.data.encoding import Encoding
 from sharp.data.features import Preparation
 from sharp.data.labels import Labels
-from sharp.data.preparation import fit_preparation
+from sharp.data.preparation import automatic_components, fit_preparation
 from sharp.data.rows import Rows
 from sharp.model.model import Model
 from sharp.randomness import Redirected, stream
@@ -68,7 +68,10 @@ class Task:
         return stream(self.seed)
 
     def preparation(self, sample: Rows, usual_components: int | None) -> Preparation:
-        settings = self.settings
+        settings, usual_components = (
+            self.settings,
+            automatic_components(usual_components, self.encoding),
+        )
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
         cosine, device = settings.metric == "cosine", settings.device
         with Redirected():

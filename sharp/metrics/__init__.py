@@ -10,10 +10,12 @@ from sharp.metrics.comparison import continuity, recall, shepard, stress, trustw
 from sharp.metrics.density import density
 from sharp.metrics.fidelity import shape_fidelity
 from sharp.metrics.report import Quality, evaluate, evaluate_model, inverse_mse
+from sharp.metrics.stability import cluster_stability
 
 __all__ = [
     "Quality",
     "centroid_correlation",
+    "cluster_stability",
     "continuity",
     "density",
     "distance_consistency",

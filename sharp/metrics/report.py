@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sharp.data.kinds import as_frame
 from sharp.data.labels import label_column
 from sharp.data.rows import chunks, untensored
 from sharp.metrics.classes import LabelledPlot, unseen_accuracy
@@ -89,13 +90,27 @@ def inverse_mse(model: Any, X: Any, *, per_row: bool = False) -> Any:
 
 
 def _round_trip_errors(model: Any, X: Any, points: NDArray[Any]) -> NDArray[np.float64]:
-    X = untensored(X)
+    X, encoding = untensored(X), getattr(model, "_encoding", None)
+    if encoding is not None and (frame := as_frame(X)) is not None:
+        if encoding.is_mixed:
+            return _mixed_errors(model, frame, points, encoding.width)
+        X = encoding.encode(frame)
     rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     width, errors = rows.shape[1], []
     for part, places in zip(chunks(rows, width), chunks(points, width), strict=True):
         cells = part.toarray() if sparse.issparse(part) else part
         restored = np.asarray(model.inverse_transform(places), dtype=np.float64)
         errors.append(np.square(restored - cells.astype(np.float64)).mean(1))
+    return np.concatenate(errors)
+
+
+def _mixed_errors(model: Any, frame: Any, points: NDArray[Any], width: int) -> NDArray[np.float64]:
+    """Levels have no unit, so these are on the scale that rows are compared on."""
+    errors = []
+    for own in chunks(np.arange(len(frame)), width):
+        restored = model.compared_rows(model.inverse_transform(points[own]))
+        gaps = restored - model.compared_rows(frame.iloc[own])
+        errors.append((gaps * gaps).mean(axis=1))
     return np.concatenate(errors)
 
 

@@ -27,6 +27,8 @@ ORDER_WEIGHT = 5.0
 JOIN_WEIGHT = 0.4
 """How hard joined clusters hold together. With more, their gap would say less of their distance."""
 STEPS = 120
+ONE_LINE = 5
+"""So many ordered classes stand side by side. More would leave each shape too small."""
 PACKING = 0.55
 """The share of the unit disc that the shapes cover at most."""
 AREA_FLOOR = 0.15
@@ -51,7 +53,7 @@ def arrange(
     result is turned to match `start`. Unless that is `warm`, a fresh start may replace it.
     """
     shares, dims = area_shares(counts).numpy(), start.shape[1]
-    radii, first = 0.6 * shares ** (1 / dims), start.numpy() - shares @ start.numpy()
+    radii, first = _radii(shares, dims), start.numpy() - shares @ start.numpy()
     sites = np.zeros_like(first)
     if len(shares) > 1:
         stress = _Stress(cdist(means, means), shares, radii, joins.numpy(), dims)
@@ -70,7 +72,27 @@ def arrange(
             sites = other if its_own < 0.9 * least else sites
 
     left, _, right = np.linalg.svd((shares[:, None] * (sites - shares @ sites)).T @ first)
-    sites = sites @ left @ right
+    return _in_plot(sites @ left @ right, radii)
+
+
+def arrange_in_order(ranks: Tensor, counts: Tensor, dims: int) -> tuple[Tensor, float]:
+    """The same for ordered classes, which read like text: left to right, and then downward."""
+    shares, order = area_shares(counts).numpy(), ranks.argsort().numpy()
+    radii, sites = _radii(shares, dims), np.zeros((len(ranks), dims))
+    lines = 1 if dims == 1 or len(ranks) <= ONE_LINE else round((len(ranks) / 2) ** 0.5)
+    cells = 2 * radii + 2 * MARGIN * len(ranks) ** (-1 / dims)
+    for number, line in enumerate(np.array_split(order, lines)):
+        sites[line, 0] = cells[line].cumsum() - cells[line] / 2
+        sites[line, 1:2] = -number * 1.1 * cells.max()
+    return _in_plot(sites, radii)
+
+
+def _radii(shares: Array, dims: int) -> Array:
+    return 0.6 * shares ** (1 / dims)
+
+
+def _in_plot(sites: Array, radii: Array) -> tuple[Tensor, float]:
+    dims = sites.shape[1]
     sites -= ((sites + radii[:, None]).max(0) + (sites - radii[:, None]).min(0)) / 2
     reach = float((np.linalg.norm(sites, axis=1) + radii).max())
     scale = min(1.3 / reach, largest_area(dims) ** (1 / dims))  # about the plain layout's size

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 from sharp import ShaRP
+from sharp.metrics import cluster_stability
 
 
 @pytest.mark.parametrize(("n_rows", "width"), [(100, 5), (1500, 2), (1500, 40)])
@@ -30,8 +31,22 @@ def test_five_blobs_give_five_shapes(n_rows, width):
         lambda rng: (3 * rng.normal(size=(3000, 2))).round(),
         lambda rng: rng.integers(1, 6, (2000, 3)),
         lambda rng: rng.normal(size=(150, 5)).repeat(12, axis=0),
+        lambda rng: 1.0 * (rng.random((1000, 40)) < 0.05),
+        lambda rng: rng.poisson(0.04, (1200, 120)),
     ],
-    ids=["small", "flat", "wide", "uniform", "skewed", "curved", "rounded", "grid", "repeated"],
+    ids=[
+        "small",
+        "flat",
+        "wide",
+        "uniform",
+        "skewed",
+        "curved",
+        "rounded",
+        "grid",
+        "repeated",
+        "bits",
+        "counts",
+    ],
 )
 def test_data_without_clusters_gives_one_shape(make):
     assert len(ShaRP(random_state=0).fit(make(np.random.default_rng(0))).shapes_) == 1
@@ -76,3 +91,51 @@ def test_a_few_extreme_rows_dont_hide_the_gaps_between_clusters(digits):
     extremes = 1e9 * np.random.default_rng(0).normal(size=(4, X.shape[1]))
     plain, spoilt = (ShaRP(random_state=0).fit(rows) for rows in (X, np.vstack([X, extremes])))
     assert adjusted_rand_score(plain.labels_, spoilt.labels_[:600]) > 0.9
+
+
+def groups(sizes, width, apart, seed=0):
+    random, y = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    centres = random.normal(0, apart / (2 * width) ** 0.5, (len(sizes), width))
+    return centres[y] + random.normal(size=(len(y), width)), y
+
+
+@pytest.mark.parametrize(
+    ("sizes", "width", "apart"),
+    [([400, 400, 5], 3, 40), ([400, 400, 6], 40, 15), ([800, 12], 100, 14), ([6] * 120, 8, 300)],
+)
+def test_a_small_group_that_stands_apart_gets_a_shape(sizes, width, apart):
+    X, y = groups(sizes, width, apart)
+    assert adjusted_rand_score(y, ShaRP(effort=0.3, random_state=0).fit(X).labels_) == 1
+
+
+@pytest.mark.parametrize("copies", [8, 500])
+def test_equal_rows_count_as_a_group(copies):
+    X, y = groups([200, 200, copies], 6, 30)
+    X[y == 2] = X[-1]
+    model = ShaRP(effort=0.3, random_state=0).fit(X)
+    assert adjusted_rand_score(y, model.labels_) == 1
+    assert (model.place(X).novelty[y == 2] < 1).all()
+
+
+def test_groups_are_found_among_far_more_columns_than_rows():
+    X, y = groups([40] * 3, 20_000, 36)
+    assert adjusted_rand_score(y, ShaRP(effort=0.3, random_state=0).fit(X).labels_) > 0.95
+
+
+def test_resolution_goes_from_families_to_their_members_and_on():
+    random, y = np.random.default_rng(0), np.repeat(np.arange(6), 150)
+    X = 60 * np.eye(8)[y // 3] + 6 * np.eye(8)[y + 2] + random.normal(size=(900, 8))
+    found = [ShaRP(resolution=it, effort=0.3, random_state=0).fit(X).labels_ for it in (0.2, 1, 4)]
+    assert adjusted_rand_score(y // 3, found[0]) == 1
+    assert adjusted_rand_score(y, found[1]) > 0.98
+    assert len(set(found[2])) > 6
+
+
+def test_a_real_cluster_is_stable_and_an_arbitrary_cut_is_not():
+    X, y = groups([300, 100], 6, 30)
+    model = ShaRP(clusterer=KMeans(4), effort=0.2, random_state=0).fit(X)
+    stability = cluster_stability(model, X, n_resamples=4)
+    real = model.labels_[-1]
+    assert set(model.labels_[y == 1]) == {real}
+    assert stability.pop(real) == 1
+    assert max(stability.values()) < 0.8

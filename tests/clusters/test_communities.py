@@ -2,17 +2,36 @@ import numpy as np
 import pytest
 import torch
 from measures import normal
+from scipy import sparse
+from scipy.linalg import block_diag
+from sklearn.metrics import adjusted_rand_score
 
-from sharp.clusters.communities import edge_counts, natural_clusters
+from sharp.clusters.communities import natural_clusters
+from sharp.clusters.louvain import louvain
 from sharp.clusters.matching import extended, inherited
 from sharp.data.labels import Labels
 from sharp.neighbors.graph import knn_graph
 from sharp.randomness import seeded
 
 
-def test_edges_are_counted_in_both_directions():
-    groups, neighbours = torch.tensor([0, 0, 1, 1]), torch.tensor([[1], [2], [3], [2]])
-    assert edge_counts(groups, neighbours).tolist() == [[2, 1], [1, 4]]
+def cliques(*sizes):
+    """In a chain. The first row of each has an edge to the last of the one before."""
+    edges = block_diag(*(np.ones((size, size)) - np.eye(size) for size in sizes))
+    starts = np.cumsum(sizes)[:-1]
+    edges[starts, starts - 1] = 1
+    return sparse.csr_array(edges), np.repeat(np.arange(len(sizes)), sizes)
+
+
+def test_louvain_finds_the_cliques_of_a_chain():
+    edges, truth = cliques(8, 8, 8, 8)
+    with seeded(0):
+        assert adjusted_rand_score(truth, louvain(edges, np.ones(32, int), 1, 99)) == 1
+
+
+@pytest.mark.parametrize(("least", "count"), [(5, 3), (6, 2)])
+def test_an_island_is_spared_the_resolution_limit(least, count):
+    with seeded(0):
+        assert len(set(louvain(cliques(5, 5, 90)[0], np.ones(100, int), 1, least))) == count
 
 
 @pytest.mark.parametrize(("apart", "count"), [(0, 1), (1.5, 1), (7, 2)])
@@ -20,7 +39,7 @@ def test_two_gaussians_are_split_only_where_a_valley_lies_between(apart, count):
     rows, side = normal(600, 2), torch.arange(600) % 2
     rows[:, 0] += apart * side
     with seeded(0):
-        clusters = natural_clusters(rows, rows, knn_graph(rows, 10).neighbours)
+        clusters = natural_clusters(rows, knn_graph(rows, 16), torch.ones(600).long(), 1)
     assert len(clusters.unique()) == count
     assert len((clusters + 2 * side).unique()) == 2
 

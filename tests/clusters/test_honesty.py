@@ -184,3 +184,29 @@ def test_part_zero_is_the_largest_even_if_it_is_made_of_smaller_islands():
     X = np.vstack([long, random.normal([20, 60], 1, (250, 2))])
     parts = ShaRP(random_state=0).fit(X, np.zeros(len(X))).place(X).parts
     assert parts.tolist() == [0] * 400 + [1] * 250
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 9])
+def test_small_classes_that_lie_far_apart_get_no_bridge(size):
+    X, y = make_blobs(5 * size, 8, centers=5, center_box=(-200, 200), random_state=0)
+    assert ShaRP(effort=0.2, membership="given", random_state=0).fit(X, y).links_ == {}
+
+
+@pytest.mark.parametrize("width", [2, 30])
+def test_a_few_wrong_labels_make_no_bridge(width):
+    X, y = make_blobs(200, centers=12 * np.eye(2, width), random_state=0)
+    y[:12] = 1 - y[:12]
+    assert ShaRP(effort=0.2, membership="given", random_state=0).fit(X, y).links_ == {}
+
+
+def test_a_gap_that_noise_columns_hide_makes_no_bridge():
+    X, y = np.random.default_rng(0).normal(size=(600, 120)), np.arange(600) % 3
+    X[:, 4] += 12 * y
+    assert ShaRP(scale="standard", effort=0.3, random_state=0).fit(X, y).links_ == {}
+
+
+def test_given_classes_survive_float32():
+    X, y = make_blobs(300, 5, centers=np.zeros((2, 5)), random_state=0)
+    with pytest.warns(LabelWarning):
+        model = ShaRP(membership="given", effort=0.2, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(model.predict(X.astype(np.float32)), y)

@@ -26,3 +26,10 @@ def test_the_leave_one_out_formula_equals_fitting_again(ridge):
         gram = design[others].T @ design[others] + ridge * torch.eye(5)
         weights = torch.linalg.solve(gram, design[others].T @ targets[others])
         assert torch.allclose(solution.left_out[row], design[row] @ weights, atol=1e-6)
+
+
+def test_balanced_labels_dont_predict_the_other_class():
+    design, targets = torch.ones(4, 1).double(), torch.tensor([[1.0], [1], [-1], [-1]]).double()
+    path = RidgePath(design, gram_matrix(design), torch.arange(4))
+    assert torch.allclose(path.solve(targets, (1e-9,))[0].left_out, -targets / 3)
+    assert path.solve_centred(targets, (1e-9,))[0].left_out.abs().max() < 1e-6

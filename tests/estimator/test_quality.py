@@ -55,7 +55,7 @@ def test_the_variational_method_separates_digits(digits):
 def test_shuffled_labels_give_mixed_colours_and_a_warning(method, digits):
     X, y = digits[0], shuffled(digits[1], 1)
     model = ShaRP(method=method, random_state=0)
-    with pytest.warns(LabelWarning, match="can't be predicted from X.*chance is 10%"):
+    with pytest.warns(LabelWarning, match="can't predict the labels from X.*chance is 10%"):
         Z = model.fit_transform(X, y)
     assert neighbourhood_hit(Z, y) < 0.2
     assert model.holdout_accuracy_ < 0.2
@@ -131,7 +131,7 @@ def test_strangeness_that_the_reduction_drops_still_counts():
 def test_copies_of_a_row_dont_vouch_for_its_label(method):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 20)).repeat(2, axis=0), rng.integers(4, size=400).repeat(2)
-    with pytest.warns(LabelWarning, match="can't be predicted"):
+    with pytest.warns(LabelWarning, match="can't predict"):
         model = ShaRP(method=method, random_state=0).fit(X, y)
     assert model.holdout_accuracy_ < 0.37
 

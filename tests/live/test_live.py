@@ -185,7 +185,7 @@ def test_noise_stays_outside_the_shapes(blobs):
 
 def test_shuffled_labels_warn(blobs):
     X, y = blobs
-    with pytest.warns(LabelWarning, match="can't be predicted"):
+    with pytest.warns(LabelWarning, match="can't predict"):
         LiveProjection(X, np.random.default_rng(0).permutation(y), random_state=0)
 
 

@@ -1,6 +1,7 @@
 """Where shapes stand, and the gaps between them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from measures import normal
@@ -58,3 +59,13 @@ def test_families_of_clusters_sit_together_and_shapes_stay_large(labelled):
     assert (apart.argmin(1) // 3 == np.arange(9) // 3).all()
     assert metrics.centroid_correlation(X, Z, y) > 0.85
     assert sum(shape.area for shape in model.shapes_.values()) > 0.18 * np.ptp(Z, axis=0).prod()
+
+
+@pytest.mark.parametrize("count", [4, 8])
+def test_an_ordered_label_puts_its_shapes_in_reading_order(count):
+    X, y = make_blobs(40 * count, 5, centers=count, cluster_std=0.3, random_state=0)
+    names = [*"hcafbedg"[:count]]
+    model = ShaRP("square", random_state=0).fit(X, pd.Categorical.from_codes(y, names, True))
+    lines = np.array([model.shapes_[name].centre for name in names]).reshape(-1, 4, 2)
+    assert (np.diff(lines[..., 0]) > 0).all()
+    assert (np.diff(lines[..., 1], axis=0) < 0).all()

@@ -1,13 +1,10 @@
 """From the engine's state to a frozen model, and from a model back to that state."""
 
-import math
-
-import torch
 from torch import Tensor
 
 from sharp.clusters.parts import separate_parts
-from sharp.data.sampling import stratified_sample
 from sharp.methods.nodes import Partition
+from sharp.methods.novelty import fit_novelty
 from sharp.methods.prototypes import mixtures, searches
 from sharp.methods.reshaping import LEAST_SIZE, anchor_seeds, with_shaping
 from sharp.methods.task import Fit
@@ -17,21 +14,15 @@ from sharp.model.model import Model
 from sharp.model.operators.columns import ColumnClassifier
 from sharp.model.operators.interpolation import KnnInterpolation
 from sharp.model.operators.inverse import Restoration
-from sharp.model.operators.marks import Novelty
 from sharp.model.program import Step
-from sharp.neighbors.exact import nearest
-from sharp.randomness import permutation
 from sharp.shapes.fitted import ClusterShape
-
-LANDMARKS = 16
-"""Times the root of the row count. More tell novel rows more finely, and take longer."""
 
 
 def compiled(embedding: Embedding) -> Fit:
     partition, grouping, skeleton = embedding.partition, embedding.grouping, embedding.skeleton
     nodes, clusters, prototypes = partition.nodes, partition.clusters, mixtures(partition)
     with nodes.task.seeded():
-        novelty = _novelty(partition, prototypes)
+        novelty = fit_novelty(partition)
         seeds = anchor_seeds(clusters, prototypes, partition.within.neighbours)
     parts = separate_parts(
         nodes.features, embedding.neighbours, clusters, skeleton.layout, grouping.noise
@@ -81,15 +72,3 @@ def loosened(model: Model) -> dict[int, ClusterShape]:
     """Its shapes at the size that they would have without class knowledge."""
     ratio = 1 / max(model.skeleton.tightness, LEAST_SIZE)
     return {c: it if it.shape.on_sphere else it.scaled(ratio) for c, it in model.shapes.items()}
-
-
-def _novelty(partition: Partition, prototypes: Tensor) -> Novelty:
-    """The usual distance is that of 99% of the nodes, from any landmark but their own."""
-    nodes, origin = partition.nodes, prototypes.mean(0)
-    chosen = stratified_sample(partition.clusters, math.ceil(LANDMARKS * math.sqrt(len(nodes))))
-    landmarks, probes = (prototypes[chosen] - origin).float(), permutation(len(nodes))[:1000]
-    features, residuals = nodes.preparation(nodes.sample[nodes.firsts[probes].numpy()])
-    near = nearest(features - origin, landmarks.double(), 2)
-    other = torch.where(chosen[near[:, 0]] == probes, near[:, -1], near[:, 0])
-    distances = torch.hypot((features - origin - landmarks[other]).norm(dim=1), residuals)
-    return Novelty(origin, landmarks, max(float(distances.quantile(0.99)), 1e-6))

@@ -22,7 +22,7 @@ from sharp.methods.task import Task
 from sharp.methods.transport.grouping import Grouping, fit_grouping
 from sharp.model.model import Skeleton
 from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
-from sharp.shaping.arrangement import arrange
+from sharp.shaping.arrangement import arrange, arrange_in_order
 from sharp.shaping.region import Region
 
 
@@ -161,15 +161,23 @@ def arranged(
 ) -> Skeleton:
     """With a site for each shape. The search starts from the nodes' earlier places, if given."""
     own, clusters = skeleton.shaped, skeleton.clusters
-    joins = connectivity[own][:, own]
-    with partition.nodes.task.seeded():
-        found, area = arrange(
-            group_means(partition.nodes.features, clusters)[own],
-            skeleton.counts[own],
-            joins * (joins >= LINKED),
-            group_means(skeleton.layout if start is None else start, clusters)[own],
-            warm=start is not None,
-        )
+    task, joins = partition.nodes.task, connectivity[own][:, own]
+    if (
+        task.labels
+        and task.labels.ranks is not None
+        and len(task.labels.ranks) == partition.n_classes
+    ):
+        dims = skeleton.layout.shape[1]
+        found, area = arrange_in_order(task.labels.ranks[own], skeleton.counts[own], dims)
+    else:
+        with task.seeded():
+            found, area = arrange(
+                group_means(partition.nodes.features, clusters)[own],
+                skeleton.counts[own],
+                joins * (joins >= LINKED),
+                group_means(skeleton.layout if start is None else start, clusters)[own],
+                warm=start is not None,
+            )
     sites = found.new_zeros(partition.n_classes, found.shape[1])
     sites[own] = found
     return replace(skeleton, sites=sites, area=area)

@@ -70,52 +70,38 @@ class Grouping:
         return replace(self, assignment=overrides)
 
 
+def fit_predictor(nodes: Nodes, labels: Labels, *, given: bool = True) -> Grouping:
+    """For the labels of the sample's rows or, if they were found, of its nodes."""
+    settings, copies = nodes.task.settings, nodes.copies if given else torch.arange(len(nodes))
+    examples = nodes.features, nodes.usual_graph, copies, labels.codes
+    classifier: RadialNetwork | ColumnClassifier
+    with nodes.task.seeded():
+        classifier, holdout = fit_classifier(
+            *examples, settings.effort, settings.device, given=given
+        )
+        if given and (winner := challenge(nodes.preparation, nodes.sample, *examples, holdout)):
+            classifier, holdout = winner
+    judged = holdout if given else None
+    return Grouping(
+        labels.classes, labels.noise, nodes.preparation, classifier, NO_OVERRIDES, judged
+    )
+
+
 def fit_grouping(nodes: Nodes, found: Labels | None) -> tuple[Grouping, Tensor]:
     """For the task's labels, or for those that were `found` for the nodes. And each node's cluster.
 
     From here on rows go by their predicted class, so no wrong label can shape the picture.
     """
-    task, features, device = nodes.task, nodes.features, nodes.task.settings.device
-    labels, copies = (found, torch.arange(len(nodes))) if found else (nodes.labels, nodes.copies)
+    task, labels = nodes.task, found or nodes.labels
     assert labels is not None
-    classifier: RadialNetwork | ColumnClassifier
-    with task.seeded():
-        classifier, holdout = fit_classifier(
-            features,
-            nodes.usual_graph,
-            copies,
-            labels.codes,
-            task.settings.effort,
-            device,
-            given=not found,
-        )
-        if not found and (
-            winner := challenge(
-                nodes.preparation,
-                nodes.sample,
-                features,
-                nodes.usual_graph,
-                copies,
-                labels.codes,
-                holdout,
-            )
-        ):
-            classifier, holdout = winner
-    grouping = Grouping(
-        labels.classes,
-        labels.noise,
-        nodes.preparation,
-        classifier,
-        NO_OVERRIDES,
-        None if found else holdout,
-    )
+    grouping = fit_predictor(nodes, labels, given=not found)
     if task.labels is None:
         grouping = grouping.held_to(
             task, nodes.sample, replace(labels, codes=labels.codes[nodes.copies])
         )
     else:
         grouping = grouping.held_to(task, task.rows, task.labels)
-    logits = grouping.logits(nodes.distinct_rows, features, device)
+    logits = grouping.logits(nodes.distinct_rows, nodes.features, task.settings.device)
     clusters = grouping.assignment(nodes.distinct_rows, logits)
     if (clusters == (UNKNOWN if labels.noise is None else labels.noise)).all():
         raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")

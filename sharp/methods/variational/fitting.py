@@ -13,9 +13,11 @@ from sharp.data.hashing import units
 from sharp.data.labels import UNKNOWN, Labels
 from sharp.data.sampling import stratified_sample
 from sharp.methods.nodes import Nodes, Partition
+from sharp.methods.novelty import fit_novelty
 from sharp.methods.reshaping import anchor_seeds
 from sharp.methods.task import Fit, Task
 from sharp.methods.transport.engine import find_clusters
+from sharp.methods.transport.grouping import fit_predictor
 from sharp.methods.variational.autoencoder import Autoencoder
 from sharp.methods.variational.outlines import cluster_shapes
 from sharp.model.model import Model, Skeleton
@@ -41,6 +43,8 @@ COMPONENTS = 256
 """Only a table of more cells is reduced, since the paper reconstructs every column."""
 MAX_HELD_OUT = 500
 """A tenth of the labelled rows, up to this many, judge the training and take no part in it."""
+MAX_ERROR = 0.2
+"""A lower one would keep hard data sets further from the published method."""
 MAX_GAP = 0.15
 """Training stops once its accuracy leads the held-out one by this, three times running."""
 
@@ -66,7 +70,7 @@ def fit(task: Task) -> Fit:
         network,
         spaces,
         in_unit_range(features, low, span).float(),
-        labels.codes,
+        _learnable(nodes, labels, held_out) if task.labels else labels.codes,
         held_out,
         settings,
     )
@@ -84,15 +88,13 @@ def fit(task: Task) -> Fit:
         torch.ones_like(routes, dtype=torch.bool),
         1.0,
     )
-    points, logits, errors = encoder(sample, features, residuals)
-    clusters, usual = logits.argmax(1), max(float(errors.quantile(0.99)), 1e-6)
-    encoder = replace(
-        encoder, present=clusters.bincount(minlength=len(routes)) > 0, usual_error=usual
-    )
+    points, logits, _ = encoder(sample, features, residuals)
+    clusters = logits.argmax(1)
+    encoder = replace(encoder, present=clusters.bincount(minlength=len(routes)) > 0)
     partition = Partition(nodes, clusters[nodes.firsts], len(routes))
     layout = points[nodes.firsts]
     model = Model(
-        *_programs(preparation, encoder),
+        *_programs(preparation, encoder, partition),
         cluster_shapes(encoder, features, points, clusters),
         Skeleton(partition.clusters, layout, partition.counts(), given="layout"),
         anchor_seeds(partition.clusters, layout, torch.empty(len(layout), 0, dtype=torch.long)),
@@ -103,11 +105,13 @@ def fit(task: Task) -> Fit:
 
 
 def _programs(
-    preparation: Preparation, encoder: VariationalEncoder
+    preparation: Preparation, encoder: VariationalEncoder, partition: Partition
 ) -> tuple[list[Step], list[Step]]:
     forward = [
         Step.of(preparation, "rows", "features residuals"),
-        Step.of(encoder, "rows features residuals", "layout logits novelty"),
+        Step.of(encoder, "rows features residuals", "layout logits errors"),
+        Step.of(partition.nodes.preparation, "rows", "reduced reduced_residuals"),
+        Step.of(fit_novelty(partition), "reduced reduced_residuals", "novelty"),
         Step.of(NO_OVERRIDES, "rows logits", "clusters"),
         Step.of(Blend(0.0), "layout layout", "points"),
         Step.of(Parts({}, {}), "clusters layout", "parts"),
@@ -130,6 +134,16 @@ def _found(nodes: Nodes, features: Tensor) -> Labels:
         found = pseudo_labels(features[nodes.firsts], nodes.usual_graph, copies, settings)
     _refuse_guidance(nodes.task, found)
     return Labels(found.classes, found.codes[nodes.copies])
+
+
+def _learnable(nodes: Nodes, labels: Labels, held_out: Tensor) -> Tensor:
+    """The labels or, where the network could only memorise many of them, the predicted classes."""
+    codes = labels.codes
+    grouping = fit_predictor(nodes, replace(labels, codes=codes.where(~held_out, UNKNOWN)))
+    if grouping.holdout is None or grouping.holdout.accuracy >= 1 - MAX_ERROR:
+        return codes
+    predicted = grouping.logits(nodes.distinct_rows, nodes.features).argmax(1)[nodes.copies]
+    return predicted.where(codes != UNKNOWN, UNKNOWN)
 
 
 def _refuse_guidance(task: Task, labels: Labels | None) -> None:

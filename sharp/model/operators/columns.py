@@ -1,7 +1,7 @@
 """Classifiers that read the columns themselves, where the principal components lose the label."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeAlias
 
 import torch
 from scipy import sparse
@@ -12,7 +12,7 @@ from sharp.data.features import Preparation
 from sharp.data.rows import Rows
 from sharp.model.operators.classification import RadialNetwork
 
-Scaled = Tensor | sparse.csr_array
+Scaled: TypeAlias = Tensor | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,15 @@ class ColumnClassifier:
         return self.sharpness * scores + self.corrections(features)
 
     def telling_columns(self, rows: Rows, count: int = 8) -> Tensor:
-        """The standardized values of those that count most."""
+        """The values of those that count most, each about as widely spread as it counts."""
         if isinstance(self.scorer, Forest):
-            columns = self.scorer.columns[:count]
+            columns, spreads = self.scorer.columns[:count], torch.ones(())
         else:
-            sway = self.scorer.weights.square().sum(1) / self.scorer.precisions
-            columns = sway.argsort(descending=True)[:count]
+            sway = self.scorer.weights.norm(dim=1) / self.scorer.precisions.sqrt()
+            spreads, columns = sway.topk(min(count, len(sway)))
         parts = map(self.preparation.columns, self.preparation.parts(rows))
         values = torch.cat([columns_of(part, columns) for part in parts])
-        return values / values.std(0).clamp(min=1e-300)
+        return values * spreads / values.std(0).clamp(min=1e-300)
 
     def restricted(self, classes: Tensor) -> Self:
         return replace(self, corrections=self.corrections.restricted(classes))

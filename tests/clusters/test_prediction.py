@@ -1,0 +1,72 @@
+"""Labels are found wherever they hide, and noise is neither separated nor flattered."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score
+
+import sharp
+from sharp import LiveProjection, ShaRP
+
+pytestmark = pytest.mark.filterwarnings("ignore::sharp.LabelWarning")
+
+RULES = {
+    "threshold": (150, lambda X: X[:, 9] > 0.4),
+    "band": (40, lambda X: np.abs(X[:, 2]) < 0.7),
+    "plane": (100, lambda X: X.sum(1) > 0),
+    "sphere": (100, lambda X: np.square(X).sum(1) > 99),
+    "steps": (90, lambda X: np.digitize(X[:, 5], [-0.5, 0.5])),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_a_label_is_found_among_noise_and_its_figure_is_honest(rule, tmp_path):
+    width, label = RULES[rule]
+    X, X_new = np.random.default_rng(0).normal(size=(2, 1300, width))
+    ShaRP(effort=0.3, random_state=0).fit(X, label(X)).save(tmp_path / "m")
+    model = sharp.load(tmp_path / "m")
+    accuracy = np.mean(model.predict(X_new) == label(X_new))
+    assert accuracy > 0.9
+    assert model.holdout_accuracy_ == pytest.approx(accuracy, abs=0.035)
+    assert np.mean(model.predict(X) == label(X)) < accuracy + 0.09
+    assert model.links_  # each of these rules cuts a continuum
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_faint_column_of_sparse_rows_is_found(metric):
+    random, y = np.random.default_rng(0), np.arange(600) % 2
+    X = random.random((600, 400)) * (random.random((600, 400)) < 0.1)
+    X[:, 3] = y / 20
+    model = ShaRP(metric=metric, effort=0.3, random_state=0).fit(sparse.csr_array(X), y)
+    assert model.holdout_accuracy_ > 0.97
+    np.testing.assert_allclose(model.transform(X), model.transform(sparse.csr_array(X)), atol=1e-6)
+
+
+def test_a_forest_s_training_rows_are_drawn_as_unseen_ones_would_be():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 60))
+    y = (np.abs(X[:, 0]) > 0.67) ^ (random.random(600) < 0.2)
+    model = ShaRP(effort=0.3, random_state=0).fit(X, y)
+    assert 0.68 < model.holdout_accuracy_ < 0.83
+    assert np.mean(model.labels_ == y) < model.holdout_accuracy_ + 0.07
+    np.testing.assert_array_equal(model.predict(X + 1e-6), model.labels_)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_balanced_noise_scores_chance(classes):
+    y, tables = np.arange(40) % classes, np.random.default_rng(0).normal(size=(5, 40, 1500))
+    fits = [ShaRP(effort=0.2, random_state=0).fit(X, y) for X in tables]
+    assert np.mean([it.holdout_accuracy_ for it in fits]) == pytest.approx(1 / classes, abs=0.12)
+    assert np.mean([adjusted_rand_score(y, it.labels_) for it in fits]) < 0.08
+
+
+def test_live_steering_scores_noise_at_chance():
+    X, y = np.random.default_rng(0).normal(size=(400, 500)), np.arange(400) % 10
+    assert LiveProjection(X, y, random_state=0).holdout_accuracy == pytest.approx(0.1, abs=0.04)
+
+
+def test_the_variational_method_doesnt_flatter_noise():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 80)), random.integers(2, size=200)
+    model = ShaRP(method="variational", effort=0.4, random_state=0).fit(X, y)
+    assert np.mean(model.labels_ == y) < 0.66
