@@ -219,6 +219,7 @@ def _regularized_shifts(family: Family, shapes: list[ClusterShape], sites: Tenso
 
 def _log_volume(points: Tensor) -> Tensor:
     """The log of the area, up to a constant: half the log determinant of the covariance."""
-    centred = points - points.mean(-2, keepdim=True)
-    ridge = 1e-9 * torch.eye(points.shape[-1], dtype=points.dtype)
-    return (centred.mT @ centred / points.shape[-2] + ridge).logdet() / 2
+    # In float32, the determinant of a thin, slanted shape can round below zero.
+    centred = (points - points.mean(-2, keepdim=True)).double()
+    ridge = 1e-9 * torch.eye(points.shape[-1], dtype=centred.dtype)
+    return (centred.mT @ centred / points.shape[-2] + ridge).logdet().float() / 2
