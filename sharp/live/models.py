@@ -7,7 +7,6 @@ from typing import Any
 
 from sklearn.base import clone
 
-from sharp.data.hashing import row_keys
 from sharp.estimator import ShaRP
 from sharp.layout.tethers import TETHER
 from sharp.live.context import Context
@@ -25,7 +24,7 @@ from sharp.methods.nodes import Nodes
 from sharp.methods.reshaping import LEAST_SIZE
 from sharp.methods.transport.compiling import compiled, grouping_of, loosened
 from sharp.methods.transport.engine import Embedding
-from sharp.model.operators.classification import Assignment
+from sharp.model.operators.classification import Assignment, override_keys
 from sharp.model.passes import over_rows
 from sharp.settings import CLUSTERERS
 from sharp.shaping.region import Region
@@ -113,10 +112,16 @@ def _embedding(now: State) -> Embedding:
     # A row that a close call has left in its old cluster becomes an override.
     grouping, clusters = scene.grouping.restricted(partition.clusters.unique()), picture.clusters
     differs = clusters != grouping.logits(rows).argmax(1)
-    overrides = Assignment.overriding(row_keys(rows, 0)[differs.numpy()], clusters[differs])
+    overrides = Assignment.overriding(override_keys(rows[differs.numpy()]), clusters[differs])
     grouping, neighbours = replace(grouping, assignment=overrides), nodes.usual_neighbours
     return Embedding(
-        partition, grouping, skeleton, regions, places, neighbours, partition.connectivity()
+        partition,
+        grouping,
+        skeleton,
+        regions,
+        places,
+        neighbours,
+        partition.connectivity(classifier=grouping.classifier),
     )
 
 

@@ -113,7 +113,7 @@ def test_found_clusters_keep_their_numbers(blobs):
         (lambda X: {"X": X[1:]}, "Pass ids"),
         (lambda X: {"X": X.rename(columns={"pixel3": "other"})}, "pixel3"),
         (lambda X: {"X": X[X.columns[::-1]]}, "same order"),
-        (lambda X: {"X": X.assign(pixel9=np.nan)}, "pixel9"),
+        (lambda X: {"X": X.assign(pixel9=np.inf)}, "pixel9"),
         (lambda X: {"X": X, "y": [1, 2]}, "one label for each"),
     ],
 )
