@@ -69,6 +69,9 @@ def test_commands_run(page, folder, monkeypatch):
     gapminder().to_csv("gapminder.csv", index=False)
     monkeypatch.setattr(Server, "open_browser", lambda server: None)
     monkeypatch.setattr(Server, "run", lambda server: server._session.close())
+    for code, _ in EXAMPLE.findall(PAGES[page])[:1]:
+        if ".to_csv(" in code:  # the page makes its own table
+            exec(code, {})
     for words in commands(PAGES[page]):
         if words[1:2] == ["penguins.sharp"] and not Path("penguins.sharp").exists():
             main(["project", "penguins.csv", "--label", "species", "--model", "penguins.sharp"])
