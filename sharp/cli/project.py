@@ -97,7 +97,7 @@ def _fit(file: Path, data: Dataset, options: dict[str, Any], graph: Any) -> "Sha
     options = with_noise_label(options, file, data)
     model = ShaRP(random_state=0, **data.options).set_params(**options)
     require_classes(file, data)
-    return model.fit(data.X, data.y, graph=graph)
+    return model.fit(data.X, data.labels, graph=graph)
 
 
 def require_classes(file: Path, data: Dataset) -> None:

@@ -23,7 +23,7 @@ from sharp.files.features import (
     text_column,
     without_codes,
 )
-from sharp.files.labels import labels_of
+from sharp.files.labels import labels_of, order_of
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table
 
@@ -52,6 +52,12 @@ class Dataset:
     notes: list[str]
     gaps: Gaps
     text_options: dict[str, Any] = field(default_factory=dict)
+    order: list[Any] | None = None
+
+    @property
+    def labels(self) -> Any:
+        """`y`, as ordered categories if the file has them so."""
+        return self.y if self.order is None else pd.Categorical(self.y, self.order, ordered=True)
 
     @property
     def options(self) -> dict[str, Any]:
@@ -111,7 +117,8 @@ def prepare(
     options = {"text": text, "text_model": text_model} if text else {}
     # The estimator finds the same codes in a frame, and under "auto" leaves its numbers unscaled.
     scaling = {"none": "auto" if codes else None, "counts": None}.get(scale, scale)
-    return Dataset(X, y, scaling, carried(table, used, label), recipe, notes, gaps, options)
+    order = None if label is None else order_of(table, label, y)
+    return Dataset(X, y, scaling, carried(table, used, label), recipe, notes, gaps, options, order)
 
 
 def model_input(

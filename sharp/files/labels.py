@@ -34,6 +34,15 @@ def labels_of(
     return np.array([*classes, None], dtype=object)[codes], notes
 
 
+def order_of(table: Table, name: str, y: NDArray[np.object_]) -> list[Any] | None:
+    """The classes in their order, if the file stores the column as ordered categories."""
+    column = table.columns[name]
+    if not (pa.types.is_dictionary(column.type) and column.type.ordered):
+        return None
+    ranks = pd.Series(column.to_pandas().cat.codes.to_numpy(), y)
+    return ranks[ranks.index.notna()].sort_values().index.unique().tolist()
+
+
 def spellings_of(table: Table, name: str) -> pa.ChunkedArray:
     """The labels as text, null where there is none."""
     typed, places = _distinct(table, name)

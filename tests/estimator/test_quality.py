@@ -130,7 +130,7 @@ def test_strangeness_that_the_reduction_drops_still_counts():
 
 def test_copies_of_a_row_dont_vouch_for_its_label(method):
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(400, 20)).repeat(2, axis=0), rng.integers(4, size=400).repeat(2)
+    X, y = rng.normal(size=(1500, 20)).repeat(2, axis=0), rng.integers(4, size=1500).repeat(2)
     with pytest.warns(LabelWarning, match="can't predict"):
         model = ShaRP(method=method, random_state=0).fit(X, y)
     assert model.holdout_accuracy_ < 0.37

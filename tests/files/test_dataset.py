@@ -215,3 +215,11 @@ def test_the_sides_of_a_box_are_no_embedding(table):
     frame = pd.DataFrame(RANDOM.uniform(1, 9, (60, 4)), columns=["dim1", "dim2", "dim3", "weight"])
     data = prepare(table(frame))
     assert (list(data.X), data.scale) == (list(frame), "robust")
+
+
+def test_ordered_labels_keep_their_order(tmp_path):
+    sizes = pd.Categorical(
+        ["large", None, "small", "medium"] * 15, ["small", "medium", "large"], True
+    )
+    BASE.assign(size=sizes).to_parquet(tmp_path / "in.parquet")
+    assert prepare(read_table(tmp_path / "in.parquet"), "size").labels.equals(sizes)
