@@ -13,9 +13,6 @@ from sharp.data.rows import Rows
 Scale = Literal["auto", "robust", "standard", "minmax"] | None
 Vector = NDArray[np.float64]
 
-LARGEST_STEP = np.sqrt(3)
-"""In standard deviations, between two levels, or the values of a two-valued column. At unit
-variance a rare flag would be a step of 10, and would decide the clusters."""
 SKEW = 3
 """A column is taken as logarithms if it reaches this many times further above its median than
 below. That includes an exponential distribution, and a log-normal one from σ = 0.7."""
@@ -67,7 +64,16 @@ def _common_factor(block: Rows, scale: Scale) -> float:
     if scale in (None, "minmax"):
         return 1 / np.sqrt(2)
     variance = StandardScaler(with_mean=False).fit(block).var_.sum()
-    return 1 / np.sqrt(max(variance, 2 / LARGEST_STEP**2))
+    return min(1 / np.sqrt(variance or 1), _largest_step(variance) / np.sqrt(2))
+
+
+def _largest_step(unlike: float) -> float:
+    """In standard deviations, between the values of a column in which this share of pairs differ.
+
+    At unit variance, an even flag is a step of 2. A rare one would be a step of 10, and would
+    decide the clusters, so it shrinks to 1 instead.
+    """
+    return np.sqrt(1 + 6 * unlike)
 
 
 def _of_numbers(rows: Rows, scale: Scale) -> Scaling:
@@ -103,5 +109,7 @@ def _robust(ordered: Vector) -> tuple[float, float, float]:
         return middle, 1.0, knee
     reach, step = FENCE * (high - low), np.median(steps)
     usual = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
+    rare = min(len(steps) / len(ordered), 0.5)
+    least = 1 / _largest_step(2 * rare * (1 - rare))
     # In steps, since the square of a large value could overflow.
-    return middle, step * max(((usual - middle) / step).std(), 1 / LARGEST_STEP), knee
+    return middle, step * max(((usual - middle) / step).std(), least), knee

@@ -134,13 +134,15 @@ class _Graph:
             (self.names[name] for name in step.inputs),
             step.operator.operators,
         )
-        places, parts = [], []
+        places, parts, example = [], [], self._examples[step.inputs[1]]
+        # Each cluster gets a spare last row, since one without rows crashes older onnxruntimes.
+        spare, start, last = map(self._constant, (example[:1], *torch.tensor([[0], [-1]])))
         for cluster, operator in operators.items():
             own = self._node("Equal", clusters, self._constant(torch.tensor(cluster)))
             places.append(self._node("Transpose", self._node("NonZero", own)))
-            rows = self._node("GatherND", values, places[-1])
-            names, examples = self._call(operator, [rows], [self._examples[step.inputs[1]]])
-            parts.append(names)
+            rows = self._node("Concat", self._node("GatherND", values, places[-1]), spare, axis=0)
+            names, examples = self._call(operator, [rows], [example])
+            parts.append([self._node("Slice", name, start, last) for name in names])
         order = self._node("Concat", *places, axis=0)
         joined = [self._node("Concat", *each, axis=0) for each in zip(*parts, strict=True)]
         complete = operators.keys() >= set(present)

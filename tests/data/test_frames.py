@@ -13,7 +13,7 @@ from sharp.data.categories import MAX_LEVELS, OTHER, Categories
 from sharp.data.encoding import Encoding
 from sharp.data.gaps import find_codes
 from sharp.data.kinds import kind_of
-from sharp.data.scaling import LARGEST_STEP, fit_scaling
+from sharp.data.scaling import fit_scaling
 from sharp.errors import ColumnWarning
 
 RANDOM = np.random.default_rng(0)
@@ -89,8 +89,8 @@ def test_each_column_counts_about_equally_and_has_one_weight():
     plain, weighted = (
         np.bincount(sources, scaled(frame, feature_weights=it).var(0)) for it in (None, {"40": 4})
     )
-    np.testing.assert_allclose(plain / plain[-1], [0.75, 1, 1, 1], atol=0.03)
-    np.testing.assert_allclose(weighted / weighted[-1], [0.75, 1, 4, 1], atol=0.1)
+    np.testing.assert_allclose(plain / plain[-1], [1, 1, 1, 1], atol=0.03)
+    np.testing.assert_allclose(weighted / weighted[-1], [1, 1, 4, 1], atol=0.1)
 
 
 @pytest.mark.parametrize("values", [(False, True), (0, 1), (5.0, 5000.0), ("no", "yes")])
@@ -98,7 +98,7 @@ def test_a_rare_flag_is_a_small_step(values):
     frame = pd.DataFrame({"n": RANDOM.normal(size=400), "flag": np.repeat(values, [392, 8])})
     rows = scaled(frame, scale="robust")
     step = np.linalg.norm(rows[0, 1:] - rows[-1, 1:]) / rows[:, 0].std()
-    assert step == pytest.approx(LARGEST_STEP, rel=0.01)
+    assert step == pytest.approx(1.11, abs=0.01)
 
 
 @pytest.mark.parametrize("n_rows", [15, 600])
