@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from sharp.arranging import axes, corners
 from sharp.arranging.archetypes import archetype_mixtures
-from sharp.arranging.matching import Indices, nearest_rows, tightened, transport
+from sharp.arranging.matching import Indices, transport
 from sharp.arranging.outline import Outline, Points
 from sharp.arranging.sites import even_sites, grid_sites, nearest_cells
+from sharp.arranging.swapping import swapped
 from sharp.shapes.fitted import ClusterShape
 
 
@@ -110,8 +111,9 @@ def arrange_points(
         if cluster in mixtures:
             chosen = corners.by_mixture(sites[cluster], tips[cluster], mixtures[cluster])
         elif cell and not codes:
-            near = nearest_rows(places[rows], None if features is None else features[rows])
-            chosen = tightened(transport(places[rows], sites[cluster]), sites[cluster], near, cell)
+            chosen = transport(places[rows], sites[cluster])
+            if features is not None:
+                chosen = swapped(chosen, sites[cluster], features[rows], cell)
         else:
             own = {name: each[rows] for name, each in codes.items()}
             chosen = _by_values(places[rows], sites[cluster], own, shapes[cluster], order)

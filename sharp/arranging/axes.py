@@ -21,9 +21,7 @@ def along_axis(points: Points, sites: Points, codes: Indices, axis: int, banded:
     lines = np.unique(sites[order, axis], return_inverse=True)[1]
     rising, sideways = _turned(points, codes, axis)
     ranks, strips = _ranks(codes, rising), _cut(lines, codes, banded)
-    return order[
-        in_strips(ranks, strips, sites[order, 1 - axis], sideways, nearest_rows(points, None))
-    ]
+    return order[in_strips(ranks, strips, sites[order, 1 - axis], sideways, nearest_rows(points))]
 
 
 def in_bands(

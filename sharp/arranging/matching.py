@@ -1,7 +1,5 @@
 """Giving each row one site. Every function returns the number of each row's site."""
 
-from itertools import permutations, product
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
@@ -18,13 +16,7 @@ ZOOM = 6
 """Each pass works within windows of this many times fewer rows. More is quicker, and coarser."""
 FINE_PASSES = 4
 NEIGHBOURS = 10
-CANDIDATES = 24
-"""Of a row's nearest in the plot, among which its nearest in the data are sought."""
 SMOOTHINGS = 12
-SWAPS = 2 * [(1, 0), (0, 1), (1, 1), (1, -1), (2, 0), (0, 2)]
-PHASES = 3
-NEARNESS = 1 / (1 + (np.arange(40) / 3.5) ** 2)
-"""What a neighbour is worth, by its squared distance in cells. Ten cells lie within about 3.5."""
 
 
 def transport(targets: Points, sites: Points) -> Indices:
@@ -42,33 +34,6 @@ def transport(targets: Points, sites: Points) -> Indices:
     windows = {max(count // ZOOM**level, BLOCK) for level in range(12)} - {BLOCK}
     for window in [*sorted(2 * [*windows], reverse=True), *[BLOCK] * FINE_PASSES]:
         chosen = _traded(chosen, targets, sites, window, random)
-    return chosen
-
-
-def tightened(chosen: Indices, sites: Points, neighbours: Indices, step: float) -> Indices:
-    """Rows in nearby cells of side `step` swap, where that brings more of their neighbours near."""
-    cells = np.round((sites - sites.min(0)) / step).astype(np.int32) + 2
-    board = np.full(cells.max(0) + 3, -1)
-    board[*cells[chosen].T] = np.arange(len(sites))
-    x, y = cells[chosen].T.copy()
-
-    def nearness(rows: Indices, at: Indices, partners: Indices) -> NDArray[np.float64]:
-        ends = neighbours[rows]
-        squares = (x[ends] - x[at, None]) ** 2 + (y[ends] - y[at, None]) ** 2
-        counted = (ends != rows[:, None]) & (ends != partners[:, None])
-        return (NEARNESS[squares.clip(max=len(NEARNESS) - 1)] * counted).sum(1)
-
-    # Few rows move at once, since each counts on its neighbours to stay.
-    for (dx, dy), phase in product(SWAPS, range(PHASES)):
-        along = x // abs(dx) + 2 * y if dx else y // dy + 2 * x
-        first = np.flatnonzero((along % PHASES == phase) & (board[x + dx, y + dy] >= 0))
-        second = board[x[first] + dx, y[first] + dy]
-        first, second = (it[~np.isin(second, first)] for it in (first, second))
-        gains = sum(nearness(a, b, b) - nearness(a, a, b) for a, b in permutations([first, second]))
-        moved = np.r_[first[gains > 0], second[gains > 0]]
-        to = np.r_[second[gains > 0], first[gains > 0]]
-        x[moved], y[moved], chosen[moved] = x[to], y[to], chosen[to]
-        board[x[moved], y[moved]] = moved
     return chosen
 
 
@@ -91,16 +56,11 @@ def in_strips(
     return chosen
 
 
-def nearest_rows(points: Points, features: NDArray[np.floating] | None) -> Indices:
-    """Each row's neighbours in the plot, and itself: with `features`, the truest of them."""
-    ranks = np.arange(min(NEIGHBOURS if features is None else CANDIDATES, len(points))) + 1
+def nearest_rows(points: Points) -> Indices:
+    """Each row's neighbours in the plot, and itself."""
     # A tree can't split equal points, and would search them all for each one.
     shaken = points + np.random.default_rng(0).normal(0, 1e-6 * (points.std() or 1), points.shape)
-    found = KDTree(shaken).query(shaken, ranks)[1]
-    if features is None:
-        return found
-    lengths = np.column_stack([((features[it] - features) ** 2).sum(1) for it in found.T])
-    return np.take_along_axis(found, lengths.argsort(1, kind="stable")[:, :NEIGHBOURS], 1)
+    return KDTree(shaken).query(shaken, np.arange(min(NEIGHBOURS, len(points))) + 1)[1]
 
 
 def _traded(

@@ -97,7 +97,16 @@ def _cells_around(corners: Points, steps: Points | float) -> NDArray[np.int64]:
 
 
 def _innermost(shape: Outline, sites: Points, count: int) -> Points:
-    return sites[np.sort(shape.depths(sites).argsort(kind="stable")[:count])]
+    if shape.area < 0.97 * np.ptp(shape.vertices, axis=0).prod():
+        return sites[np.sort(shape.depths(sites).argsort(kind="stable")[:count])]
+    # A rectangle is filled line by line, so that only its top line is ragged.
+    columns = np.unique(sites[:, 0], return_inverse=True)[1]
+    spare = int((columns.max() + 1) * (1 - (count / len(sites)) ** 0.5))
+    narrowed = sites[(columns >= spare // 2) & (columns <= columns.max() - (spare + 1) // 2)]
+    sites = narrowed if len(narrowed) >= count else sites
+    sites = sites[np.lexsort(sites.T)]
+    first = sites[:, 1].searchsorted(sites[(len(sites) - count) // 2, 1])
+    return sites[first : first + count]
 
 
 def _finer(found: int, wanted: int) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
+from sharp.arranging import Order
 from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
 from sharp.cli.project import fit_notes
 from sharp.errors import ShapeError
@@ -14,7 +15,8 @@ from sharp.estimator import ShaRP
 from sharp.files.writing import kind_of
 from sharp.plotting import canvas
 from sharp.plotting.colours import colouring
-from sharp.plotting.figure import draw
+from sharp.plotting.drawing import Drawing, Style
+from sharp.plotting.figure import compose
 from sharp.shapes.registry import find, shape_names
 
 PANELS_PER_ROW = 4
@@ -36,13 +38,17 @@ def demo(output: Path) -> None:
     rows = math.ceil(len(models) / PANELS_PER_ROW)
     columns = math.ceil(len(models) / rows)
     page = Figure(figsize=(4.5 * columns, 4.4 * rows), layout="constrained")
-    notes = []
+    drawings, style = [], Style(legend=False, caption=False)
     for index, (name, model) in enumerate(models.items(), start=1):
         ax, placed = page.add_subplot(rows, columns, index), model.place(X)
         ax.set_title(name, pad=12)
         colours = colouring(model, X, y, placed, None)
-        notes += draw(ax, model, placed, colours, legend=False, caption=False)
+        drawings.append(Drawing(ax, compose(model, X, y, placed, Order(), []), colours, style))
+    notes = [note for drawing in drawings for note in drawing.notes]
     page.supxlabel(" ".join(dict.fromkeys(notes)), color="0.3", fontsize=11, wrap=True)
+    canvas.settle(ax)
+    for drawing in drawings:
+        drawing.finish()
     writers = {output: partial(canvas.save, page, dpi=DPI)}
     write_all(writers)
     print(f"Projected {len(X):,} handwritten digits.", next(fit_notes(fitted, y)))

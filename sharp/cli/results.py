@@ -1,6 +1,7 @@
 """What `project` and `transform` make of placed rows: a table, a figure and a description."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -75,9 +76,8 @@ def _write_figure(
     total: int,
     path: Path,
 ) -> None:
-    from matplotlib.figure import Figure
-
-    from sharp.plotting import canvas, colours, figure, lettering
+    from sharp.arranging import Order
+    from sharp.plotting import canvas, colours, drawing, figure, page
 
     labels = None if data.y is None else pd.Series(data.y, name=data.recipe.label)
     colouring = colours.colouring(model, data.X, labels, placed, shown.color)
@@ -94,12 +94,9 @@ def _write_figure(
             path, model, placed, labels=labels, colouring=colouring, columns=shown.hover, **about
         )
         return
-    page = Figure()
-    ax = canvas.new_axes(placed.points.shape[1], len(model.shapes_), page)
-    figure.draw(ax, model, placed, colouring, outlines=request.outlines, total=total)
-    if request.title:
-        ax.set_title(request.title, **lettering.plain_text())
-    canvas.save(page, path)
+    scene = figure.compose(model, data.X, labels, placed, Order(), [colouring])
+    style = drawing.Style(outlines=request.outlines, title=request.title)
+    canvas.save(page.figure_of(replace(scene, total=total), [colouring], style), path)
 
 
 def _write_description(model: "ShaRP", data: Dataset, path: Path) -> None:

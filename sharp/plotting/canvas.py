@@ -11,21 +11,65 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.spatial.distance import pdist
 
+from sharp.errors import listing, unknown
+
 DPI = 300
 MARGIN = 0.055
-FEW_CLUSTERS = 40
+SIZES = {"slide": (40 / 3, 7.5), "page": (7.2, 5.4), "column": (3.5, 4.2)}
+"""In inches. Most journals have columns of 89 mm, on a page of 183 mm."""
+AREA = 52
+"""Of a figure with few names, in square inches."""
+NARROW = 330
+"""In points. A legend beside a narrower plot would take too much of it."""
 
 
-def new_axes(dims: int, clusters: int, figure: Figure | None = None) -> Axes:
-    """On pyplot's next figure unless one is given. It grows to leave room for many names."""
+def page_size(size: Any) -> tuple[float, float]:
+    if isinstance(size, str):
+        if size not in SIZES:
+            raise ValueError(unknown("size", size, SIZES))
+        return SIZES[size]
+    sides = np.asarray(size)
+    if (
+        sides.shape != (2,)
+        or sides.dtype.kind not in "iuf"
+        or not ((sides >= 2) & (sides <= 50)).all()
+    ):
+        raise ValueError(
+            f"size must be {listing(SIZES)}, or a width and a height from 2 to 50 inches, "
+            f"not {size!r}."
+        )
+    return float(sides[0]), float(sides[1])
+
+
+def natural_size(points: NDArray[Any], crowding: float = 1) -> tuple[float, float]:
+    """In the plot's own proportions. `crowding` is how many times the usual area it needs."""
+    area = AREA * np.clip(crowding, 1, 9)
+    if points.shape[1] == 1:
+        return 1.2 * area**0.5, 2.8
+    spans = np.ptp(points, axis=0) + 1e-300
+    aspect = np.clip(spans[0] / spans[1], 0.7, 2.2) if len(spans) == 2 else 1
+    return (area * aspect) ** 0.5 + 0.8, (area / aspect) ** 0.5 + 0.3
+
+
+def new_axes(
+    dims: int, size: tuple[float, float], figure: Figure | None = None, panels: int = 1
+) -> list[Axes]:
+    """On pyplot's next figure unless one is given."""
     if figure is None:
         from matplotlib import pyplot
 
         figure = pyplot.figure()
-    side = 6.5 * np.clip(clusters / FEW_CLUSTERS, 1, 16) ** 0.4
-    figure.set_size_inches(side + 1.5, side if dims > 1 else 2.5)
-    figure.set_layout_engine("compressed" if dims < 3 else "constrained")
-    return figure.add_subplot(projection="3d" if dims == 3 else None)
+    figure.set_size_inches(size)
+    figure.set_layout_engine("constrained")
+    rows, columns = panel_grid(panels, size[0] / size[1])
+    kind = "3d" if dims == 3 else None
+    return [figure.add_subplot(rows, columns, it + 1, projection=kind) for it in range(panels)]
+
+
+def panel_grid(panels: int, aspect: float) -> tuple[int, int]:
+    """The rows and columns that leave the largest square for each panel."""
+    grids = [(-(-panels // columns), columns) for columns in range(1, panels + 1)]
+    return max(grids, key=lambda grid: min(1 / grid[0], aspect / grid[1]))
 
 
 def frame(ax: Axes, points: NDArray[Any]) -> None:
@@ -41,6 +85,16 @@ def frame(ax: Axes, points: NDArray[Any]) -> None:
         ax.tick_params(color="none")
     else:
         ax.set_axis_off()
+
+
+def fill(ax: Axes, points: NDArray[Any], margins: NDArray[np.float64]) -> None:
+    """The view takes all the room of the axes, with these margins in points on each side."""
+    low, high, size = points.min(0), points.max(0), room(ax)
+    spans = np.maximum(high - low, 1e-6 * (np.ptp(points) or 1e6))
+    half = size / (np.maximum(size - 2 * margins, size / 2) / spans).min() / 2
+    middle = (low + high) / 2
+    ax.set(xlim=middle[0] + [-half[0], half[0]], ylim=middle[1] + [-half[1], half[1]])
+    ax.set_aspect("equal")
 
 
 def turn(ax: Any, centres: NDArray[np.float64]) -> None:
@@ -64,15 +118,23 @@ def settle(ax: Axes) -> None:
         engine.execute(page)
 
 
+def room(ax: Axes) -> NDArray[np.float64]:
+    """The width and height that the axes may take, in typographic points."""
+    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
+    return np.array(box.size) * 72 / ax.figure.dpi
+
+
+def is_narrow(ax: Axes) -> bool:
+    return bool(72 * ax.figure.figure.get_figwidth() < NARROW)
+
+
 def points_per_unit(ax: Axes) -> float:
     """Typographic points for one unit of the plot."""
-    box = ax.get_position(original=True).transformed(ax.figure.transSubfigure)
-    spans = np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
-    return float((np.array(box.size) * 72 / ax.figure.dpi / spans).min())
+    return float((room(ax) / [np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())]).min())
 
 
-def save(figure: Figure, path: Path, dpi: int = DPI) -> None:
+def save(figure: Figure, path: Path, dpi: int = DPI, trim: bool = True) -> None:
     """With text as text, which journals ask for, and the same bytes for the same figure."""
     undated = {".svg": {"Date": None}, ".pdf": {"CreationDate": None}}.get(path.suffix.lower())
     with rc_context({"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "sharp"}):
-        figure.savefig(path, dpi=dpi, bbox_inches="tight", metadata=undated)
+        figure.savefig(path, dpi=dpi, bbox_inches="tight" if trim else None, metadata=undated)

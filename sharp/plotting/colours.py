@@ -1,20 +1,21 @@
 """Each row's colour."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import Normalize, to_rgba, to_rgba_array
+from matplotlib import colormaps
+from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_rgba, to_rgba_array
 from numpy.typing import NDArray
-from scipy import sparse
 
-from sharp import metrics
-from sharp.colour_by import MEASURES
-from sharp.data.labels import UNKNOWN, NotClassesError, encoded_labels, label_column
-from sharp.data.rows import untensored
+from sharp.data import annotated
+from sharp.data.labels import UNKNOWN, NotClassesError, encoded_labels
+from sharp.describe.columns import as_series, is_key, row_values, typed
 from sharp.errors import unknown
 from sharp.methods.placement import Placement
+from sharp.plotting.families import family_colours, shaded
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -29,133 +30,174 @@ PALETTE = to_rgba_array(
         *("#626e91", "#854b4b", "#85111c", "#4b8585", "#4b3f7a", "#053f3f"),
     ]
 )
-REUSED_COLOURS = 13
 FEW_VALUES = 12
 
 
 @dataclass(frozen=True)
 class Colouring:
-    """`values` holds an RGBA colour for each row, or a number that `norm` maps to one."""
+    """
+    Attributes:
+        values: An RGBA colour for each row, or a number that `norm` and `cmap` map to one.
+        entries, codes: The classes' colours, and each row's place among those, or −1.
+        focus: The rows that aren't faded, if any are.
+        inks: By cluster number, the colours of the clusters, if the rows have those.
+        unlisted: The entries that the legend leaves to the names on the shapes.
+    """
 
     values: NDArray[np.float64]
     title: str = ""
     entries: dict[Any, Any] = field(default_factory=dict)
     norm: Normalize | None = None
+    focus: NDArray[np.bool_] | None = None
+    codes: NDArray[np.intp] | None = None
+    cmap: Colormap = field(default_factory=lambda: colormaps["viridis"].with_extremes(bad=GREY))
+    inks: dict[int, Any] = field(default_factory=dict)
+    unlisted: frozenset[Any] = frozenset()
+
+    @property
+    def listed(self) -> dict[Any, Any]:
+        return {name: colour for name, colour in self.entries.items() if name not in self.unlisted}
+
+    @property
+    def rgba(self) -> NDArray[np.float64]:
+        return self.values if self.norm is None else self.cmap(self.norm(self.values))
 
 
-def colouring(model: "ShaRP", X: Any, y: Any, placed: Placement, color: Any) -> Colouring:
-    """A column of X wins over a measure of the same name."""
-    if color is not None and not isinstance(color, str | int | np.integer):
-        return _by_values(model, placed, color, prefer_numbers=True)
-    if color is not None and (column := _feature(X, color)) is not None:
-        return _by_number(column, color if isinstance(color, str) else f"feature {color}")
-    if color == "label" and y is None:
-        raise ValueError("There are no labels to colour by.")
-    if color in (None, "label") and y is not None:
-        return _with_grey_noise(model, placed, _by_values(model, placed, y, prefer_numbers=False))
-    if color in (None, "cluster"):
-        return _with_grey_noise(
-            model, placed, Colouring(_by_class(model, placed, placed.labels).values)
-        )
-    if color in ("confidence", "novelty"):
-        return _by_number(getattr(placed, str(color)), str(color), clipped=False)
-    if color == "trustworthiness":
-        rows = model.compared_rows(X)
-        found = metrics.trustworthiness(rows, placed.points, metric=model.metric, per_row=True)
-        return _by_number(found, "trustworthiness")
-    if color == "density":
-        found = metrics.density(model.compared_rows(X), metric=model.metric)
-        return _by_number(found, "density in the data (log₂)")
-    raise ValueError(unknown("color", color, [*MEASURES, *getattr(X, "columns", ())]))
-
-
-def _with_grey_noise(model: "ShaRP", placed: Placement, colours: Colouring) -> Colouring:
-    label = model.noise_label_
-    if label is None or colours.norm is not None:
-        return colours
-    values = np.where((placed.labels == label)[:, None], to_rgba(GREY), colours.values)
-    entries = {name: colour for name, colour in colours.entries.items() if name != label}
-    return replace(colours, values=values, entries=entries | {"noise": GREY})
-
-
-def _feature(X: Any, key: Any) -> NDArray[np.float64] | None:
-    if isinstance(X, pd.DataFrame) and key in X.columns:
-        return X[key].to_numpy(dtype=float)
-    if isinstance(key, str):
-        return None
-    rows = untensored(X)
-    rows = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
-    if not -rows.shape[1] <= key < rows.shape[1]:
-        raise ValueError(f"color={key} names no column: X has {rows.shape[1]}.")
-    column: Any = rows[:, [key]]
-    return (column.toarray() if sparse.issparse(column) else column).ravel().astype(float)
-
-
-def _by_values(model: "ShaRP", placed: Placement, values: Any, prefer_numbers: bool) -> Colouring:
-    name = getattr(values, "name", None)
-    title, column = "" if name is None else str(name), label_column(values, len(placed.points))
-    kind = pd.api.types.infer_dtype(column)
-    categories = isinstance(getattr(values, "dtype", None), pd.CategoricalDtype)
-    numeric = kind in {"floating", "integer", "mixed-integer-float"}
-    graded = kind != "integer" or column.nunique() > FEW_VALUES
-    if not (prefer_numbers and numeric and graded and not categories):
+def colouring(
+    model: "ShaRP",
+    X: Any,
+    y: Any,
+    placed: Placement,
+    color: Any,
+    palette: Any = None,
+    about: Any = None,
+) -> Colouring:
+    """By `color`, or else by the labels, or else by the clusters."""
+    if color is None or (y is not None and is_key(color) and color == "label"):
+        if y is None:
+            return _by_cluster(model, placed, palette)
+        values, as_labels = as_series(y, len(placed.points), "y"), True
+    else:
+        values, as_labels = row_values(model, X, y, placed, color, "color", about), False
+        if is_key(color) and color == "cluster" and values.tolist() == placed.labels.tolist():
+            return _by_cluster(model, placed, palette)
+        values = typed(values) if is_key(color) else values
+    for table in (X, about):
+        if palette is None and annotated.is_annotated(table) and values.name in table.obs:
+            palette = annotated.colours(table, values.name)
+    title = "" if values.name is None else str(values.name)
+    if values.dtype.kind == "M" and not as_labels:
+        values = values.dt.year + (values.dt.dayofyear - 1) / 366
+    numeric = values.dtype.kind in "iuf"
+    graded = values.dtype.kind == "f" or values.nunique() > FEW_VALUES or isinstance(color, int)
+    if as_labels or not (numeric and graded):
         try:
-            return _by_class(model, placed, values, title)
+            found = _by_class(model, values, palette, title)
+            return _with_grey_noise(model, placed, found) if as_labels else found
         except NotClassesError:
             if not numeric:
                 raise ValueError("Colours need classes or numbers, not unique text.") from None
-    return _by_number(column.to_numpy(dtype=float, na_value=np.nan), title)
+    numbers = values.to_numpy(dtype=float, na_value=np.nan)
+    limits = span(numbers, clipped=title not in ("confidence", "doubt", "novelty"))
+    return Colouring(numbers, title, norm=Normalize(*limits), cmap=_scale(palette))
 
 
-def _by_number(values: NDArray[np.float64], title: str, clipped: bool = True) -> Colouring:
-    """A few extreme values would leave all the others in one colour."""
-    finite = values[np.isfinite(values)]
-    if not len(finite):
-        return Colouring(values, title, norm=Normalize(0, 1))
+def span(values: NDArray[np.float64], clipped: bool = True) -> tuple[float, float]:
+    """Of a scale of colours. A few extreme values would leave all the others in one colour."""
+    if not len(finite := values[np.isfinite(values)]):
+        return 0, 1
     low, high = np.quantile(finite, [0.01, 0.99])
     if not clipped or np.ptp(finite) < 1.5 * (high - low) or low == high:
         low, high = finite.min(), finite.max()
-    return Colouring(values, title, norm=Normalize(low, high))
+    return float(low), float(high)
 
 
-def _by_class(model: "ShaRP", placed: Placement, values: Any, title: str = "") -> Colouring:
-    count = len(placed.points)
-    own = values is placed.labels
-    labels = None if own else encoded_labels(values, count, model.unlabeled)
-    if own:
-        codes, classes = pd.factorize(values)
-    elif labels is None:
-        codes, classes = np.full(count, UNKNOWN), np.empty(0)
-    else:
-        codes, classes = labels.codes.numpy(), labels.classes
-    entries = class_colours(model, classes.tolist(), own=own)
-    colours = np.array([*entries.values(), to_rgba(GREY)])[codes]
-    if (codes == UNKNOWN).any():
-        entries["no label"] = GREY
-    return Colouring(colours, title, entries)
-
-
-def class_colours(model: "ShaRP", classes: list[Any], *, own: bool = False) -> dict[Any, Any]:
+def class_colours(
+    model: "ShaRP", classes: list[Any], palette: Any = None, *, own: bool = False
+) -> dict[Any, Any]:
     """The model's classes come first, so that each keeps its colour in a plot of other rows."""
-    known = model.classes_.tolist() if own or model.holdout_accuracy_ is not None else []
-    names = list(dict.fromkeys(known + classes if set(classes) & set(known) else classes))
-    noise = [name for name in names if name == model.noise_label_ and name in known]
-    names = [name for name in names if name not in noise]
-    places = range(len(names)) if len(names) <= len(PALETTE) else _spread(model, names)
-    palette = dict(zip(names, PALETTE[list(places)], strict=True))
-    palette |= dict.fromkeys(noise, to_rgba(GREY))
-    return {name: palette[name] for name in classes}
+    known = model.classes_.tolist() if own or _are_its_classes(model, classes) else []
+    names = [it for it in dict.fromkeys(known + classes) if not known or it != model.noise_label_]
+    if palette is not None and not isinstance(palette, Mapping):
+        found = dict(zip(names, cycled(palette, len(names)), strict=True))
+    else:
+        found = dict(zip(names, cycled(PALETTE, len(names)), strict=True))
+        found |= family_colours(model) if known else {}
+        chosen = {str(name): to_rgba(colour) for name, colour in (palette or {}).items()}
+        if chosen and chosen.keys().isdisjoint(map(str, names)):
+            raise ValueError(
+                unknown("class", next(iter(palette)), names) + " It is a key of palette."
+            )
+        found |= {name: chosen[str(name)] for name in names if str(name) in chosen}
+    return {name: found.get(name, to_rgba(GREY)) for name in classes}
 
 
-def _spread(model: "ShaRP", names: list[Any]) -> list[int]:
-    """No 200 colours can be told apart. A few are reused, each as far from itself as it can be."""
-    shapes, places = model.shapes_, []
-    drawn = [name for name in names if name in shapes]
-    centres = np.array([shapes[name].centre for name in drawn])
-    nearest = np.full((len(drawn), REUSED_COLOURS), np.inf)
-    for row, centre in enumerate(centres):
-        places.append(int(nearest[row].argmax()))
-        distances = np.linalg.norm(centres - centre, axis=1)
-        nearest[:, places[-1]] = np.minimum(nearest[:, places[-1]], distances)
-    chosen = dict(zip(drawn, places, strict=True))
-    return [chosen.get(name, index % REUSED_COLOURS) for index, name in enumerate(names)]
+def _are_its_classes(model: "ShaRP", classes: list[Any]) -> bool:
+    """A found cluster's number is no label, even where a label has the same number."""
+    known = model.classes_.tolist()
+    named = model.holdout_accuracy_ is not None or isinstance(known[0], str)
+    return named and 2 * len(set(classes) & set(known)) > len(classes)
+
+
+def _by_cluster(model: "ShaRP", placed: Placement, palette: Any) -> Colouring:
+    entries = class_colours(model, model.classes_.tolist(), palette, own=True)
+    codes, inks = pd.Index(model.classes_).get_indexer(placed.labels), [*entries.values()]
+    found = Colouring(np.array(inks)[codes], "", entries, codes=codes, inks=dict(enumerate(inks)))
+    return _with_grey_noise(model, placed, replace(found, unlisted=frozenset(entries)))
+
+
+def _by_class(model: "ShaRP", values: pd.Series, palette: Any, title: str) -> Colouring:
+    if (labels := encoded_labels(values, len(values), model.unlabeled)) is None:
+        codes, classes = np.full(len(values), UNKNOWN), []
+    else:
+        codes, classes = labels.codes.numpy(), labels.classes.tolist()
+    if isinstance(values.dtype, pd.CategoricalDtype):  # whose own order wins
+        ordered = [level for level in values.cat.categories.tolist() if level in classes]
+        places = np.append(pd.Index(ordered).get_indexer(classes), UNKNOWN)
+        codes, classes = places[codes], ordered
+    entries, inks = class_colours(model, classes, palette), {}
+    colours = np.array([*entries.values(), to_rgba(GREY)])[codes]
+    if _are_its_classes(model, classes):
+        inks = dict(enumerate(class_colours(model, model.classes_.tolist(), palette).values()))
+    unlisted = frozenset(model.shapes_ if inks and len(entries) > len(PALETTE) else ())
+    entries |= {"no label": GREY} if (codes == UNKNOWN).any() else {}
+    return Colouring(colours, title, entries, codes=codes, inks=inks, unlisted=unlisted)
+
+
+def _with_grey_noise(model: "ShaRP", placed: Placement, colours: Colouring) -> Colouring:
+    if (label := model.noise_label_) is None or colours.codes is None:
+        return colours
+    entries = {name: it for name, it in colours.entries.items() if name != label} | {"noise": GREY}
+    places = np.append(pd.Index([*entries]).get_indexer([*colours.entries]), UNKNOWN)
+    is_noise = placed.labels == label
+    return replace(
+        colours,
+        values=np.where(is_noise[:, None], to_rgba(GREY), colours.values),
+        entries=entries,
+        codes=np.where(is_noise, [*entries].index("noise"), places[colours.codes]),
+        unlisted=colours.unlisted - {"noise"},
+    )
+
+
+def cycled(palette: Any, count: int) -> NDArray[np.float64]:
+    """Colours that have been used come again lighter or darker."""
+    if isinstance(palette, str | Colormap):
+        scale = _scale(palette)
+        palette = scale(np.arange(scale.N) if scale.N <= 32 else np.linspace(0, 1, count))
+    colours = to_rgba_array(palette)
+    if not len(colours) and count:
+        raise ValueError("palette has no colours.")
+    rounds, places = np.divmod(np.arange(count), max(len(colours), 1))
+    return shaded(colours[places], np.array([0, 0.45, -0.35, 0.2, -0.6])[rounds % 5])
+
+
+def _scale(palette: Any) -> Colormap:
+    if palette is None or isinstance(palette, Mapping):
+        palette = "viridis"
+    if isinstance(palette, str):
+        if palette not in colormaps:
+            raise ValueError(unknown("palette", palette, colormaps))
+        palette = colormaps[palette]
+    elif not isinstance(palette, Colormap):
+        palette = LinearSegmentedColormap.from_list("palette", to_rgba_array(palette))
+    return palette.with_extremes(bad=GREY)

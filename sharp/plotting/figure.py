@@ -1,34 +1,32 @@
-"""The default figure."""
+"""The figure of a fitted model."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
-from mpl_toolkits.mplot3d.art3d import Poly3DCollection
-from numpy.typing import NDArray
-from scipy.spatial import ConvexHull
 
+from sharp.arranging.arrangement import Order, is_banded
+from sharp.arranging.request import arranged, order_of
+from sharp.describe.columns import as_read, as_series, column_of, is_key, row_values
+from sharp.describe.naming import names_by_label
+from sharp.describe.variables import Variables, variables_of
+from sharp.errors import unknown
+from sharp.files.recipe import Recipe
 from sharp.methods.placement import Placement
-from sharp.novelty import novelty_limit
-from sharp.plotting.canvas import frame, new_axes, points_per_unit, settle, turn
-from sharp.plotting.colours import GREY, Colouring, colouring
-from sharp.plotting.lettering import add_caption, add_key, shortened
-from sharp.plotting.names import name_clusters
-from sharp.plotting.structure import add_links, add_parts, strongest
+from sharp.plotting import captions, charts, drawing
+from sharp.plotting.colours import Colouring, colouring
+from sharp.plotting.dots import shown_rows as shown_rows
+from sharp.plotting.drawing import Style
+from sharp.plotting.mosaic import checked_images
+from sharp.plotting.page import draw_panels, new_panels, with_spread
+from sharp.plotting.scene import Scene, rearranged, scene_of
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
-
-MAX_POINTS = 100_000
-ALWAYS_SHOWN = 100
-"""The rows of each cluster that stay in a view of part of the rows."""
-MAX_VECTOR_POINTS = 10_000
-INK = 0.2
-"""The dots' total size, as a share of the plot's area."""
 
 
 def plot(
@@ -37,12 +35,28 @@ def plot(
     y: Any = None,
     *,
     color: Any = None,
-    ax: Axes | None = None,
+    palette: Any = None,
+    across: Any = None,
+    up: Any = None,
+    outward: Any = None,
+    corners: Any = None,
+    grid: bool = False,
+    images: Any = None,
+    arrows: bool = False,
+    names: bool | str | Mapping[Any, Any] = True,
+    counts: bool = False,
+    ids: Any = None,
+    about: Any = None,
+    marks: bool | Collection[str] = True,
     outlines: bool = False,
-    names: bool = True,
     legend: bool = True,
-) -> Axes:
-    """Draw the rows of X in their shapes.
+    caption: bool = True,
+    title: str | None = None,
+    size: Any = None,
+    spread: bool | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the rows of X in their shapes, and return the `Axes`; for panels, an array of them.
 
     A shape is named after the class that the model puts there, so a row whose label disagrees
     shows as a point of another colour. Clusters that are joined in the data are bridged, a
@@ -50,153 +64,148 @@ def plot(
 
     Parameters
     ----------
-    y : array, optional
-        The labels. Rows without one are grey.
-    color : str, int or array, optional
-        "label", "cluster", "confidence", "novelty", "trustworthiness" or "density"; a column of X,
-        by name or number; or a class or number for each row. By default `y`, or else the cluster.
+    y : array or str, optional
+        The labels, or the name of their column. Rows without one are grey.
+    color : str, int, array or list, optional
+        "label", "cluster", "confidence", "doubt", "novelty", "trustworthiness" or "density"; a
+        column, by name or number; or a class or number for each row. A list of several gives a
+        panel for each. By default `y`, or else the cluster.
+    palette : str, list or dict, optional
+        The name of a matplotlib colormap, a list of colours, or colours by class.
+    across, up, outward, corners, grid
+        Order the inside of each shape, as in `sharp.arrange`, and mark that order.
+    images : array, list, tuple or True, optional
+        Draws a mosaic. An image or a file for each row; or, if the rows of X are images, their
+        shape, or True for squares.
+    arrows : bool
+        Whether to show the features that rise across each shape.
+    names : bool, dict or "auto"
+        Whether to name the clusters; their names; or "auto" for those of `sharp.name_clusters`.
+    counts : bool
+        Whether each name is followed by its cluster's number of rows.
+    ids : str, array or True, optional
+        Names for single rows: a column, a text or None for each row, or True for X's index.
+    about : optional
+        A frame, texts or an AnnData with an entry for each row. Names and arrows then speak of it
+        in place of X, and its columns can be named wherever those of X can.
+    marks : bool or list
+        Whether to draw the marks, or which of "bridges", "parts" and "rings".
+    outlines, legend, caption : bool
+        Whether to draw the shapes' edges, the key to the colours, and the caption.
+    size : "slide", "page", "column" or (width, height), optional
+        A 16:9 slide, a journal's page or column, or inches.
+    spread : bool, optional
+        Whether the shapes are moved, each as a whole, to fill the page. By default they are if
+        `size` is given, or if a new figure has more names than would fit between them.
     ax : Axes, optional
-        Where to draw; it must be 3-D for a 3-D model. By default, a new pyplot figure.
-    outlines, names, legend : bool
-        Whether to draw the shapes' edges, the clusters' names, and the key to the colours.
+        Where to draw, with one for each panel; it must be 3-D for a 3-D model. By default, a new
+        pyplot figure.
     """
+    style = Style(outlines, names is not False, marks, legend, caption, title, size)
     placed = model.place(X)
-    colours = colouring(model, X, y, placed, color)
-    ax = ax or new_axes(placed.points.shape[1], len(model.shapes_))
-    draw(ax, model, placed, colours, outlines=outlines, names=names, legend=legend)
-    return ax
+    if isinstance(y, str):
+        y = row_values(model, X, None, placed, y, "column", about)
+    order = order_of(model, X, y, placed, across, up, outward, corners, grid, about)
+    colourings = colourings_of(model, X, y, placed, color, order, palette, about)
+    scene = compose(
+        model, X, y, placed, order, colourings, images, arrows, names, counts, ids, about
+    )
+    style = with_spread(
+        style, scene, spread if ax is None else spread or (size is not None and spread is None)
+    )
+    panels = new_panels(scene, len(colourings), style) if ax is None else [*np.ravel(ax)]
+    if len(panels) != len(colourings):
+        raise ValueError(f"ax must hold {len(colourings)} Axes, one for each colouring.")
+    draw_panels(panels, scene, colourings, style)
+    return np.array(panels) if _lists_panels(color, len(placed.points)) else panels[0]
 
 
-def draw(
-    ax: Axes,
+def colourings_of(
     model: "ShaRP",
+    X: Any,
+    y: Any,
     placed: Placement,
-    colours: Colouring,
-    *,
-    outlines: bool = False,
-    names: bool = True,
-    legend: bool = True,
-    caption: bool = True,
-    total: int | None = None,
-) -> list[str]:
-    """Returns the caption's sentences. `total` counts the rows that these are a sample of."""
-    if (ax.name == "3d") != (placed.points.shape[1] == 3):
-        raise ValueError("`ax` must have projection='3d' exactly when n_components is 3.")
-    points = _padded(placed.points)
-    edges = [_padded(shape.outline) for shape in model.shapes_.values()]
-    # The whole model is framed, so that figures of different rows can be laid side by side.
-    frame(ax, np.vstack([points.min(0), points.max(0), *(edges if model.shape_strength else [])]))
-    if ax.name == "3d":
-        turn(ax, np.array([shape.centre for shape in model.shapes_.values()]))
-    codes, labels = pd.factorize(placed.labels, sort=True)
-    novel = placed.novelty > novelty_limit(placed.novelty)
-    shown = shown_rows(codes, novel)
-    noise = np.array([label == model.noise_label_ for label in labels.tolist()])
-    shown = shown[np.argsort(~noise[codes[shown]], kind="stable")]  # noise goes underneath
-    sizes = dot_sizes(ax, codes[shown])
-    dots = add_dots(ax, points, shown, sizes, colours)
-    drawn = points[shown]
-    _add_rings(ax, drawn[novel[shown]], sizes[novel[shown]])
-    if outlines:
-        add_outlines(ax, model)
-
-    groups = pd.Series(shown).groupby(codes[shown])
-    members = {labels[code]: rows.to_numpy() for code, rows in groups if not noise[code]}
-    clusters = {label: points[rows] for label, rows in members.items()}
-    links = {pair: each for pair, each in model.links_.items() if clusters.keys() >= set(pair)}
-    bridges = add_links(ax, strongest(links), clusters)
-    parts = sum(add_parts(ax, points[rows], placed.parts[rows], drawn) for rows in members.values())
-
-    if legend:
-        add_key(ax, dots, colours)
-    marks = _mark_notes(ax, len(bridges), len(links), parts)
-    notes = [*_membership_notes(model), *marks, *_row_notes(novel[shown], total or len(novel))]
-    if caption:
-        add_caption(ax, notes)
-    if names and clusters:
-        settle(ax)
-        # A found cluster's bare number would pass for one of the labels in the legend.
-        prefix = "cluster " if model.holdout_accuracy_ is None else ""
-        texts = [prefix + shortened(label) for label in clusters]
-        name_clusters(ax, texts, list(clusters.values()), bridges)
-    return notes
+    color: Any,
+    order: Order,
+    palette: Any = None,
+    about: Any = None,
+) -> list[Colouring]:
+    """Bands are coloured by their levels, unless the labels say more than the shapes do."""
+    if color is None and (y is None or model.holdout_accuracy_ is not None):
+        color = next((it for it in order.axes.values() if is_banded(it)), None)
+        color = None if color is None else color.rename(color.name or "value")
+    each = color if _lists_panels(color, len(placed.points)) else [color]
+    return [colouring(model, X, y, placed, it, palette, about) for it in each]
 
 
-def shown_rows(codes: NDArray[np.intp], novel: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """In random order, so that no class is painted over another. A sample keeps what is rare."""
-    order = np.random.default_rng(0).permutation(len(codes))
-    if len(codes) <= MAX_POINTS:
-        return order
-    groups = np.where(novel, -1, codes)[order]
-    rare = pd.Series(groups).groupby(groups).cumcount().to_numpy() < ALWAYS_SHOWN
-    return order[np.sort(np.argsort(~rare, kind="stable")[:MAX_POINTS])]
+def compose(
+    model: "ShaRP",
+    X: Any,
+    y: Any,
+    placed: Placement,
+    order: Order,
+    colourings: list[Colouring],
+    images: Any = None,
+    arrows: bool = False,
+    names: Any = True,
+    counts: bool = False,
+    ids: Any = None,
+    about: Any = None,
+) -> Scene:
+    count = len(placed.points)
+
+    @cache
+    def variables() -> Variables:
+        return variables_of(as_read(model, X) if about is None else about, count)
+
+    if isinstance(names, str):
+        if names != "auto":
+            raise ValueError(unknown("names", names, [True, False, "auto"]))
+        names = names_by_label(placed.labels, variables(), model.noise_label_)
+    notes = [*captions.membership_notes(model, placed, y)]
+    notes += captions.feature_notes(model, [it.title for it in colourings])
+    given = None if isinstance(names, bool | np.bool_) else names
+    scene = scene_of(model, placed, given, counts=counts, ids=_ids(X, about, ids, count))
+    if images is not None and images is not False:
+        images, order = (
+            checked_images(images, X, count, Recipe.of(model).item_shape),
+            replace(order, grid=True),
+        )
+        scene = replace(scene, images=images, movable=scene.movable and scene.noise is None)
+    if order:
+        found = arranged(model, X, placed, order)
+        scene = rearranged(scene, model, found, variables() if order.archetypes else None)
+        notes += captions.order_notes(found)
+    if placed.points.shape[1] != 2 and (
+        arrows or (ids is not None and placed.points.shape[1] == 3)
+    ):
+        raise ValueError(f"{'arrows' if arrows else 'ids'} need a plot with n_components=2.")
+    return replace(scene, notes=notes, arrows=charts.arrows(scene, variables()) if arrows else ())
 
 
-def dot_sizes(ax: Axes, codes: NDArray[np.intp]) -> NDArray[np.float64]:
-    """One size, but for the rows of a cluster too small to be seen at it."""
-    area = points_per_unit(ax) ** 2 * np.ptp(ax.get_xlim()) * np.ptp(ax.get_ylim())
-    usual = np.clip(INK * area / len(codes), 0.5, 28)
-    return np.maximum(usual, np.minimum(100 / np.bincount(codes), 4))[codes]
+def _lists_panels(color: Any, count: int) -> bool:
+    """A list as long as the table holds a value for each row."""
+    return (
+        isinstance(color, list | tuple)
+        and 0 < len(color) != count
+        and (len(color) < count / 2 or all(isinstance(it, str) or not is_key(it) for it in color))
+    )
 
 
-def add_dots(
-    ax: Axes,
-    points: NDArray[Any],
-    shown: NDArray[np.intp],
-    sizes: NDArray[np.float64],
-    colours: Colouring,
-    **style: Any,
-) -> PathCollection:
-    style = {"linewidths": 0, "rasterized": len(shown) > MAX_VECTOR_POINTS} | style
-    if colours.norm is not None:
-        scale = colormaps["viridis"].with_extremes(bad=GREY)
-        style |= {"cmap": scale, "norm": colours.norm, "plotnonfinite": True}
-    if ax.name == "3d":  # fading with depth would change the colours' meaning
-        style["depthshade"] = False
-    style |= {"c": colours.values[shown], "s": sizes}
-    return ax.scatter(*points[shown].T, **style)
+def _ids(X: Any, about: Any, ids: Any, count: int) -> list[str | None] | None:
+    if ids is None or ids is False:
+        return None
+    if ids is True:
+        ids = getattr(X, "obs_names", X.index if isinstance(X, pd.DataFrame) else np.arange(count))
+    elif is_key(ids):
+        found = [it for table in (X, about) if (it := column_of(table, ids)) is not None]
+        if not found:
+            raise ValueError(unknown("ids column", ids, getattr(X, "columns", ())))
+        ids = found[0]
+    return [
+        None if pd.isna(it) else str(it) for it in as_series(ids, count, "ids").convert_dtypes()
+    ]
 
 
-def add_outlines(ax: Axes, model: "ShaRP") -> None:
-    for shape in model.shapes_.values():
-        if shape.outline.shape[1] == 2:
-            ax.fill(*shape.outline.T, fill=False, edgecolor="0.35", linewidth=0.6)
-        elif shape.outline.shape[1] == 3:
-            faces = shape.outline[ConvexHull(shape.outline, qhull_options="QJ").simplices]
-            ax.add_collection(Poly3DCollection(faces, facecolor="0.5", alpha=0.08), autolim=False)
-
-
-def _add_rings(ax: Axes, points: NDArray[Any], sizes: NDArray[np.float64]) -> None:
-    if len(points):
-        across = np.sqrt(sizes)
-        style: dict[str, Any] = {"s": (1.3 * across + 1.5) ** 2, "fc": "none", "ec": "black"}
-        style |= {"lw": np.clip(across / 5, 0.25, 0.7), "gid": "novel"}
-        ax.scatter(*points.T, rasterized=len(points) > MAX_VECTOR_POINTS, **style)
-
-
-def _padded(points: NDArray[Any]) -> NDArray[Any]:
-    return np.hstack([points, np.zeros_like(points)]) if points.shape[1] == 1 else points
-
-
-def _membership_notes(model: "ShaRP") -> Iterator[str]:
-    accuracy = model.holdout_accuracy_
-    if model.membership == "given":
-        held = "" if accuracy is None else f" ({accuracy:.0%} of held-out rows are predicted right)"
-        yield f"Membership was given rather than learned{held}."
-    elif accuracy is not None:
-        yield f"Shapes hold predicted classes ({accuracy:.0%} right held out)."
-
-
-def _mark_notes(ax: Axes, bridges: int, links: int, parts: int) -> Iterator[str]:
-    if bridges:
-        some = f" (the strongest {bridges} of {links})" * (bridges < links)
-        yield f"Grey bridges: clusters that are joined in the data{some}."
-    if parts:
-        yield f"{'Crossed' if ax.name == '3d' else 'Dashed'}: a well-separated part of a cluster."
-
-
-def _row_notes(novel: NDArray[np.bool_], total: int) -> Iterator[str]:
-    if count := int(novel.sum()):
-        yield f"Ringed: {count:,} row{'s' * (count > 1)} unlike the training data."
-    if len(novel) < total:
-        yield f"Showing {len(novel):,} of {total:,} rows."
+def draw(ax: Axes, model: "ShaRP", placed: Placement, colours: Colouring) -> None:
+    drawing.draw(ax, scene_of(model, placed), colours)

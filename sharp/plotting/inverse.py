@@ -1,7 +1,7 @@
 """Figures of what the inverse projection puts at each place of the plot."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +12,16 @@ from numpy.typing import NDArray
 
 from sharp.data.images import image_shape_for
 from sharp.data.rows import chunks
+from sharp.describe.columns import as_series
 from sharp.files.recipe import Recipe
-from sharp.plotting.canvas import frame, new_axes
+from sharp.methods.placement import Placement
+from sharp.plotting.canvas import frame, natural_size, new_axes
+from sharp.plotting.captions import counted_rows, quoted
 from sharp.plotting.colours import Colouring, class_colours, colouring
-from sharp.plotting.figure import add_dots, add_outlines, dot_sizes, shown_rows
-from sharp.plotting.lettering import add_caption, add_legend
+from sharp.plotting.dots import add_dots, dot_widths, shown_rows
+from sharp.plotting.drawing import add_outlines
+from sharp.plotting.keys import add_caption, add_legend
+from sharp.plotting.scene import scene_of
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
@@ -24,6 +29,7 @@ if TYPE_CHECKING:
 MAX_RESOLUTION = 2000
 MAX_MOSAIC_PIXELS = 2**25
 CHECKED_ROWS = 5000
+LISTED_CLASSES = 5
 FADED = 0.3
 """How strongly a place outside every shape is drawn: no data is there to bear it out."""
 
@@ -41,7 +47,8 @@ def plot_decisions(
 
     `classifier` is any fitted scikit-learn classifier of the model's columns. The colour is paler
     where it is less sure. With X, the rows are drawn too, and the caption says how often the map
-    agrees with the classifier on them. `resolution` is the number of pixels along the longer side.
+    agrees with the classifier on them, by class. With y, those that it gets wrong are crossed.
+    `resolution` is the number of pixels along the longer side.
     """
     if not hasattr(classifier, "predict"):
         raise ValueError(f"{classifier!r} isn't a classifier: it has no predict method.")
@@ -55,27 +62,49 @@ def plot_decisions(
     pixels = np.array(list(entries.values()))[pd.Index(classes).get_indexer(predicted)]
     pixels[:, 3] = (0.1 + 0.5 * sureness) * np.where(_inside(model, places), 1, 2 * FADED)
     ax.imshow(pixels.reshape(*grid.shape[:2], 4), extent=extent, interpolation="nearest")
-    add_outlines(ax, model)
+    add_outlines(ax, [shape.outline for shape in model.shapes_.values()])
     notes = ["The classifier's class for the inverse projection; paler where it is less sure."]
     if placed is not None:
-        codes = pd.factorize(placed.labels)[0]
-        shown = shown_rows(codes, np.zeros(len(codes), bool))
-        colours = colouring(model, X, y, placed, None)
-        if y is None or colours.entries.keys() - {"no label"} <= entries.keys():
-            colours = _alike(entries, classifier.predict(X) if y is None else y, colours)
-        sizes = dot_sizes(ax, codes[shown]) / 2
-        add_dots(ax, placed.points, shown, sizes, colours, edgecolors="black", linewidths=0.15)
-        checked = shown[:CHECKED_ROWS]
-        own = classifier.predict(X.iloc[checked] if hasattr(X, "iloc") else _taken(X, checked))
-        agreement = np.mean(_decisions(model, classifier, placed.points[checked])[0] == own)
-        notes.append(f"The map agrees with it at {agreement:.0%} of {len(checked):,} rows.")
+        notes += _add_rows(ax, model, classifier, X, y, placed, entries)
     add_legend(ax, entries)
     add_caption(ax, notes)
     return ax
 
 
-def _taken(X: Any, rows: NDArray[np.intp]) -> Any:
-    return (X.tocsr() if hasattr(X, "tocsr") else np.asarray(X))[rows]
+def _add_rows(
+    ax: Axes,
+    model: "ShaRP",
+    classifier: Any,
+    X: Any,
+    y: Any,
+    placed: Placement,
+    entries: dict[Any, Any],
+) -> Iterator[str]:
+    """Draws the rows, and yields what they tell of the map and of the classifier."""
+    scene, verdicts = scene_of(model, placed), np.asarray(classifier.predict(X))
+    shown = shown_rows(scene.clusters, np.zeros(len(verdicts), bool))
+    colours = colouring(model, X, y, placed, None)
+    comparable = y is not None and colours.entries.keys() - {"no label"} <= entries.keys()
+    if y is None or comparable:
+        colours = _alike(entries, verdicts if y is None else y, colours)
+    widths = 0.7 * dot_widths(ax, scene, shown)
+    add_dots(ax, placed.points, shown, colours, s=widths**2, edgecolors="black", linewidths=0.15)
+
+    # Each class has its share of the checks, so that a rare one is measured too.
+    ranks = pd.Series(shown).groupby(verdicts[shown]).cumcount().to_numpy()
+    checked = shown[ranks < max(CHECKED_ROWS // len(entries), 1)]
+    agrees = _decisions(model, classifier, placed.points[checked])[0] == verdicts[checked]
+    by_class = pd.Series(agrees).groupby(verdicts[checked]).mean().sort_values(kind="stable")
+    overall = (by_class * pd.Series(verdicts).value_counts(normalize=True)).sum()
+    each = ", ".join(f"{quoted(name)} {it:.0%}" for name, it in by_class[:LISTED_CLASSES].items())
+    which = "lowest by class" if len(by_class) > LISTED_CLASSES else "by class"
+    yield f"The map agrees with it at {overall:.0%} of {len(verdicts):,} rows; {which}: {each}."
+    if comparable:
+        labels = as_series(y, len(verdicts), "y").astype(object)
+        wrong = (labels.isin([*entries]) & (labels != verdicts)).to_numpy()
+        style: dict[str, Any] = {"marker": "x", "c": "black", "linewidths": 0.5, "gid": "wrong"}
+        ax.scatter(*placed.points[shown[wrong[shown]]].T, s=widths[wrong[shown]] ** 2 + 2, **style)
+        yield f"Crossed: {counted_rows(int(wrong.sum()))} that it gets wrong."
 
 
 def _alike(entries: dict[Any, Any], labels: Any, colours: Colouring) -> Colouring:
@@ -94,8 +123,13 @@ def _decisions(
     names = getattr(classifier, "feature_names_in_", None)
     own = getattr(model, "feature_names_in_", names)
 
-    def decide(rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
-        table = rows if names is None else pd.DataFrame(rows, columns=own)[names]
+    def decide(rows: Any) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        table = (
+            rows
+            if isinstance(rows, pd.DataFrame) or names is None
+            else pd.DataFrame(rows, columns=own)
+        )
+        table = table if names is None else table[names]
         predicted = np.asarray(classifier.predict(table))
         if not hasattr(classifier, "predict_proba"):
             return predicted, np.ones(len(rows))
@@ -142,7 +176,7 @@ def plot_reconstructions(
     margins = [((side - each) // 2, (side - each + 1) // 2) for each in shape[:2]]
     squares = np.pad(pixels, [(0, 0), *margins, (0, 0)]).reshape(*grid.shape[:2], side, side, 4)
     ax.imshow(squares.swapaxes(1, 2).reshape(len(grid) * side, -1, 4), extent=extent)
-    add_outlines(ax, model)
+    add_outlines(ax, [shape.outline for shape in model.shapes_.values()])
     add_caption(ax, ["The inverse projection at each place; faded outside the shapes."])
     return ax
 
@@ -151,7 +185,7 @@ def _framed(model: "ShaRP", ax: Axes | None, points: NDArray[Any] | None) -> Axe
     edges = [shape.outline for shape in model.shapes_.values()]
     if edges[0].shape[1] != 2:
         raise ValueError("This figure needs a model with n_components=2.")
-    ax = ax or new_axes(2, len(edges))
+    ax = ax or new_axes(2, natural_size(np.vstack(edges)))[0]
     frame(ax, np.vstack(edges if points is None else [*edges, points]))
     return ax
 

@@ -6,13 +6,17 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
+import pandas as pd
+from contourpy import contour_generator
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
+
+from sharp.plotting.families import MANY_CLUSTERS
 
 Points = NDArray[np.floating]
 
 MAX_LINKS_EACH = 2
+MAX_BRIDGES = 20
 BENDS = (0, 0.3, -0.3, 0.6, -0.6, 1, -1)
 ALONG = np.linspace(0, 1, 101)[:, None]
 LEAST_STEPS = 4
@@ -31,20 +35,32 @@ def strongest(links: Mapping[tuple[Any, Any], float]) -> dict[tuple[Any, Any], f
     return kept
 
 
-def add_links(
-    ax: Axes, links: Mapping[tuple[Any, Any], float], clusters: Mapping[Any, Points]
-) -> list[Points]:
-    """A bridge across each gap, bent around any cluster that is in the way. Returns the bridges."""
+def members_of(clusters: NDArray[np.intp]) -> dict[int, NDArray[np.intp]]:
+    """The rows of each cluster that has any."""
+    return {int(code): rows for code, rows in pd.Series(clusters).groupby(clusters).indices.items()}
+
+
+def bridges(
+    points: Points, clusters: NDArray[np.intp], links: Mapping[tuple[int, int], float]
+) -> list[tuple[Points, float]]:
+    """A line across the gap of each of the strongest links, bent around what is in the way.
+
+    Among many clusters, only neighbours get one: a long line would be lost among the names.
+    """
+    order = np.random.default_rng(0).permutation(len(points))
+    members = members_of(clusters[order])
+    links = {pair: strength for pair, strength in links.items() if members.keys() >= set(pair)}
     if not links:
         return []
-    bodies, index = _Bodies(list(clusters.values())), {key: i for i, key in enumerate(clusters)}
-    widest = np.clip(16 / np.sqrt(len(clusters)), 2, 6)
-    bridges = []
-    for (first, second), strength in links.items():
-        bridges.append(bodies.bridge(index[first], index[second]))
-        style: dict[str, Any] = {"lw": widest * strength, "solid_capstyle": "butt", "gid": "link"}
-        ax.plot(*bridges[-1].T, color="0.35", alpha=0.4, **style)
-    return bridges
+    bodies = _Bodies([points[order[rows]] for rows in members.values()])
+    index, many = {code: i for i, code in enumerate(members)}, len(members) > MANY_CLUSTERS
+    found = []
+    for (first, second), strength in strongest(links).items():
+        if many and len(found) == MAX_BRIDGES:
+            break
+        if not many or bodies.are_neighbours(index[first], index[second]):
+            found.append((bodies.bridge(index[first], index[second]), strength))
+    return found
 
 
 class _Bodies:
@@ -54,8 +70,14 @@ class _Bodies:
         steps = range(-2, 3) if clusters[0].shape[1] == 2 else range(-1, 2)
         axes = np.array([a for a in product(steps, repeat=clusters[0].shape[1]) if any(a)])
         self.axes = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+        self.low, self.high = (f(np.vstack(clusters), axis=0) for f in (np.min, np.max))
         self.middles = np.array([np.median(points, axis=0) for points in clusters])
         self.walls = np.array([np.quantile(c[:PROBES] @ self.axes.T, 0.99, 0) for c in clusters])
+
+    def are_neighbours(self, first: int, second: int) -> bool:
+        """Whether no other cluster is nearer to both than they are to each other."""
+        gaps = np.linalg.norm(self.middles - self.middles[[first, second], None], axis=2)
+        return bool(gaps.max(0).min() >= gaps[0, second] * 0.95)
 
     def bridge(self, first: int, second: int) -> Points:
         start, end = self.middles[[first, second]]
@@ -64,6 +86,8 @@ class _Bodies:
         best, fewest = start + ALONG * (end - start), np.inf
         for bend in BENDS:
             path = start + ALONG * (end - start) + 2 * ALONG * (1 - ALONG) * bend * across
+            if bend and ((path < self.low) | (path > self.high)).any():
+                continue
             inside = ((path @ self.axes.T)[:, None] <= self.walls).all(2)
             leave, enter = inside[:, first].sum(), len(path) - 1 - inside[:, second].sum()
             middle = np.clip((leave + enter) // 2, LEAST_STEPS, len(path) - 1 - LEAST_STEPS)
@@ -75,28 +99,29 @@ class _Bodies:
         return best
 
 
-def add_parts(ax: Axes, points: Points, parts: NDArray[np.integer], all_dots: Points) -> int:
-    """Marks all parts of one cluster but the largest, and returns how many it marked."""
-    numbers = [number for number in np.unique(parts) if number]
-    for number in numbers:
-        own = points[parts == number]
-        if ax.name == "3d":  # no line can enclose a volume
-            style: dict[str, Any] = {"s": 6, "c": "black", "marker": "x", "lw": 0.4, "gid": "part"}
-            ax.scatter(*own[:PROBES].T, **style)
-        else:
-            _enclose(ax, own, all_dots, np.ptp(points, axis=0).max() / np.sqrt(len(points)))
-    return len(numbers)
+def part_outlines(
+    points: Points, clusters: NDArray[np.intp], parts: NDArray[np.integer]
+) -> list[Points]:
+    """Closed lines around each part of a cluster but the largest."""
+    lines, reach = [], np.ptp(points, axis=0).max()
+    for rows in members_of(clusters).values():
+        spacing = np.ptp(points[rows], axis=0).max() / np.sqrt(len(rows))
+        for number in np.unique(parts[rows][parts[rows] > 0]):
+            own = points[rows[parts[rows] == number]]
+            lines += _enclosure(own, points, 0.8 * spacing + 0.003 * reach or 1e-6)
+    return lines
 
 
-def _enclose(ax: Axes, own: Points, all_dots: Points, spacing: float) -> None:
-    """A dashed line around where most of the nearest dots are the part's own."""
-    margin = 1.2 * spacing + 0.008 * np.ptp(ax.get_xlim())
+def _enclosure(own: Points, all_dots: Points, margin: float) -> list[Points]:
+    """Around where most of the nearest dots are the part's own, but not around a stray few."""
     low, high = own.min(0) - 1.5 * margin, own.max(0) + 1.5 * margin
     grid = np.stack(np.meshgrid(*np.linspace(low, high, GRID).T), -1)
-    ranks, tree = np.arange(1, min(3, len(own)) + 1), KDTree(own)
     others = all_dots[((all_dots > low - margin) & (all_dots < high + margin)).all(1)]
+    own, others = np.unique(own, axis=0), np.unique(others, axis=0)
+    ranks, tree = np.arange(1, min(3, len(own)) + 1), KDTree(own)
     others = others[tree.query(others)[0] > 0]
     room = KDTree(others).query(grid, ranks)[0].mean(-1).clip(max=margin)
     depth = room - tree.query(grid, ranks)[0].mean(-1)
-    style: dict[str, Any] = {"colors": "black", "linewidths": 0.9, "linestyles": "dashed"}
-    ax.contour(grid[..., 0], grid[..., 1], depth, [0], **style).set_gid("part")
+    lines: list[Any] = contour_generator(grid[..., 0], grid[..., 1], depth).lines(0)
+    longest = max(map(len, lines), default=0)
+    return [line for line in lines if len(line) > longest / 4]

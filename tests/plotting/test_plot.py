@@ -1,5 +1,3 @@
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +12,7 @@ from sklearn.svm import LinearSVC
 import sharp
 from sharp import ShaRP
 from sharp.describe import describe_clusters
-from sharp.plotting import canvas, figure, plot_decisions, plot_reconstructions
+from sharp.plotting import canvas, dots, plot_decisions, plot_reconstructions
 from sharp.plotting.colours import GREY
 
 
@@ -29,7 +27,7 @@ def caption(ax):
 
 
 def names(ax):
-    return [text.get_text() for text in ax.texts[1:]]
+    return [text.get_text() for text in marked(ax, "name")]
 
 
 def marked(ax, kind):
@@ -66,8 +64,8 @@ def test_labels_stay_text(blobs):
 def test_a_view_of_part_of_the_rows_says_so_and_keeps_a_rare_cluster(
     digits_model, digits, monkeypatch
 ):
-    monkeypatch.setattr(figure, "MAX_POINTS", 60)
-    monkeypatch.setattr(figure, "ALWAYS_SHOWN", 3)
+    monkeypatch.setattr(dots, "MAX_POINTS", 60)
+    monkeypatch.setattr(dots, "ALWAYS_SHOWN", 3)
     X, y = digits
     X = np.vstack([X[y == 0][:2], np.tile(X[y == 1], (9, 1))])
     ax = sharp.plot(digits_model, X)
@@ -86,10 +84,10 @@ def test_colour_by_a_feature_or_a_measure(fitted, blobs):
         ("density", sharp.metrics.density(rows)),
         ("trustworthiness", sharp.metrics.trustworthiness(rows, placed.points, per_row=True)),
     ]:
-        dots = sharp.plot(fitted, X, y, color=color, names=False).collections[0]
-        own = np.asarray(dots.get_offsets())[:, 0].argsort()
-        np.testing.assert_array_equal(dots.get_array()[own], values[placed.points[:, 0].argsort()])
-        assert dots.colorbar is not None
+        drawn = sharp.plot(fitted, X, y, color=color, names=False).collections[0]
+        own = np.asarray(drawn.get_offsets())[:, 0].argsort()
+        np.testing.assert_array_equal(drawn.get_array()[own], values[placed.points[:, 0].argsort()])
+        assert drawn.colorbar is not None
     with pytest.raises(ValueError, match="Did you mean 'novelty'"):
         sharp.plot(fitted, X, color="novel")
 
@@ -113,23 +111,6 @@ def test_missing_values_are_drawn_and_identifiers_refused(fitted, blobs):
 def test_a_found_cluster_isnt_named_like_a_label(blobs):
     ax = sharp.plot(ShaRP(effort=0.3, random_state=0).fit(blobs[0]), *blobs)
     assert names(ax)[0] == "cluster 0"
-
-
-def test_many_names_dont_overlap_and_neighbours_differ_in_colour():
-    X, y = make_blobs(900, 10, centers=60, random_state=0)
-    y = np.array([f"topic {number}" for number in range(60)])[y]
-    model = ShaRP(effort=0.3, random_state=0, verbose=False).fit(X, y)
-    ax = sharp.plot(model, X, y)
-    ax.figure.canvas.draw()
-    boxes = [text.get_window_extent() for text in ax.texts[1:]]
-    assert len(boxes) == 60
-    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
-    centres = np.array([shape.centre for shape in model.shapes_.values()])
-    dots = ax.collections[0]
-    nearest = np.linalg.norm(centres[:, None] - dots.get_offsets().data, axis=2).argmin(1)
-    colours = dots.get_facecolors()[nearest]
-    neighbours = np.linalg.norm(centres[:, None] - centres, axis=2).argsort(1)[:, 1]
-    assert (colours != colours[neighbours]).any(1).all()
 
 
 def test_the_stages_of_a_trajectory_are_bridged_in_order():

@@ -1,0 +1,113 @@
+"""The caption's sentences about the model, the colours and the order of the rows."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from sharp.arranging import Arrangement
+from sharp.arranging.arrangement import is_banded
+from sharp.data.encoding import Unused
+from sharp.describe.columns import as_series
+from sharp.methods.placement import Placement
+from sharp.plotting.lettering import shortened
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
+
+ELSEWHERE = 1 / 3
+"""A class is named if more of its rows are drawn in other shapes."""
+NAMED_CLASSES = 2
+EXACT_ORDER = 0.9
+
+
+def quoted(name: Any) -> str:
+    return f"“{shortened(name, 48)}”"
+
+
+def counted_rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def membership_notes(model: "ShaRP", placed: Placement, y: Any) -> Iterator[str]:
+    accuracy, chance = model.holdout_accuracy_, getattr(model, "holdout_chance_", None)
+    beside = "" if chance is None else f", where chance is {chance:.0%}"
+    if model.membership == "given":
+        held = f" ({accuracy or 0:.0%} of held-out rows are predicted right{beside})"
+        yield f"Membership was given rather than learned{'' if accuracy is None else held}."
+    elif accuracy is not None:
+        yield f"Shapes hold predicted classes ({accuracy:.0%} right held out{beside})."
+        yield from _misplaced(model, placed, y)
+
+
+def _misplaced(model: "ShaRP", placed: Placement, y: Any) -> list[str]:
+    """Of these rows if they have the model's labels, and otherwise of those held out at fit."""
+    classes = [it for it in model.classes_.tolist() if it != model.noise_label_]
+    labels = None if y is None else as_series(y, len(placed.labels), "y").astype(object)
+    if labels is not None and (known := labels.isin(classes)).sum() > labels.count() / 2:
+        return misplaced_notes(pd.Series(placed.labels)[known], labels[known])
+    return _worst(
+        (1 - recall, f"other shapes get {1 - recall:.0%} of the held-out {quoted(label)} rows")
+        for label, recall in (model.holdout_recall_ or {}).items()
+        if label in classes and recall >= 0
+    )
+
+
+def misplaced_notes(drawn: pd.Series, labels: pd.Series) -> list[str]:
+    """Names the classes of which many rows are `drawn` in another class's shape."""
+    losses = []
+    for label, own in drawn.astype(object).groupby(labels.astype(object), sort=False):
+        if len(shares := own[own != label].value_counts() / len(own)):
+            where = f"the shape {quoted(shares.index[0])} holds {shares.iloc[0]:.0%}"
+            if shares.iloc[0] < 0.9 * shares.sum():
+                where = f"other shapes hold {shares.sum():.0%}"
+            losses.append((shares.sum(), f"{where} of the {quoted(label)} rows"))
+    return _worst(losses)
+
+
+def _worst(losses: Iterable[tuple[float, str]]) -> list[str]:
+    found = [text for share, text in sorted(losses, reverse=True) if share > ELSEWHERE]
+    text = ", and ".join(found[:NAMED_CLASSES])
+    more = f"; {len(found)} classes lose over a third" * (len(found) > NAMED_CLASSES)
+    return [f"{text[0].upper()}{text[1:]}{more}."] if found else []
+
+
+def feature_notes(model: "ShaRP", titles: list[str]) -> Iterator[str]:
+    """`titles` are those of the colourings."""
+    names = model._column_names or [f"feature {it}" for it in range(model.n_features_in_)]
+    coders = {} if model._encoding is None else model._encoding.coders
+    used = {name for place, name in enumerate(names) if not isinstance(coders.get(place), Unused)}
+    if found := [quoted(title) for title in titles if title in used]:
+        were = "was a feature" if len(found) == 1 else "were features"
+        yield f"{', '.join(found)} {were} of the fit, so pure colours in a shape are no finding."
+
+
+def order_notes(found: Arrangement) -> Iterator[str]:
+    order, ways = found.order, {"across": "left to right", "up": "bottom to top"}
+    named = {role: quoted(it.name) if it.name else "the values" for role, it in order.axes.items()}
+    if named:
+        each = [f"{name} from {ways.get(role, 'middle to rim')}" for role, name in named.items()]
+        own = ", on its own scale of ranks" * (not all(map(is_banded, order.axes.values())))
+        yield f"Each shape is ordered by {' and by '.join(each)}{own}."
+    for role, values in order.axes.items():
+        if not is_banded(values) and (count := int(values.isna().sum())):
+            yield f"Last in that order: {counted_rows(count)} without {named[role]}."
+    if len(named) == 2 and (worst := _least_correlation(found)) < EXACT_ORDER:
+        yield f"The two go together, so the order is rough (rank correlation from {worst:.2f})."
+    if found.corners:
+        kind = "archetype of its cluster" if order.archetypes else "column"
+        yield f"A row lies near a corner as far as it leans to that {kind}."
+
+
+def _least_correlation(found: Arrangement) -> float:
+    """With the axis of a number. Its ties are no fault of the order, so they share one place."""
+    least = 1.0
+    for axis, values in enumerate((found.order.across, found.order.up)):
+        for rows in found.members.values() if values is not None and not is_banded(values) else ():
+            ranks, places = values.iloc[rows].rank(), found.points[rows, axis]  # type: ignore[union-attr]
+            if ranks.nunique() > 1 and len(rows) >= 10:
+                places = pd.Series(places, ranks.index)[ranks.notna()].rank()
+                best = np.corrcoef(np.sort(places), np.sort(ranks.dropna()))[0, 1]
+                least = min(least, ranks.corr(places) / best)
+    return least
