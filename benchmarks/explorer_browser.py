@@ -36,6 +36,17 @@ def chromium():
 
 
 @contextmanager
+def firefox(executable):
+    """An ordinary Firefox, which Playwright drives through WebDriver BiDi."""
+    settings = {"channel": "moz-firefox", "firefox_user_prefs": {"ui.prefersReducedMotion": 1}}
+    with (
+        sync_playwright() as it,
+        it.firefox.launch(executable_path=executable, **settings) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
 def served(session, proxy_url=None):
     with listen(0) as listener:
         proxy = proxy_url and Proxy.at(proxy_url, listener.getsockname()[1])

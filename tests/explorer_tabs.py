@@ -71,3 +71,17 @@ def export(tab, name, folder):
         tab.button(name).click()
     download.value.save_as(path := folder / download.value.suggested_filename)
     return path
+
+
+def choose(tab, menu, name):
+    tab.page.get_by_label(menu, exact=True).select_option(label=name)
+    return tab.done()
+
+
+def enter(tab, field, text):
+    tab.page.get_by_label(field, exact=True).fill(text)
+    tab.page.keyboard.press("Enter")
+
+
+def places(tab):
+    return np.reshape(tab.read("[...plot.scene.goals]"), (-1, 2))

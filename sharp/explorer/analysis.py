@@ -22,7 +22,10 @@ _solver = ThreadPoolExecutor(1, "sharp-analysis")
 
 
 class Analysis:
-    """`result` is for the page, once `advance` has got there."""
+    """`result` is for the page, once `advance` has got there.
+
+    It settles a branch of the projection, `live`, so that the picture comes back as it was.
+    """
 
     def __init__(self, command: Analyse, steering: Steering) -> None:
         within(command.feature, len(steering.source.features), "feature")
@@ -33,7 +36,7 @@ class Analysis:
             )
         self.asked = {"kind": command.kind, "feature": command.feature}
         self.result: dict[str, Any] | None = None
-        self._command, self._steering, self._rows = command, steering, steering.rows
+        self._command, self._setup, self.live = command, steering.setup, steering.live.branch()
         self._spent = 0
         self._solving: Future[dict[str, Any]] | None = None
 
@@ -42,7 +45,7 @@ class Analysis:
         return self._solving is None
 
     def advance(self) -> None:
-        live = self._steering.live
+        live = self.live
         if self._solving is None:
             outcome = live.settle(max_steps=SLICE_STEPS)
             self._spent += max(outcome.steps, 1)
@@ -61,7 +64,9 @@ class Analysis:
         if self._command.kind == "sensitivity":
             change = np.arange(len(weights)) == self._command.feature
             return {"fields": [self._by_item(linear.response(weights=change.astype(float)))]}
-        modes = linear.modes(min(MODES, max(len(self._rows) - 2, 1)))
+        if linear.n_modes < 1:
+            raise ValueError("This layout has no modes: nothing in it is free to move by itself.")
+        modes = linear.modes(min(MODES, linear.n_modes))
         return {
             "fields": [self._by_item(shape) for shape in modes.shapes],
             "eigenvalues": modes.eigenvalues,
@@ -70,4 +75,4 @@ class Analysis:
         }
 
     def _by_item(self, shifts: NDArray[np.float64]) -> NDArray[np.float32]:
-        return self._steering.source.timeline.by_item(self._rows, shifts.astype(np.float32), 0)
+        return self._setup.source.timeline.by_item(self._setup.rows, shifts.astype(np.float32), 0)

@@ -1,6 +1,6 @@
 """A value for each row, in the form that the page colours by and shows: numbers, or classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -12,44 +12,52 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from sharp.data import cells
-from sharp.files.labels import as_text
 from sharp.files.roles import named_identifier
-from sharp.plotting.colours import FEW_VALUES, PALETTE
+from sharp.files.table import distinct_names
+from sharp.plotting.colours import FEW_VALUES, GREY, PALETTE, cycled, span
 
 NONE = -1
 MAX_TEXT = 200
-RAMP_STOPS = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """With `classes`, `values` are indices into them, or `NONE`. Otherwise they are numbers, or
-    NaN, and the colours run over `span`.
+    NaN, and the colours run over `span`. Each class has one of `colours`, wherever it is drawn.
     """
 
     name: str
     values: NDArray[Any]
     classes: list[str] | None = None
     span: tuple[float, float] = (0, 1)
+    colours: list[str] | None = None
 
     @classmethod
     def of_numbers(cls, name: str, values: NDArray[Any]) -> Self:
-        """A few extreme values would leave all the others in one colour, so they are clipped."""
         values = np.asarray(values, np.float64)
-        finite = values[np.isfinite(values)]
-        least, low, high, most = np.quantile(finite if len(finite) else [0], [0, 0.01, 0.99, 1])
-        clipped = low < high and most - least > 1.5 * (high - low)
-        return cls(name, values, span=(low, high) if clipped else (least, most))
+        return cls(name, values, span=span(values))
 
     @classmethod
-    def of_codes(cls, name: str, codes: NDArray[Any], classes: Sequence[Any]) -> Self:
-        return cls(name, np.asarray(codes, np.int32), [shortened(each) for each in classes])
+    def of_codes(
+        cls, name: str, codes: Any, classes: Sequence[Any], noise: int | None = None
+    ) -> Self:
+        hues = map(to_hex, cycled(PALETTE, len(classes)))
+        colours = [GREY if code == noise else next(hues) for code in range(len(classes))]
+        return cls(name, np.asarray(codes, np.int32), [*map(shortened, classes)], colours=colours)
 
     @classmethod
-    def of_cells(cls, name: str, column: pa.ChunkedArray, decimal: str | None = ".") -> Self:
+    def of_cells(
+        cls,
+        name: str,
+        column: pa.ChunkedArray,
+        decimal: str | None = ".",
+        missing: Sequence[str] = (),
+    ) -> Self:
         """Numbers, unless they are identifiers, or a few whole ones, which tend to be codes."""
         try:
-            numbers = None if named_identifier(name, column) else cells.numbers(column, decimal)
+            numbers = (
+                None if named_identifier(name, column) else cells.numbers(column, decimal, missing)
+            )
         except cells.CellError:
             numbers = None
         if numbers is None:
@@ -61,7 +69,7 @@ class Column:
 
     @classmethod
     def of_text(cls, name: str, column: pa.ChunkedArray) -> Self:
-        text = cells.without(as_text(column), [""]).to_numpy()
+        text = cells.without(cells.as_text(column), [""]).to_numpy()
         return cls.of_codes(name, *pd.factorize(text, sort=True))
 
     @property
@@ -71,12 +79,19 @@ class Column:
     def taken(self, rows: NDArray[np.intp]) -> Self:
         return replace(self, values=self.values[rows])
 
+    def recoloured(self, colours: Mapping[str, str]) -> Self:
+        """With these colours for the classes that they name."""
+        if self.classes is None or self.colours is None:
+            return self
+        pairs = zip(self.classes, self.colours, strict=True)
+        return replace(self, colours=[to_hex(colours.get(name, own)) for name, own in pairs])
+
     def series(self) -> pd.Series:
-        """As `sharp.plot` takes colours."""
         if self.classes is None:
             return pd.Series(self.values, name=self.name)
-        names = np.array([*self.classes, None], dtype=object)
-        return pd.Series(names[self.values], name=self.name, dtype="category")
+        return pd.Series(
+            pd.Categorical.from_codes(self.values, distinct_names(self.classes)), name=self.name
+        )
 
     def fields(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -87,7 +102,7 @@ def shortened(value: Any) -> str:
     return text if len(text) <= MAX_TEXT else f"{text[:MAX_TEXT]}…"
 
 
-def colours() -> dict[str, list[str]]:
-    """Those of the figure, so that an export looks like the view."""
-    ramp = colormaps["viridis"](np.linspace(0, 1, RAMP_STOPS))
-    return {"palette": [to_hex(each) for each in PALETTE], "ramp": [to_hex(each) for each in ramp]}
+def inks() -> dict[str, Any]:
+    """Those of the figure, for numbers and for rows that have no value."""
+    ramp = colormaps["viridis"]
+    return {"ramp": [to_hex(ramp(stop)) for stop in range(ramp.N)], "none": GREY}

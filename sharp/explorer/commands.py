@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, Valid
 MAX_BYTES = 2**18
 MAX_WEIGHT = 1e6
 MAX_THUMBNAILS = 1000
+MAX_QUERY = 5000
 
 Index = Annotated[int, Field(ge=0, lt=2**31)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -65,6 +66,50 @@ class Seek(Change):
     time: Index
 
 
+class Pick(Command):
+    """One value for each row: a measure, or the feature, column or gene with this number."""
+
+    by: Literal["label", "cluster", "confidence", "movement", "feature", "column", "gene"]
+    index: Index = 0
+
+
+class Arrange(Change):
+    """The order inside the shapes."""
+
+    do: Literal["arrange"] = "arrange"
+    across: Pick | None = None
+    up: Pick | None = None
+    outward: Pick | None = None
+    grid: bool = False
+
+    @property
+    def axes(self) -> dict[str, Pick]:
+        return {name: pick for name, pick in self if isinstance(pick, Pick)}
+
+    def __bool__(self) -> bool:
+        return bool(self.axes or self.grid)
+
+
+class Rename(Change):
+    """An empty name takes the user's own away."""
+
+    do: Literal["rename"]
+    cluster: Index
+    name: Name
+
+
+class Split(Change):
+    """Make the selection a class of its own."""
+
+    do: Literal["split"]
+    name: Name
+
+
+class Label(Change):
+    do: Literal["label"]
+    column: str | None
+
+
 class Press(Command):
     do: Literal["pause", "resume", "step", "undo", "reset", "play", "stop"]
 
@@ -75,10 +120,8 @@ class Analyse(Command):
     feature: Index = 0
 
 
-class Colour(Command):
-    do: Literal["colour"]
-    by: Literal["label", "cluster", "confidence", "movement", "feature", "column"]
-    index: Index = 0
+class Colour(Pick):
+    do: Literal["colour"] = "colour"
 
 
 class Select(Command):
@@ -88,7 +131,7 @@ class Select(Command):
 
 class Find(Command):
     do: Literal["find"]
-    text: Name
+    text: Annotated[str, Field(max_length=MAX_QUERY)]
 
 
 class Row(Command):
@@ -107,8 +150,16 @@ class Invert(Command):
 
 
 class Export(Command):
+    """The fields after `kind` say how the page that asks is showing the view."""
+
     do: Literal["export"]
-    kind: Literal["coordinates", "selection", "png", "svg", "pdf", "page", "model", "config"]
+    kind: Literal[
+        "coordinates", "labels", "selection", "png", "svg", "pdf", "page", "model", "config"
+    ]
+    names: bool = True
+    outlines: bool = True
+    marks: bool = True
+    mode: Index = 0
 
 
 class Pace(Command):
@@ -117,7 +168,7 @@ class Pace(Command):
     do: Literal["ack", "ask"]
 
 
-Steer = Set | Weigh | Pin | Unpin | Seek | Press | Analyse
+Steer = Set | Weigh | Pin | Unpin | Seek | Arrange | Rename | Split | Label | Press | Analyse
 Look = Colour | Select | Find | Row | Thumbnails
 _ANY: TypeAdapter[Command] = TypeAdapter(
     Annotated[Steer | Look | Invert | Export | Pace, Field(discriminator="do")]

@@ -2,6 +2,7 @@
 
 from sklearn.datasets import load_digits
 
+from sharp.explorer.arrays import source_of
 from sharp.explorer.source import Source
 
 DEMO_OPTIONS = {"shape": "square"}
@@ -13,4 +14,6 @@ CREDIT = (
 
 def demo() -> Source:
     X, y = load_digits(return_X_y=True, as_frame=True)
-    return Source.of_arrays(X, y.rename("digit"), title="Handwritten digits", notes=[CREDIT])
+    return source_of(
+        X, y.rename("digit"), title="Handwritten digits", stem="digits", notes=[CREDIT]
+    )

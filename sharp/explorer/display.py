@@ -3,10 +3,9 @@
 None of this touches the projection, so it answers at once even while a step takes seconds.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from threading import RLock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,143 +13,133 @@ from numpy.typing import NDArray
 from sharp.data.labels import MAX_CLASSES
 from sharp.explorer import inspection
 from sharp.explorer.catalogue import catalogue
-from sharp.explorer.columns import Column, colours
+from sharp.explorer.columns import Column, inks
 from sharp.explorer.commands import Colour, within
 from sharp.explorer.hub import Hub
-from sharp.explorer.page import outline_fields
-from sharp.explorer.source import Source
-from sharp.explorer.steering import View
+from sharp.explorer.scenery import mark_fields, outline_fields
+from sharp.explorer.trails import Trails
+from sharp.explorer.view import View
 
-MAX_TRAILS = 200
-TRAIL_LENGTH = 100
+_OF_THE_DATA = ("feature", "column", "gene")
+
+
+class Shown(NamedTuple):
+    """All that is on view at one moment. `chosen` says which of the view's rows are selected."""
+
+    view: View
+    by: str
+    colour: Column
+    chosen: NDArray[np.bool_]
+    trails: dict[str, Any]
 
 
 class Display:
-    def __init__(self, source: Source, hub: Hub, view: View) -> None:
-        self.source, self.view, self._hub, self._lock = source, view, hub, RLock()
-        self.selected = np.zeros(source.timeline.n_items, bool)
-        self.on_select: Callable[[], None] = lambda: None
-        self._colour = Colour(do="colour", by="label" if source.label else "cluster")
-        self._fixed = source.label
-        self._places = np.full((source.rows.shape[0], 2), np.nan, np.float32)
-        self._followed = np.empty(0, np.intp)
-        hub.publish(about=self._about())
+    def __init__(self, hub: Hub, view: View) -> None:
+        self.view, self._hub, self._lock = view, hub, RLock()
+        self.selected = np.zeros(view.source.timeline.n_items, bool)
+        self._trails = Trails(view.source.timeline)
+        self._pick = Colour(by="cluster")
+        self._colour = view.column(self._pick)
         self.show(view)
+
+    @property
+    def shown(self) -> Shown:
+        with self._lock:
+            view, chosen = self.view, self.selected[self.view.setup.items]
+            return Shown(view, self._pick.by, self._colour, chosen, self._trails.behind(view))
 
     def show(self, view: View, **topics: dict[str, Any]) -> None:
         """Publish the view, together with these other topics."""
         with self._lock:
-            before, self.view = self.view, view
-            other_rows = view is before or view.rows is not before.rows
-            regrouped = other_rows or not (
-                np.array_equal(view.confidence, before.confidence)
-                and np.array_equal(view.clusters, before.clusters)
-            )
-            if regrouped:
-                clusters = self._by_item(self._measure("cluster"))
-                topics["clusters"] = clusters | view.membership
-            if regrouped or self._colour.by == "movement":
-                topics["colour"] = self._colouring()
-            if other_rows:
+            before, self.view, scene = self.view, view, view.scene
+            if other_source := view is before or view.source is not before.source:
+                self._pick = Colour(by="label" if view.source.label else "cluster")
+                topics["about"] = self._about()
+            if other_rows := other_source or view.setup.time != before.setup.time:
                 topics["selection"] = self._selection()
-            if len(self.source.timeline) > 1:
-                if view.era != before.era:
-                    self._places.fill(np.nan)
-                self._places[view.rows] = view.positions
-                topics["trails"] = self._trails()
-            timeline, points = self.source.timeline, view.positions.astype(np.float32)
-            frame = {"positions": timeline.by_item(view.rows, points, np.nan)}
-            self._hub.publish(frame=frame | outline_fields(view.outlines), **topics)
+            if regrouped := other_rows or _differ(view, before):
+                facts = {"noise": scene.noise, "accuracy": view.accuracy, "caption": scene.notes}
+                topics["clusters"] = self._by_item(view.column(Colour(by="cluster"))) | facts
+            by = self._pick.by
+            if other_rows or by == "movement" or (regrouped and by not in _OF_THE_DATA):
+                self._colour = view.column(self._pick)
+                topics["colour"] = self._colouring()
+            self._trails.note(view)
+            points = view.positions.astype(np.float32)
+            frame = {"positions": view.source.timeline.by_item(view.rows, points, np.nan)}
+            self._hub.publish(
+                frame=frame | outline_fields(scene),
+                marks=view.marks.drawn if view.marks else mark_fields(scene, view.rows),
+                trails=self._trails.behind(view),
+                **topics,
+            )
 
-    def colour_by(self, command: Colour) -> None:
-        source, fixed = self.source, None
-        if command.by == "feature":
-            index = within(command.index, len(source.features), "feature")
-            fixed = Column.of_numbers(source.features[index], source.feature(index))
-        elif command.by == "column":
-            name = source.others[within(command.index, len(source.others), "column")]
-            fixed = Column.of_cells(name, source.cells[name], source.decimal)
-            if (count := len(fixed.classes or ())) > MAX_CLASSES:
-                raise ValueError(f"{name!r} has {count:,} different values: too many to colour by.")
-        elif command.by == "label" and (fixed := source.label) is None:
-            raise ValueError("There are no labels to colour by.")
+    def colour_by(self, pick: Colour) -> None:
         with self._lock:
-            self._colour, self._fixed = command, fixed
+            column = self.view.column(pick)
+            if (count := len(column.classes or ())) > MAX_CLASSES:
+                raise ValueError(
+                    f"{column.name!r} has {count:,} different values: too many to colour by."
+                )
+            self._pick, self._colour = pick, column
             self._hub.publish(colour=self._colouring())
 
-    @property
-    def colour(self) -> tuple[str, Column]:
-        """What the rows on view are coloured by, and their values."""
-        with self._lock:
-            by, fixed = self._colour.by, self._fixed
-            return by, self._measure(by) if fixed is None else fixed.taken(self.view.rows)
-
     def select(self, items: NDArray[np.bool_]) -> None:
-        timeline = self.source.timeline
         with self._lock:
             self.selected = items
-            followed = np.isin(timeline.items, np.flatnonzero(items)[:MAX_TRAILS])
-            rows = np.flatnonzero(followed & (len(timeline) > 1))
-            self._followed = rows[np.lexsort((timeline.times[rows], timeline.items[rows]))]
-            self._hub.publish(selection=self._selection(), trails=self._trails())
-        self.on_select()
-
-    def chosen(self, view: View) -> NDArray[np.bool_]:
-        """Which of the view's rows are selected."""
-        return self.selected[self.source.timeline.items[view.rows]]
+            self._trails.follow(items)
+            self._hub.publish(selection=self._selection(), trails=self._trails.behind(self.view))
 
     def card(self, item: int) -> dict[str, Any] | None:
         """None for an item that has just left the view."""
-        view, timeline = self.view, self.source.timeline
-        within(item, timeline.n_items, "item")
-        places = np.flatnonzero(timeline.items[view.rows] == item)
-        return inspection.row_card(self.source, view, places[0]) if len(places) else None
+        view = self.view
+        places = np.flatnonzero(view.setup.items == within(item, len(self.selected), "item"))
+        return inspection.row_card(view, places[0]) if len(places) else None
 
     def _about(self) -> dict[str, Any]:
-        source = self.source
-        return colours() | {
+        source = self.view.source
+        return inks() | {
             "live": True,
+            "look": {"names": True, "outlines": True, "marks": True},
             "title": source.title,
             "notes": list(source.notes),
             "count": source.timeline.n_items,
             "dims": 2,
-            "features": source.features,
+            "features": source.features.names,
+            "genes": source.genes.names if source.genes else [],
             "label": source.label and source.label.name,
+            "labelChoices": source.label_choices,
             "columns": source.others,
-            "searchable": bool(source.others),
+            "key": source.key,
+            "searchable": bool(source.searched),
             "times": source.timeline.names,
             "imageShape": source.image_shape,
-            "meanImage": source.picture(source.usual[0]),
+            "meanImage": source.picture(source.features.usual[0]),
             "shapes": catalogue(),
         }
 
-    def _measure(self, name: str) -> Column:
-        view = self.view
-        if name == "cluster":
-            return Column.of_codes(name, view.clusters, view.classes)
-        if name == "confidence":
-            return Column(name, view.confidence, span=(min(view.confidence.min(), 0.9), 1))
-        return Column(name, view.movement, span=(0, max(np.quantile(view.movement, 0.99), 0.01)))
-
     def _colouring(self) -> dict[str, Any]:
-        return self._by_item(self.colour[1]) | {"by": self._colour.by, "index": self._colour.index}
+        return self._by_item(self._colour) | {"by": self._pick.by, "index": self._pick.index}
 
     def _by_item(self, column: Column) -> dict[str, Any]:
-        values = self.source.timeline.by_item(self.view.rows, column.values, column.absent)
+        values = self.view.source.timeline.by_item(self.view.rows, column.values, column.absent)
         return replace(column, values=values).fields()
 
     def _selection(self) -> dict[str, Any]:
-        source, chosen = self.source, self.chosen(self.view)
         if not self.selected.any():
             return {"items": None}
-        rows = source.rows if len(source.timeline) == 1 else source.rows[self.view.rows]
-        found = inspection.traits(source, rows, chosen)
-        names = inspection.names(source, self.view.rows[chosen])
-        return found | {"items": self.selected.view(np.uint8), "names": names}
+        view, chosen = self.view, self.selected[self.view.setup.items]
+        names = inspection.listed(view, chosen)
+        return inspection.traits(view, chosen) | {
+            "items": self.selected.view(np.uint8),
+            "names": names,
+        }
 
-    def _trails(self) -> dict[str, Any]:
-        """The places that selected items had at the earlier times that were on view."""
-        timeline, rows = self.source.timeline, self._followed
-        ages = self.view.time - timeline.times[rows]
-        rows = rows[(ages > 0) & (ages <= TRAIL_LENGTH) & ~np.isnan(self._places[rows, 0])]
-        return {"items": timeline.items[rows].astype(np.int32), "places": self._places[rows]}
+
+def _differ(one: View, other: View) -> bool:
+    """Whether the clusters do, or what is said of them."""
+    return not (
+        (one.names, one.scene.notes) == (other.names, other.scene.notes)
+        and np.array_equal(one.codes, other.codes)
+        and np.array_equal(one.confidence, other.confidence)
+    )

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,19 +11,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import tomli_w
-from matplotlib.figure import Figure
 
 from sharp.estimator import ShaRP
 from sharp.explorer.catalogue import plain_shape
+from sharp.explorer.commands import Export
 from sharp.explorer.display import Display
-from sharp.explorer.page import write_page
-from sharp.explorer.steering import Steering, View
+from sharp.explorer.pictures import write_picture
+from sharp.explorer.steering import Steering
 from sharp.files import writing
-from sharp.methods.placement import Placement
-from sharp.plotting import canvas, colours, figure
 
 SUFFIXES = {
     "coordinates": ".sharp.csv",
+    "labels": ".labels.csv",
     "selection": ".selection.csv",
     "png": ".sharp.png",
     "svg": ".sharp.svg",
@@ -39,49 +39,67 @@ class Exports:
     """Used by whichever thread has its turn with the projection."""
 
     def __init__(self, steering: Steering, display: Display) -> None:
-        self._steering, self._display, self._source = steering, display, steering.source
-        self._fitted: tuple[tuple[int, ...], ShaRP] | None = None
+        self._steering, self._display = steering, display
+        self._fitted: tuple[tuple[Any, ...], ShaRP] | None = None
 
-    def file(self, kind: str) -> tuple[str, bytes]:
+    def file(self, asked: Export, analysis: dict[str, Any] | None) -> tuple[str, bytes]:
+        """`analysis` is the one whose arrows are on view, if any."""
         writers: dict[str, Callable[[Path], object]] = {
             "coordinates": lambda path: writing.write_table(path, self.table()),
             "selection": lambda path: writing.write_table(path, self.table(selected=True)),
+            "labels": lambda path: writing.write_table(path, self.labels()),
             "model": lambda path: self.model().save(path),
             "config": lambda path: path.write_text(self.config(), "utf-8"),
         }
+        draw = partial(write_picture, shown=self._display.shown, look=asked, analysis=analysis)
         with TemporaryDirectory() as folder:
-            path = Path(folder, f"view{SUFFIXES[kind]}")
-            writers.get(kind, self._write_figure)(path)
-            return self._name(kind), path.read_bytes()
+            path = Path(folder, f"view{SUFFIXES[asked.kind]}")
+            writers.get(asked.kind, draw)(path)
+            return self._name(asked.kind), path.read_bytes()
 
     def model(self) -> ShaRP:
-        steering = self._steering
-        moment = (steering.era, steering.time, steering.live.steps)
-        if self._fitted is None or self._fitted[0] != moment:
-            self._fitted = moment, steering.live.to_model()
-            self._fitted[1].recipe_ = self._source.recipe
-        return self._fitted[1]
+        """With the user's names for its clusters."""
+        live, setup = self._steering.live, self._steering.setup
+        if self._fitted is None or self._fitted[0] != (setup, live.steps):
+            self._fitted = (setup, live.steps), (model := live.to_model())
+            model.recipe_ = setup.source.recipe
+        model, classes = self._fitted[1], self._fitted[1].classes_.tolist()
+        names = {label: name for label, name in setup.names.items() if label in classes}
+        return model.rename(names) if names else model
 
     def table(self, *, selected: bool = False) -> pa.Table:
         """As `sharp project` writes it. A selection has its rows' numbers and features as well."""
-        source, view = self._source, self._steering.view()
-        kept = self._display.chosen(view) if selected else np.ones(len(view.rows), bool)
+        view, _, _, chosen, _ = self._display.shown
+        source, kept = view.source, chosen | (not selected)
         if not kept.any():
             raise ValueError("No row on view is selected.")
-        placed, rows = self._placed(view), view.rows[kept]
-        x, y = placed.points[kept].astype(np.float32).T
-        results = {"x": x, "y": y, "cluster": placed.labels[kept]}
-        results |= {
-            name: getattr(placed, name)[kept].round(4) for name in ("confidence", "novelty")
-        }
+        novelty = (
+            view.marks.novelty
+            if view.marks
+            else self.model().place(source.inputs(view.rows)[0]).novelty
+        )
+        rows, (x, y) = view.rows[kept], view.positions[kept].astype(np.float32).T
+        results = {"x": x, "y": y, "cluster": view.labels(view.codes[kept])}
+        results |= {"confidence": view.confidence[kept].round(4), "novelty": novelty[kept].round(4)}
         if selected:
             results["row"] = rows + source.first_row
         names = source.cells if selected else source.carried
         return writing.joined(results, {name: source.cells[name].take(rows) for name in names})
 
+    def labels(self) -> pa.Table:
+        """Each row's cluster and its label, as they are named on view."""
+        view = self._display.view
+        source, names = view.source, pd.Series(view.names)
+        results = {"row": view.rows + source.first_row, "cluster": names[view.codes]}
+        if source.label is not None:
+            results["label"] = names.reindex(source.label.values[view.rows])
+        keys = [name for name in source.cells if name in (source.key, source.timeline.title)]
+        return writing.joined(results, {name: source.cells[name].take(view.rows) for name in keys})
+
     def config(self) -> str:
-        live, source = self._steering.live, self._source
-        options = self._steering.options | live.context | _shape_options(live.context)
+        live, setup = self._steering.live, self._steering.setup
+        source = setup.source
+        options = {**source.options, **setup.options, **live.context} | _shape_options(live.context)
         options = {name: value for name, value in options.items() if name not in _LEFT_OUT}
         weights = zip(live.features, live.weights.tolist(), strict=True)
         options["feature_weights"] = {name: each for name, each in weights if each != 1} or None
@@ -96,30 +114,7 @@ class Exports:
             raise ValueError(f"A config file can't hold one of the options. {error}.") from None
 
     def _name(self, kind: str) -> str:
-        return (self._source.title.split(".")[0] or "view") + SUFFIXES[kind]
-
-    def _placed(self, view: View) -> Placement:
-        """The model adds what the live projection doesn't know, but places are those on view."""
-        placed = self.model().place(self._source.inputs(view.rows)[0])
-        # A part is one of the model's own cluster, and means nothing in another.
-        parts = np.where(placed.labels == view.labels, placed.parts, 0)
-        return Placement(view.positions, view.labels, view.confidence, placed.novelty, parts)
-
-    def _write_figure(self, path: Path) -> None:
-        source, view, model = self._source, self._steering.view(), self.model()
-        placed, y = self._placed(view), source.inputs(view.rows)[1]
-        by, column = self._display.colour
-        labels = None if y is None or source.label is None else pd.Series(y, name=source.label.name)
-        color = by if by in ("label", "cluster") else column.series()
-        colouring = colours.colouring(model, None, labels, placed, color)
-        if path.suffix == ".html":
-            shown: dict[str, Any] = {"labels": labels, "color": color, "colouring": colouring}
-            edges = {view.classes[code]: edge for code, edge in view.outlines.items()}
-            write_page(path, model, placed, title=source.title, edges=edges, **shown)
-            return
-        page = Figure()
-        figure.draw(canvas.new_axes(2, len(model.shapes_), page), model, placed, colouring)
-        canvas.save(page, path)
+        return self._steering.source.stem + SUFFIXES[kind]
 
 
 def _shape_options(context: dict[str, Any]) -> dict[str, Any]:

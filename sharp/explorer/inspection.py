@@ -1,120 +1,149 @@
-"""What the page says of a row, of a place in the plot, and of a selection."""
+"""What the page says of a row, of a place in the plot, of a selection and of a cluster."""
 
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sharp.data.rows import Rows
-from sharp.describe import contrast
+from sharp.describe.moments import Moments
+from sharp.describe.naming import names_by_label
+from sharp.describe.variables import Variables
 from sharp.explorer.columns import NONE, shortened
 from sharp.explorer.pixels import dense
+from sharp.explorer.setup import Setup
 from sharp.explorer.source import Source
-from sharp.explorer.steering import View
 from sharp.explorer.timeline import Indices
-from sharp.files.labels import as_text
+from sharp.explorer.view import View
 
-SHOWN_FEATURES = 10
-SHOWN_COLUMNS = 8
+ALL_FEATURES = 24
+UNUSUAL_FEATURES = 10
+"""A card has all of a few features, and of more only the most unusual."""
+SHOWN_COLUMNS = 40
+NEAREST_ROWS = 10
 TRAITS = 8
 BINS = 24
-NAMED_ROWS = 20
+LISTED_ROWS = 50
 THUMBNAIL_PIXELS = 48
 
 
-def row_card(source: Source, view: View, place: int) -> dict[str, Any]:
+def row_card(view: View, place: int) -> dict[str, Any]:
     """For the row at this place in the view."""
-    row = int(view.rows[place])
-    facts = [(name, _cell(source, name, row)) for name in source.others if name != source.key]
-    facts, left_out = facts[:SHOWN_COLUMNS], max(len(facts) - SHOWN_COLUMNS, 0)
-    drawn = f"{shortened(view.classes[view.clusters[place]])} ({view.confidence[place]:.0%})"
-    facts.insert(0, ("drawn in", drawn if source.label else f"cluster {drawn}"))
+    source, row, names = view.source, int(view.rows[place]), view.names
+    others = [name for name in source.others if name != source.key]
+    facts = [("drawn in", f"{names[view.codes[place]]} ({view.confidence[place]:.0%})")]
     if source.label is not None and (code := source.label.values[row]) != NONE:
-        facts.insert(0, (source.label.name, shortened(source.classes[code])))
-    card = values_card(source, source.row(row), row)
-
-    title = (
-        f"Row {row + source.first_row:,}" if source.key is None else _name(source, source.key, row)
-    )
-    return card | {"title": title, "facts": facts, "more": card["more"] + left_out}
+        facts.insert(0, (source.label.name, names[code]))
+    facts += [(name, source.cell(name, row)) for name in others[:SHOWN_COLUMNS]]
+    card = _values_card(source, np.array([row]), np.ones(1))
+    more = card["more"] + len(others[SHOWN_COLUMNS:])
+    return card | {"title": source.name(row), "facts": facts, "more": more}
 
 
-def values_card(source: Source, values: NDArray[Any], row: int | None = None) -> dict[str, Any]:
-    """An image, or else the features: all of them, or the most unusual ones if there are many."""
-    if (image := source.picture(values)) is not None:
-        return {"image": image, "features": [], "more": 0}
-    mean, deviation = source.usual
-    scores = (values - mean) / deviation
-    shown = np.arange(len(values))
-    if len(values) > SHOWN_FEATURES:
-        shown = np.argsort(-np.abs(scores), kind="stable")[:SHOWN_FEATURES]
-    features = []
-    for index in shown:
-        name = source.features[index]
-        # As typed, so that a filled gap doesn't pass for a measurement.
-        typed = _cell(source, name, row) if row is not None and name in source.cells else None
-        features.append((name, float(values[index]) if typed is None else typed, scores[index]))
-    return {"features": features, "more": len(values) - len(shown)}
+def place_card(view: View, at: list[float]) -> dict[str, Any]:
+    """The inverse projection: a weighted mean of the rows that are drawn nearest."""
+    distances = np.linalg.norm(view.positions - at, axis=1)
+    near = np.argpartition(distances, min(NEAREST_ROWS, len(distances)) - 1)[:NEAREST_ROWS]
+    return _values_card(view.source, view.rows[near], 1 / distances[near].clip(min=1e-12))
 
 
-def thumbnails(source: Source, view: View, items: list[int]) -> dict[str, Any]:
+def thumbnails(view: View, items: list[int]) -> dict[str, Any]:
     """Small images of those of the items that are on view."""
+    source = view.source
     if (shape := source.image_shape) is None:
         raise ValueError("The rows aren't images.")
-    rows = view.rows[np.isin(source.timeline.items[view.rows], items)]
+    rows = view.rows[np.isin(view.setup.items, items)]
     stride = -(-max(shape[:2]) // THUMBNAIL_PIXELS)
     kept = np.arange(len(source.features)).reshape(shape)[::stride, ::stride]
-    pixels = source.picture(np.array([source.row(row)[kept] for row in rows]))
+    pixels = source.picture(dense(source.features.numbers[rows][:, kept.ravel()]))
     return {"items": source.timeline.items[rows].tolist(), "shape": kept.shape, "pixels": pixels}
 
 
-def traits(source: Source, rows: Rows, chosen: NDArray[np.bool_]) -> dict[str, Any]:
-    """What sets the `chosen` of these rows apart from the others."""
+def traits(view: View, chosen: NDArray[np.bool_]) -> dict[str, Any]:
+    """What sets the `chosen` rows apart from the others on view: by genes, if there are any."""
     if chosen.all() or not chosen.any():
         return {"traits": []}
-    scores, inside, outside = contrast(rows, np.flatnonzero(chosen))
+    source = view.source
+    features = source.genes or source.features
+    variables, places = features.variables, {name: i for i, name in enumerate(features.names)}
+    own = Moments(variables.blocks, view.rows[chosen])
+    scores, outside = own.contrast(Moments(variables.blocks, view.rows))
+    # A marker, or a keyword, is one that the rows have.
+    is_marker = np.array([each.kind in ("gene", "word") for each in variables.each])
+    strengths = np.where(is_marker, scores, np.abs(scores))
+    best = [
+        index for index in np.argsort(-strengths, kind="stable")[:TRAITS] if strengths[index] > 0
+    ]
     found = []
-    for index in np.argsort(-np.abs(scores), kind="stable")[:TRAITS]:
-        if scores[index]:
-            values = dense(rows[:, [index]])[:, 0]
-            means = {"inside": inside[index], "outside": outside[index]}
-            trait = {"feature": index, "score": scores[index], "counts": _counts(values, chosen)}
-            found.append(trait | means)
-    images = [source.picture(inside), source.picture(outside)] if source.image_shape else None
-    return {"traits": found, "images": images}
+    for index, values in zip(best, variables.columns(best, view.rows).T, strict=True):
+        variable = variables.each[index]
+        place = None if variable.kind == "word" else places[variable.feature]
+        level = variable.kind == "level"
+        found.append(
+            {
+                "name": shortened(
+                    f"{variable.feature}: {variable.level}" if level else variable.feature
+                ),
+                "by": "gene" if features.are_genes else "feature",
+                "feature": place,
+                "isShare": variable.kind in ("level", "word"),
+                "score": scores[index],
+                "inside": own.mean[index],
+                "outside": outside[index],
+                "counts": _counts(values, chosen),
+            }
+        )
+    pictured = source.image_shape and not features.are_genes
+    return {"traits": found, "images": pictured and [*map(source.picture, (own.mean, outside))]}
 
 
-def names(source: Source, rows: Indices) -> list[tuple[int, str]]:
-    """The item and the name of each row, if the rows are few enough to be named on the plot."""
-    if source.key is None or len(rows) > NAMED_ROWS:
-        return []
-    return [(source.timeline.items[row], _name(source, source.key, row)) for row in rows.tolist()]
+def listed(view: View, chosen: NDArray[np.bool_]) -> list[tuple[int, str]]:
+    """The item and the name of the first of the `chosen` rows."""
+    source, rows = view.source, view.rows[chosen][:LISTED_ROWS].tolist()
+    return [(source.timeline.items[row], source.name(row)) for row in rows]
 
 
-def matching(source: Source, text: str) -> NDArray[np.bool_]:
-    """The items with this text in their name or, failing any, in another column."""
-    found = np.zeros(source.timeline.n_items, bool)
-    for searched in ([source.key] if source.key else [], source.carried):
-        for name in searched if text.strip() and not found.any() else ():
-            hits = pc.match_substring(as_text(source.cells[name]), text.strip(), ignore_case=True)
-            found[source.timeline.items[hits.fill_null(False).to_numpy()]] = True
-    return found
+def found_names(setup: Setup, labels: NDArray[Any]) -> dict[Any, str]:
+    """For clusters that were found. Numbered features, such as pixels, would name nothing."""
+    source = setup.source
+    if source.label is not None:
+        return {}
+    features = source.genes or source.features
+    if len({name.rstrip("0123456789") for name in features.names}) == 1 and not features.texts:
+        return {} if setup.noise is None else {setup.classes[setup.noise]: "noise"}
+    variables = features.variables
+    if len(source.timeline) > 1:
+        variables = Variables([block[setup.rows] for block in variables.blocks], variables.each)
+    return names_by_label(
+        labels, variables, None if setup.noise is None else setup.classes[setup.noise]
+    )
+
+
+def _values_card(source: Source, rows: Indices, shares: NDArray[np.float64]) -> dict[str, Any]:
+    """An image, or else the features, of the weighted mean of these rows."""
+    features = source.features
+    values, texts = features.typical(rows, shares)
+    if (image := source.picture(values)) is not None:
+        return {"image": image, "features": [], "more": 0}
+    mean, deviation = features.usual
+    scores, shown = (values - mean) / deviation, np.arange(len(values))
+    if len(values) > ALL_FEATURES:
+        shown = np.argsort(-np.abs(scores), kind="stable")[:UNUSUAL_FEATURES]
+    lines = []
+    for index in shown.tolist():
+        name = features.names[index]
+        if np.isnan(values[index]):
+            lines.append((name, shortened(texts.get(index, "")), None))
+        else:
+            typed = len(rows) == 1 and name in source.cells
+            lines.append(
+                (name, source.cell(name, rows[0]) if typed else values[index], scores[index])
+            )
+    return {"features": lines, "more": len(values) - len(shown)}
 
 
 def _counts(values: NDArray[Any], chosen: NDArray[np.bool_]) -> list[list[int]]:
     """Histograms of the two sides, on one scale that a few extreme rows don't stretch."""
-    sides = [values[side] for side in (chosen, ~chosen)]
+    sides = [values[side & np.isfinite(values)] for side in (chosen, ~chosen)]
     ends = np.array([np.quantile(side, [0.01, 0.99]) for side in sides])
     bins = [(BINS * (side - ends.min()) / (np.ptp(ends) or 1)).clip(0, BINS - 1) for side in sides]
     return [np.bincount(each.astype(int), minlength=BINS).tolist() for each in bins]
-
-
-def _name(source: Source, key: str, row: int) -> str:
-    text = _cell(source, key, row)
-    return f"{key} {text}" if text.isdigit() else text
-
-
-def _cell(source: Source, name: str, row: int) -> str:
-    value = source.cells[name][row].as_py()
-    return "" if value is None else shortened(f"{value:.8g}" if isinstance(value, float) else value)

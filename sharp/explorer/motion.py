@@ -1,16 +1,13 @@
 """When the projection steps, when time moves on, and what the pages are told of it."""
 
 import time
-from collections import deque
-from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from sharp.explorer import commands
 from sharp.explorer.analysis import Analysis
-from sharp.explorer.catalogue import plain_shape
+from sharp.explorer.costs import Costs
 from sharp.explorer.display import Display
+from sharp.explorer.finishing import Finishing
 from sharp.explorer.hub import Hub
 from sharp.explorer.steering import Steering
 from sharp.live import LiveProjection
@@ -20,74 +17,62 @@ STEPS_PER_FRAME = 4
 """At most, so that a small projection moves slowly enough to be followed."""
 PATIENCE_STEPS = 5000
 """A layout that is still restless this long after a change is paused."""
-DWELL_SECONDS = 0.7
-DWELL_STEPS = 120
-"""In play, each time lasts both this long and, unless it comes to rest, this many steps."""
+DWELL_SECONDS = 0.3
+"""In play, each time stays on view this long once it has come to rest."""
 POLL_SECONDS = 0.05
-COST_SAMPLES = 300
-COST_SHARE = 0.08
-"""Of the time, what may be spent on the cost curve."""
 
 
 class Motion:
     def __init__(self, steering: Steering, display: Display, hub: Hub) -> None:
-        self._steering, self._display, self._hub = steering, display, hub
+        self._steering, self._display, self._hub, self._costs = steering, display, hub, Costs()
         self._paused = self._playing = False
         self._analysis: Analysis | None = None
-        self._changed, self._context_is_old = True, True
-        self._changed_at = (0, time.monotonic())
-        self._plays = 0
-        self._costs: deque[tuple[int, float, int]] = deque(maxlen=COST_SAMPLES)
-        self._changes, self._cost_due, self._cost_seconds = 0, 0.0, 0.0
+        self._finishing: Finishing | None = None
+        self._changed, self._context_is_old, self._unfinished = True, True, False
+        self._changed_at, self._shown_at, self._plays = 0, 0.0, 0
+        self._analyse(None)
+
+    @property
+    def arrows(self) -> dict[str, Any] | None:
+        """The result of the analysis on view."""
+        return None if self._analysis is None else self._analysis.result
 
     def obey(self, command: commands.Steer) -> None:
-        steering = self._steering
-        self._context_is_old = True
+        steering, self._context_is_old = self._steering, True
         match command:
             case commands.Press(do="pause" | "resume"):
                 self._paused, self._playing = command.do == "pause", False
-                self._changed_at = (self._live.steps, time.monotonic())
-                return
+                self._changed_at, self._changed = (
+                    self._live.steps,
+                    self._changed or not self._live.at_rest,
+                )
             case commands.Press(do="stop"):
                 self._playing = False
-                return
             case commands.Analyse():
                 self._analyse(None if command.kind == "none" else Analysis(command, steering))
                 self._playing = False
-                return
-            case commands.Press(do="step"):
-                self._paused, self._playing = True, False
-                self._live.step()
-            case commands.Press(do="undo" | "reset"):
-                (steering.undo if command.do == "undo" else steering.reset)()
-                self._playing = False
-                self._costs.clear()
-            case commands.Press(do="play"):
-                self._paused, self._playing, self._plays = False, True, self._plays + 1
-                self._next_time()
-            case commands.Seek():
-                steering.seek(command.time, command.gesture)
-                self._playing = False
-            case commands.Set():
-                steering.set(**command.model_dump(exclude={"do"}))
-            case commands.Weigh():
-                steering.weigh(command)
-            case commands.Pin():
-                steering.pin(command, self._display.selected)
-            case commands.Unpin():
-                steering.unpin(command)
-        self.note_change()
+            case commands.Arrange() | commands.Rename():
+                steering.obey(command, self._display.selected)
+                # The picture stays as it is until it has been finished anew.
+                self._unfinished = self._finishing is not None
+                self._changed |= self._finishing is None
+            case _:
+                self._move(command)
+                self.note_change()
 
     def note_change(self) -> None:
         self._analyse(None)
-        self._changes += 1
-        self._changed_at = (self._live.steps, time.monotonic())
+        self._costs.changes += 1
+        self._changed_at = self._live.steps
 
     def halt(self) -> None:
         """After a fault, which would otherwise come again with every frame."""
-        self._paused, self._playing = self._analysis is None, False
-        self._analyse(None)
-        self._hub.publish(status=self._status(), context=self._context())
+        self._paused, self._playing = self._paused or self._is_moving, False
+        self._unfinished = False
+        if self._analysis is not None:
+            self._analyse(None)
+            self.publish()
+        self._hub.publish(status=self._status(), context=self._steering.context())
 
     def announce(self, task: str) -> None:
         """Names what is about to hold the picture still."""
@@ -109,20 +94,41 @@ class Motion:
         self.publish()
         if self._is_moving or (analysis is not None and analysis.is_settling):
             return FRAME_SECONDS - (time.monotonic() - start)
-        waiting = self._playing or (analysis is not None and analysis.result is None)
-        return POLL_SECONDS if waiting else None
+        return POLL_SECONDS if self._playing or self._task else None
 
-    def publish(self) -> None:
+    def come_to_rest(self) -> None:
+        """All at once, with the rows in their order if one is asked for."""
+        while self._is_moving:
+            self._step(time.monotonic())
+        self.publish(wait=bool(self._steering.setup.order))
+
+    def publish(self, wait: bool = False) -> None:
+        steering, analysis, view = self._steering, self._analysis, None
+        if (
+            self._paused and self._live.is_outdated
+        ):  # no step would ever bring the clusters up to date
+            self._live.catch_up()
+            self._changed = True
+        if changed := self._changed:
+            # Arrows are shifts of the layout, and would mislead if drawn on its shaped picture.
+            self._changed, view = False, steering.view(analysis.live if analysis else None)
+            if self._finishing is not None:
+                self._finishing.cancel()
+            self._unfinished = not (self._is_moving or analysis)
+            self._finishing = Finishing(self._live, view) if self._unfinished else None
+        if self._unfinished and self._finishing is not None:
+            finished = self._finishing.result(steering.setup, wait=wait)
+            view, self._unfinished = finished or view, finished is None
         topics = {"status": self._status()}
         if self._context_is_old:
-            topics["context"], self._context_is_old = self._context(), False
-        if not self._changed:
+            topics["context"], self._context_is_old = steering.context(), False
+        if view is None:
             self._hub.publish(**topics)
-            return
-        self._changed = False
-        # Arrows are shifts of the layout, and would mislead if drawn on its shaped picture.
-        self._display.show(self._steering.view(plain=self._analysis is not None), **topics)
-        self._sample_cost()
+        else:
+            self._shown_at = time.monotonic()
+            self._display.show(view, **topics)
+        if changed and (self._costs.is_due or not self._is_moving):
+            self._hub.publish(costs=self._costs.sample(self._live))
 
     @property
     def _live(self) -> LiveProjection:
@@ -132,6 +138,30 @@ class Motion:
     def _is_moving(self) -> bool:
         return not (self._paused or self._live.at_rest or self._analysis)
 
+    @property
+    def _task(self) -> str | None:
+        if self._analysis is not None and self._analysis.result is None:
+            return "Analysing"
+        return (
+            ("Ordering" if self._steering.setup.order else "Marking") if self._unfinished else None
+        )
+
+    def _move(self, command: commands.Steer) -> None:
+        if command.do == "play":
+            self._paused, self._playing, self._plays = False, True, self._plays + 1
+            self._next_time()
+        elif command.do == "step":
+            self._paused = True
+            self._live.step()
+        else:
+            self._steering.obey(command, self._display.selected)
+        if command.do in ("step", "undo", "reset", "seek", "label"):
+            self._playing = False
+        if command.do in ("undo", "reset", "label"):
+            self._costs.clear()
+        if command.do in ("seek", "split") and self._paused:
+            self._live.catch_up(fill=True)
+
     def _step(self, start: float) -> None:
         for taken in range(1, STEPS_PER_FRAME + 1):
             self._live.step()
@@ -139,18 +169,20 @@ class Motion:
             if (time.monotonic() - start) * (taken + 1) / taken > FRAME_SECONDS / 2:
                 break
         self._changed = True
-        if self._live.steps - self._changed_at[0] > PATIENCE_STEPS:
-            self._paused = True
+        if self._live.steps - self._changed_at > PATIENCE_STEPS:
+            self._paused, self._playing = True, False
 
     def _has_dwelt(self) -> bool:
-        step, moment = self._changed_at
-        arrived = self._live.at_rest or self._live.steps - step >= DWELL_STEPS
-        return arrived and time.monotonic() - moment >= DWELL_SECONDS
+        return (
+            self._display.view.is_final
+            and not self._changed
+            and time.monotonic() - self._shown_at >= DWELL_SECONDS
+        )
 
     def _next_time(self) -> None:
-        count = len(self._steering.source.timeline)
-        self._steering.seek((self._steering.time + 1) % count, f"play {self._plays}")
-        self._playing = self._steering.time < count - 1
+        steering, count = self._steering, len(self._steering.source.timeline)
+        steering.seek((steering.setup.time + 1) % count, f"play {self._plays}")
+        self._playing = steering.setup.time < count - 1
 
     def _analyse(self, analysis: Analysis | None) -> None:
         if self._analysis is not None:
@@ -158,43 +190,6 @@ class Motion:
         self._analysis, self._changed, self._context_is_old = analysis, True, True
         self._hub.publish(analysis={"kind": "none"} if analysis is None else analysis.asked)
 
-    def _sample_cost(self) -> None:
-        start = time.monotonic()
-        if self._is_moving and start < self._cost_due:
-            return
-        self._costs.append((self._live.steps, self._live.cost, self._changes))
-        # The quicker of two, since one may have had to wait for a new neighbour graph.
-        earlier, self._cost_seconds = self._cost_seconds, time.monotonic() - start
-        self._cost_due = start + min(earlier, self._cost_seconds) / COST_SHARE
-        steps, costs, changes = np.array(self._costs, dtype=np.float64).T
-        self._hub.publish(costs={"steps": steps, "costs": costs, "changes": changes})
-
     def _status(self) -> dict[str, Any]:
-        analysis = self._analysis
-        return {
-            "paused": self._paused,
-            "playing": self._playing,
-            "settled": self._live.at_rest,
-            "steps": self._live.steps,
-            "task": "Analysing" if analysis is not None and analysis.result is None else None,
-        }
-
-    def _context(self) -> dict[str, Any]:
-        context, steering = self._live.context, self._steering
-        shape, options = None, dict[str, Any]()
-        if not isinstance(context["shape"], Mapping):
-            shape, options = plain_shape(context["shape"], context["shape_params"])
-        codes = {label: code for code, label in enumerate(steering.classes)}
-        pins = [
-            {"at": pin["at"], "cluster": codes.get(pin.get("cluster"))} for pin in context["pins"]
-        ]
-        return {
-            name: context[name] for name in ("class_blend", "n_neighbors", "shape_strength")
-        } | {
-            "weights": self._live.weights,
-            "shape": shape,
-            "shape_params": options,
-            "pins": pins,
-            "canUndo": steering.can_undo,
-            "time": steering.time,
-        }
+        flags = {"paused": self._paused, "playing": self._playing, "settled": self._live.at_rest}
+        return flags | {"steps": self._live.steps, "task": self._task}

@@ -20,7 +20,7 @@ def dense(rows: Rows) -> NDArray[np.float64]:
 
 def pixel_range(rows: Rows) -> tuple[float, float]:
     """The values that are shown as black and as white."""
-    low, high = np.quantile(_sample(rows), [0.001, 0.999])
+    low, high = np.nanquantile(_sample(rows), [0.001, 0.999])
     return low, high
 
 
@@ -31,7 +31,7 @@ def guessed_image(rows: Rows, names: list[str]) -> tuple[int, ...] | None:
     if side < SMALLEST_IMAGE or side**2 != len(names) or not numbered:
         return None
     sample = _sample(rows)
-    sample = sample - sample.mean(0)
+    sample = np.nan_to_num(sample - sample.mean(0))
     same, beside, apart, below = (
         np.sum(sample * np.roll(sample, lag, 1)) for lag in (0, 1, side // 2, side)
     )

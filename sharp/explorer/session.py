@@ -11,10 +11,12 @@ import numpy as np
 from sharp.explorer import commands, inspection
 from sharp.explorer.display import Display
 from sharp.explorer.exports import Exports
+from sharp.explorer.finding import find
 from sharp.explorer.hub import Hub, Viewer
 from sharp.explorer.motion import Motion
 from sharp.explorer.source import Source
 from sharp.explorer.steering import Steering
+from sharp.explorer.view import View
 from sharp.explorer.worker import Worker
 
 _log = logging.getLogger(__name__)
@@ -22,14 +24,18 @@ _log = logging.getLogger(__name__)
 
 class Session:
     def __init__(self, source: Source, options: dict[str, Any]) -> None:
-        self.source, self.hub = source, Hub()
+        self.hub = Hub()
         self.steering = Steering(source, options)
-        self.display = Display(source, self.hub, self.steering.view())
+        self.display = Display(self.hub, self.steering.view())
         self.exports = Exports(self.steering, self.display)
         self._motion = Motion(self.steering, self.display, self.hub)
         self._motion.publish()
         self._worker = Worker(self._tick)
         self._worker.submit(self._rehearse)
+
+    @property
+    def source(self) -> Source:
+        return self.display.view.source
 
     def receive(self, viewer: Viewer, text: object) -> None:
         """Act on a page's message. Whatever is wrong with it is told to that page."""
@@ -55,6 +61,18 @@ class Session:
             self._motion.publish()
         self._worker.submit()
 
+    def seek(self, time: int) -> None:
+        with self.held():
+            self._motion.obey(commands.Seek(do="seek", time=time))
+            self._motion.publish()
+        self._worker.submit()
+
+    def rested(self) -> View:
+        """The view once it has stopped moving, which this thread brings about."""
+        with self.held():
+            self._motion.come_to_rest()
+            return self.display.view
+
     def close(self) -> None:
         self._worker.close()
 
@@ -66,25 +84,23 @@ class Session:
             case commands.Select():
                 display.select(commands.unpacked(command.items, len(display.selected)))
             case commands.Find():
-                if not (found := inspection.matching(self.source, command.text)).any():
-                    raise ValueError(f"No row has {command.text!r} in its name or other columns.")
-                display.select(found)
+                items, terms = find(display.view, command.text)
+                display.select(items)
+                viewer.tell("found", terms=terms)
             case commands.Row():
                 viewer.tell("row", item=command.item, card=display.card(command.item))
             case commands.Thumbnails():
-                images = inspection.thumbnails(self.source, display.view, command.items)
+                images = inspection.thumbnails(display.view, command.items)
                 viewer.tell("thumbnails", **images)
 
     def _work(self, viewer: Viewer, command: Any) -> None:
         with _reported(viewer):
             if isinstance(command, commands.Invert):
-                values = self.steering.live.inverse_transform(np.array(command.at))[0]
-                viewer.tell(
-                    "inverse", at=command.at, card=inspection.values_card(self.source, values)
-                )
+                card = inspection.place_card(self.display.view, command.at)
+                viewer.tell("inverse", at=command.at, card=card)
             elif isinstance(command, commands.Export):
                 self._motion.announce("Exporting")
-                name, content = self.exports.file(command.kind)
+                name, content = self.exports.file(command, self._motion.arrows)
                 viewer.tell(
                     f"file {command.kind}", name=name, bytes=np.frombuffer(content, np.uint8)
                 )

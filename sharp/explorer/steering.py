@@ -2,49 +2,33 @@
 
 import copy
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from sharp.clusters.pseudo_labels import NOISE
 from sharp.explorer import commands
+from sharp.explorer.catalogue import plain_shape
+from sharp.explorer.inspection import found_names
+from sharp.explorer.setup import Setup
 from sharp.explorer.source import Source
-from sharp.explorer.timeline import Indices
+from sharp.explorer.view import View
 from sharp.live import LiveProjection
-from sharp.live.history import UNDO_DEPTH
+from sharp.live.history import KEPT_CELLS, UNDO_DEPTH
 from sharp.live.pins import FURTHEST
 from sharp.live.projection import STEERED_ROWS
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """The picture at one step, for any thread to read. Arrays have an entry for each of `rows`.
-
-    `clusters` are indices into `classes`, as are the keys of `outlines`. `era` changes with
-    anything but time, so places from different eras don't belong to one trail.
-    """
-
-    time: int
-    era: int
-    rows: Indices
-    positions: NDArray[np.float64]
-    classes: list[Any]
-    clusters: Indices
-    confidence: NDArray[np.float64]
-    movement: NDArray[np.float64]
-    membership: dict[str, Any]
-    outlines: dict[int, NDArray[np.float64]]
-
-    @property
-    def labels(self) -> NDArray[Any]:
-        return pd.Series(self.classes).to_numpy()[self.clusters]
+from sharp.live.state import State
 
 
 class Steering:
-    """The projection knows each row by its item's number."""
+    """The projection knows each row by its item's number. Undo restores it with its `setup`."""
+
+    setup: Setup
+    live: LiveProjection
 
     def __init__(self, source: Source, options: dict[str, Any]) -> None:
         if options.get("n_components", 2) != 2:
@@ -52,29 +36,57 @@ class Steering:
                 "The explorer steers plots of two dimensions. To look at one of three, use "
                 "`sharp project --plot out.html`."
             )
-        self.source, self.options = source, options
-        self.time, self.era, self.rows = 0, 0, source.timeline.rows_at(0)
-        self.live = LiveProjection(*source.inputs(self.rows), ids=self.items, **options)
-        # A class keeps its number, and so its colour, while it is away.
-        self.classes = list(source.classes)
+        self._open(Setup(source, options, list(source.classes)))
+        self._first = self.setup, self.live.checkpoint()
+        # Each seek keeps its own copy of a time's rows.
+        frames = (
+            KEPT_CELLS * len(source.timeline) // source.X.size
+            if source.timeline.title
+            else UNDO_DEPTH
+        )
+        self._earlier: deque[tuple[Setup, State]] = deque(maxlen=min(frames + 2, UNDO_DEPTH))
         self._gesture: str | None = None
-        self._earlier: deque[tuple[int, int]] = deque(maxlen=UNDO_DEPTH + 1)
-        """The time and the era that each undo returns to."""
-        self._before_reset: tuple[LiveProjection, deque[tuple[int, int]]] | None = None
-        self._eras = 0
+        self._eras = count(1)
+        self._named: tuple[Any, NDArray[Any], dict[Any, str]] = None, np.empty(0), {}
 
     @property
-    def items(self) -> Indices:
-        return self.source.timeline.items[self.rows]
+    def source(self) -> Source:
+        return self.setup.source
 
     @property
     def laid_out_rows(self) -> int:
-        return min(len(self.rows), self.options.get("max_rows", STEERED_ROWS))
+        return min(len(self.setup.rows), self.setup.options.get("max_rows", STEERED_ROWS))
+
+    def obey(self, command: commands.Steer, selected: NDArray[np.bool_]) -> None:
+        match command:
+            case commands.Set():
+                self.set(**command.model_dump(exclude={"do"}))
+            case commands.Seek():
+                self.seek(command.time, command.gesture)
+            case commands.Press(do="undo"):
+                self.undo()
+            case commands.Press(do="reset"):
+                self.reset()
+            case commands.Weigh():
+                self.weigh(command)
+            case commands.Pin():
+                self.pin(command, selected)
+            case commands.Unpin():
+                self.unpin(command)
+            case commands.Arrange():
+                self.arrange(command)
+            case commands.Rename():
+                self.rename(command)
+            case commands.Split():
+                self.split(command, selected)
+            case commands.Label():
+                self.label(command)
 
     def set(self, gesture: str | None = None, **changes: Any) -> None:
         if changes.get("shape_params") and changes.get("shape") == self.live.context["shape"]:
             del changes["shape"]  # naming it anew would drop its regularizers' weights
-        self._change(gesture, self.live.set, **changes)
+        with self._change(self._gesture if changes.pop("amend", False) else gesture):
+            self.live.set(**changes, amend=True)
 
     def weigh(self, command: commands.Weigh) -> None:
         weights = self.live.weights
@@ -82,11 +94,11 @@ class Steering:
         self.set(command.gesture, weights=weights)
 
     def pin(self, command: commands.Pin, selected: NDArray[np.bool_]) -> None:
-        held: dict[str, Any] = {"rows": selected[self.items]}
-        if (cluster := command.cluster) is not None:
-            held = {"cluster": self.classes[commands.within(cluster, len(self.classes), "cluster")]}
-        at = np.clip(command.at, -FURTHEST, FURTHEST)
-        self._change(command.gesture, self.live.pin, at=at, **held)
+        held: dict[str, Any] = {"rows": selected[self.setup.items]}
+        if command.cluster is not None:
+            held = {"cluster": self._class(command.cluster)}
+        with self._change(command.gesture):
+            self.live.pin(at=np.clip(command.at, -FURTHEST, FURTHEST), **held, amend=True)
 
     def unpin(self, command: commands.Unpin) -> None:
         held = {}
@@ -94,82 +106,119 @@ class Steering:
             pins = self.live.context["pins"]
             held = pins[commands.within(command.pin, len(pins), "pin")]
             del held["at"]
-        self._change(command.gesture, self.live.unpin, **held)
+        with self._change(command.gesture):
+            self.live.unpin(**held, amend=True)
 
     def seek(self, time: int, gesture: str | None = None) -> None:
-        timeline = self.source.timeline
-        if commands.within(time, len(timeline), "time") == self.time:
+        if commands.within(time, len(self.source.timeline), "time") == self.setup.time:
             return
-        rows, era = timeline.rows_at(time), self.era
-        X, y = self.source.inputs(rows)
-        self._change(gesture, self.live.update, X=X, y=y, ids=timeline.items[rows])
-        self._arrive(time, era)
+        with self._change(gesture, new_era=False):
+            setup = replace(self.setup, time=time)
+            X, y = self.source.inputs(setup.rows)
+            self.live.update(X, y, ids=setup.items, regroup=True, amend=True)
+            self.setup = setup
 
-    @property
-    def can_undo(self) -> bool:
-        return self.live.can_undo or self._before_reset is not None
+    def arrange(self, order: commands.Arrange) -> None:
+        self.view().order(order)  # refuses one that can't be followed
+        with self._change(order.gesture):
+            self.setup = replace(self.setup, order=order)
+
+    def rename(self, command: commands.Rename) -> None:
+        label, name = self._class(command.cluster), command.name.strip()
+        names = {key: each for key, each in self.setup.names.items() if key != label}
+        names |= {label: self._free(name, command.cluster)} if name else {}
+        with self._change(command.gesture, new_era=False):
+            self.setup = replace(self.setup, names=names)
+
+    def split(self, command: commands.Split, selected: NDArray[np.bool_]) -> None:
+        if not selected[self.setup.items].any():
+            raise ValueError("No row on view is selected.")
+        if not (name := self._free(command.name.strip())):
+            raise ValueError("Give the new class a name.")
+        with self._change(command.gesture):
+            view = self.view()
+            setup = self.setup.with_class(name, selected, view.codes, view.names)
+            options = {key: setup.options.get(key) for key in ("membership", "noise_label")}
+            self.live.relabel(setup.source.inputs(setup.rows)[1], **options, amend=True)
+            self.setup = setup
+
+    def label(self, command: commands.Label) -> None:
+        """A new fit, since that column is then no feature."""
+        with self._change(command.gesture):
+            self._open(self.setup.with_label(command.column, self.live.context))
 
     def undo(self) -> None:
-        if self._before_reset is None or self.live.can_undo:
-            self.live.undo()
-        else:
-            (self.live, self._earlier), self._before_reset = self._before_reset, None
-        self._arrive(*self._earlier.pop())
-        self._gesture = None
+        if not self._earlier:
+            raise ValueError("There is no change to undo.")
+        self._return_to(*self._earlier.pop())
 
     def reset(self) -> None:
-        """It can be undone, or one slip of the hand would lose all the steering."""
-        if self.live.can_undo:
-            self._earlier.append((self.time, self.era))
-            self._before_reset = self.live, self._earlier.copy()
-        self.live = copy.copy(self.live).reset()
-        self._eras += 1
-        self._arrive(0, self._eras)
-        self._gesture = None
+        """It is a change like any other, or one slip of the hand would lose all the steering."""
+        first, now = self._first[0], self.setup
+        if (now.era, now.time, now.names) != (first.era, first.time, first.names):
+            self._earlier.append((now, self.live.checkpoint()))
+        self._return_to(*self._first)
+
+    def context(self) -> dict[str, Any]:
+        """What the page's controls show."""
+        context, setup = self.live.context, self.setup
+        shape, options = None, dict[str, Any]()
+        if not isinstance(context["shape"], Mapping):
+            shape, options = plain_shape(context["shape"], context["shape_params"])
+        codes = {label: code for code, label in enumerate(setup.classes)}
+        pins = [{"at": it["at"], "cluster": codes.get(it.get("cluster"))} for it in context["pins"]]
+        sliders = {name: context[name] for name in ("class_blend", "n_neighbors", "shape_strength")}
+        return sliders | {
+            "weights": self.live.weights,
+            "shape": shape,
+            "shape_params": options,
+            "pins": pins,
+            "order": setup.order.model_dump(exclude={"do", "gesture"}),
+            "canUndo": bool(self._earlier),
+            "time": setup.time,
+        }
 
     def rehearse(self) -> None:
         """A change of a copy, so that the thread has its memory ready for the first real one."""
         if self.laid_out_rows <= STEERED_ROWS:
             _ = copy.copy(self.live).reset().set(weights={0: 2}).step().positions
 
-    def view(self, plain: bool = False) -> View:
-        """With `plain`, of the layout before it is shaped."""
-        live, drawn = self.live, self.live.drawn
-        known = set(self.classes)
-        self.classes = self.classes + [c for c in drawn.classes.tolist() if c not in known]
-        codes = {label: code for code, label in enumerate(self.classes)}
-        outlines = {} if plain else {codes[label]: edge for label, edge in live.outlines.items()}
-        return View(
-            self.time,
-            self.era,
-            self.rows,
-            live.state if plain else live.positions,
-            self.classes,
-            pd.Index(self.classes).get_indexer(drawn.labels),
-            drawn.confidence,
-            live.movement,
-            self._membership(codes),
-            outlines,
+    def view(self, plain: LiveProjection | None = None) -> View:
+        """Of the projection or else, before it is shaped, of this branch of it."""
+        live = plain or self.live
+        drawn, (source, labels, names) = live.drawn, self._named
+        self.setup = self.setup.with_classes(drawn.classes.tolist())
+        now = self.source, self.setup.time
+        if source != now or not np.array_equal(labels, drawn.labels):
+            self._named = now, drawn.labels, (names := found_names(self.setup, drawn.labels))
+        return View.of(self.setup, live, names, plain is not None)
+
+    def _open(self, setup: Setup) -> None:
+        X, y = setup.source.inputs(setup.rows)
+        self.live = LiveProjection(
+            X, y, ids=setup.items, **{**setup.source.options, **setup.options}
         )
+        self.setup = setup.with_classes(self.live.drawn.classes.tolist())
 
-    def _membership(self, codes: dict[Any, int]) -> dict[str, Any]:
-        noise = self.options.get("noise_label") if self.source.label else NOISE
-        return {
-            "accuracy": self.live.drawn.holdout_accuracy,
-            "given": self.options.get("membership") == "given",
-            "noise": codes.get(noise),
-        }
+    def _class(self, code: int) -> Any:
+        return self.setup.classes[commands.within(code, len(self.setup.classes), "cluster")]
 
-    def _change(self, gesture: str | None, change: Any, **arguments: Any) -> None:
-        amend = gesture is not None and gesture == self._gesture and self.live.can_undo
-        change(**arguments, amend=amend)
-        # A history that has grown too large starts afresh, even within a gesture.
-        if not amend or len(self.live.history) == 1:
-            self._earlier.append((self.time, self.era))
-        self._eras += 1
-        self._gesture, self.era = gesture, self._eras
+    def _free(self, name: str, own: int | None = None) -> str:
+        for code, taken in enumerate(self.view().names):
+            if name == taken and code != own:
+                raise ValueError(f"Another class is already called {name!r}.")
+        return name
 
-    def _arrive(self, time: int, era: int) -> None:
-        if time != self.time:
-            self.rows = self.source.timeline.rows_at(time)
-        self.time, self.era = time, era
+    @contextmanager
+    def _change(self, gesture: str | None, new_era: bool = True) -> Iterator[None]:
+        """The block must change nothing if it fails."""
+        before = self.setup, self.live.checkpoint()
+        yield
+        if gesture is None or gesture != self._gesture:
+            self._earlier.append(before)
+        self._gesture = gesture or "unnamed"  # so that `amend` can join it
+        if new_era:
+            self.setup = replace(self.setup, era=next(self._eras))
+
+    def _return_to(self, setup: Setup, checkpoint: State) -> None:
+        self.setup, self.live, self._gesture = setup, self.live.branch(checkpoint), None

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,18 +11,22 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
-from sharp.errors import listing
+from sharp.errors import listing, unknown
 
 Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """`items` and `times` have a number for each row. Data without time has just one time."""
+    """`items` and `times` have a number for each row. Data without time has just one time.
+
+    `names` are those of the times, and `title` that of their column.
+    """
 
     items: Indices
     times: Indices
     names: list[str]
+    title: str | None = None
 
     @classmethod
     def still(cls, n_rows: int) -> Self:
@@ -45,7 +50,7 @@ class Timeline:
                 f"No two rows share a value of {times.name!r}, so there is nothing to lay out at "
                 "any one time. Round the times, to days or years for example."
             )
-        return cls(items, codes, names)
+        return cls(items, codes, names, str(times.name))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -56,6 +61,18 @@ class Timeline:
 
     def rows_at(self, time: int) -> Indices:
         return np.flatnonzero(self.times == time)
+
+    def time_of(self, value: Any) -> int:
+        """The number of the time that is given by its name, or by the value that it had."""
+        if self.title is None:
+            raise ValueError("There is no timeline. Give explore both ids and times.")
+        if (name := str(value).removesuffix(".0")) in self.names:
+            return self.names.index(name)
+        if isinstance(value, date | np.datetime64):
+            dates = pd.to_datetime(self.names, errors="coerce", format="ISO8601", utc=True)
+            for time in np.flatnonzero(dates == pd.to_datetime(value, utc=True)):
+                return int(time)
+        raise ValueError(unknown("time", name, self.names))
 
     def by_item(self, rows: Indices, values: NDArray[Any], absent: Any) -> NDArray[Any]:
         """The values of these rows, at their items' numbers."""

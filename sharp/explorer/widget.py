@@ -32,8 +32,9 @@ def explore(
         A name for each row. By default, a DataFrame's index.
     times : sequence, optional
         Each row's time, for a timeline. Rows with one id are then one item at different times.
-    details : DataFrame or dict, optional
+    details : DataFrame, dict or AnnData, optional
         More columns, to show for a row and to colour by. They don't affect the projection.
+        An AnnData gives its `obs`, and its genes to colour by and to find markers among.
     image_shape : tuple, optional
         (height, width) or (height, width, 3), if the rows are flattened images.
     height : int
@@ -42,17 +43,15 @@ def explore(
         As for `ShaRP`.
     """
     with needs_extra("explore"):
+        from sharp.explorer.arrays import source_of
         from sharp.explorer.demo import DEMO_OPTIONS, demo
         from sharp.explorer.notebook import Explorer
         from sharp.explorer.session import Session
-        from sharp.explorer.source import Source
 
     options = {"random_state": 0} | options
     if X is None:
         if any(each is not None for each in (y, ids, times, details, image_shape)):
             raise ValueError("y, ids, times, details and image_shape describe X, which is missing.")
         return Explorer(Session(demo(), DEMO_OPTIONS | options), height)
-    settings: dict[str, Any] = {"image_shape": image_shape, "unlabeled": options.get("unlabeled")}
-    return Explorer(
-        Session(Source.of_arrays(X, y, ids, times, details, **settings), options), height
-    )
+    source = source_of(X, y, ids, times, details, image_shape=image_shape, options=options)
+    return Explorer(Session(source, options), height)

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from explorer_client import FEATURES, MARKUP, QUICK, flowers, seasons
-from explorer_tabs import around, colour_at, explored, opened
+from explorer_tabs import around, colour_at, explored, opened, restored
 from playwright.sync_api import expect
 
 from benchmarks.explorer_browser import served
 from sharp.cli import main
+from sharp.explorer.arrays import source_of
 from sharp.explorer.session import Session
-from sharp.explorer.source import Source
 
 BLUE = (0x3F, 0x90, 0xDA)
 
@@ -22,7 +22,7 @@ BLUE = (0x3F, 0x90, 0xDA)
 def server():
     table = flowers()
     details = {MARKUP + "!": table["kind"] + "</script>"}
-    data = Source.of_arrays(table[FEATURES], table["kind"], table["name"], None, details, MARKUP)
+    data = source_of(table[FEATURES], table["kind"], table["name"], None, details, MARKUP)
     with served(Session(data, QUICK)) as server:
         yield server
 
@@ -30,10 +30,7 @@ def server():
 @pytest.fixture
 def tab(browser, server):
     with opened(browser, server.address) as tab:
-        yield tab
-        tab.button("Reset").press("Escape")
-        tab.button("Reset").click()
-        tab.until("!state.status.steps && !state.context.pins.length && !state.selection.items")
+        yield from restored(tab)
 
 
 def test_dots_are_drawn_in_their_colours_with_webgl_and_without(tab):
@@ -162,7 +159,7 @@ def test_a_narrow_dark_window_has_every_control_in_reach(browser, server):
 
 
 def test_the_page_finds_its_socket_under_a_proxys_path(browser):
-    session = Session(Source.of_arrays(flowers(30)[FEATURES]), QUICK)
+    session = Session(source_of(flowers(30)[FEATURES]), QUICK)
     with served(session, "http://localhost:{port}/user/me") as server:
         script = "WebSocket = class extends WebSocket { constructor(to) { super(window.to = to) } }"
         with opened(browser, server.address, script=script) as tab:
@@ -171,18 +168,18 @@ def test_the_page_finds_its_socket_under_a_proxys_path(browser):
 
 def test_the_timeline_plays(browser):
     table = seasons()
-    data = Source.of_arrays(table[FEATURES], table["kind"], table["name"], table["year"])
+    data = source_of(table[FEATURES], table["kind"], table["name"], table["year"])
     with explored(browser, data, QUICK) as tab:
         tab.page.get_by_label("Find rows").fill("plant 33")
         tab.page.keyboard.press("Enter")
         tab.page.get_by_label("Time", exact=True).press("ArrowRight")
-        tab.until("state.context.time === 1").button("Play").click()
+        tab.until("state.context.time === 1").still().button("Play").click()
         expect(tab.page.locator(".timeline .value")).to_have_text("2003")
         tab.until("state.trails.items.length === 3").still()
 
 
 def test_images_are_shown_painted_out_and_tiled(browser, digits):
-    with explored(browser, Source.of_arrays(digits[0][:200], digits[1][:200]), QUICK) as tab:
+    with explored(browser, source_of(digits[0][:200], digits[1][:200]), QUICK) as tab:
         tab.page.mouse.move(*tab.spot("plot.scene.place(0)"))
         expect(tab.page.locator(".card canvas")).to_be_visible()
         tab.page.locator(".pad").click(position={"x": 30, "y": 5})
@@ -208,7 +205,7 @@ def test_the_standalone_page_needs_no_server(browser, tmp_path, dims):
     with opened(browser, out.as_uri(), offline=True) as tab:
         tab.page.locator(".plot").press("]")
         expect(tab.page.get_by_role("tooltip")).to_contain_text("nameplant 0")
-        tab.page.get_by_role("button", name="rose").click()
+        tab.page.get_by_title("Select rose").click()
         expect(tab.page.locator(".summary")).to_contain_text("50 rows")
         tab.page.get_by_label("Colour by").select_option(label="stem")
         expect(tab.page.locator(".ramp")).to_be_visible()

@@ -6,13 +6,13 @@ from explorer_client import FEATURES, QUICK, flowers
 from explorer_tabs import explored, opened, restored
 from playwright.sync_api import expect
 
-from sharp.explorer.source import Source
+from sharp.explorer.arrays import source_of
 
 
 @pytest.fixture(scope="module")
 def shared(browser):
     table = flowers(90)
-    with explored(browser, Source.of_arrays(table[FEATURES], table["kind"]), QUICK) as tab:
+    with explored(browser, source_of(table[FEATURES], table["kind"]), QUICK) as tab:
         yield tab
 
 

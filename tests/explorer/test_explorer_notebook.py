@@ -8,7 +8,10 @@ import sys
 import threading
 from contextlib import contextmanager, suppress
 
-from explorer_client import FEATURES, QUICK, decode, flowers
+import numpy as np
+import pandas as pd
+import pytest
+from explorer_client import FEATURES, QUICK, decode, flowers, seasons
 from explorer_tabs import around
 from playwright.sync_api import expect
 
@@ -16,16 +19,56 @@ import sharp
 from benchmarks.explorer_browser import Tab
 
 
-def test_a_view_is_sent_only_answers_and_on_the_thread_that_heard_it(monkeypatch):
+def test_a_view_is_sent_nothing_from_another_thread(monkeypatch):
     explorer, sent = sharp.explore(flowers(45)[FEATURES], **QUICK), []
     monkeypatch.setattr(explorer, "send", lambda _, it: sent.append((threading.get_ident(), it)))
     explorer._handle_custom_msg({"view": "a", "open": True}, [])
     explorer.set(n_neighbors=4)
-    assert len(sent) == 1
-    explorer._handle_custom_msg({"view": "a", "text": '{"do": "ask"}'}, [])
-    assert [thread for thread, _ in sent] == [threading.get_ident()] * 2
-    state = {message["topic"]: message for message in decode(sent[1][1][0])}
-    assert state["context"]["n_neighbors"] == 4
+    state = {}
+    while state.get("status", {}).get("steps", 0) < 20:
+        explorer._handle_custom_msg({"view": "a", "text": '{"do": "ask"}'}, [])
+        state |= {message["topic"]: message for message in decode(b"".join(sent[-1][1]))}
+    assert {thread for thread, _ in sent} == {threading.get_ident()}
+    explorer.close()
+
+
+def test_the_widget_is_steered_and_read_from_python():
+    table = flowers(60).set_index("name")
+    explorer = sharp.explore(table[FEATURES], table["kind"], **QUICK)
+    seen, before = [], explorer.coordinates
+    explorer.observe(lambda change: seen.append(change.new.tolist()), "selection")
+    explorer.select(table["kind"] == "rose")
+    explorer.select(["plant 9", "plant 2"])
+    assert seen == [np.flatnonzero(table["kind"] == "rose").tolist(), [2, 9]]
+    for rows, cause in ((["oak"], "No row has the id 'oak'"), ([60], "below 60"), ([True], "mask")):
+        with pytest.raises(ValueError, match=cause):
+            explorer.select(rows)
+    assert before["cluster"].tolist() == table["kind"].tolist()
+    assert explorer.time is None
+
+    explorer.set(shape="triangle", weights={"stem": 0, "leaf": 2, "petal": 0})
+    after, model = explorer.coordinates, explorer.to_model()
+    assert explorer.context["weights"] == [0, 2, 0]
+    assert (after["cluster"] == table["kind"].to_numpy()).mean() < 0.8
+    assert (model.shape, model.holdout_accuracy_ < 0.8) == ("triangle", True)
+    assert np.median(np.abs(model.transform(table[FEATURES]) - after[["x", "y"]])) < 0.1
+    explorer.close()
+
+
+def test_python_reads_and_sets_the_time_and_gets_the_selected_rows_of_that_time():
+    table = seasons()
+    when = pd.to_datetime(table["year"].astype(str))
+    explorer = sharp.explore(table[FEATURES], ids=table["name"], times=when, **QUICK)
+    explorer.select(["plant 0", "plant 7"])
+    assert (explorer.time, len(explorer.times)) == ("2000-01-01", 4)
+    assert table["year"][explorer.selection].tolist() == [2000, 2000]
+    explorer.time = when.max()
+    assert table.loc[explorer.selection, ["name", "year"]].to_numpy().tolist() == [
+        ["plant 7", 2003]
+    ]
+    assert set(table["year"][explorer.coordinates.index]) == {2003}
+    with pytest.raises(ValueError, match="Unknown time '1999'"):
+        explorer.time = 1999
     explorer.close()
 
 

@@ -20,15 +20,15 @@ from websockets.sync.client import connect
 import sharp
 from benchmarks.explorer_browser import served
 from sharp.cli import main
+from sharp.explorer.arrays import source_of
 from sharp.explorer.commands import MAX_BYTES
 from sharp.explorer.server import listen
 from sharp.explorer.session import Session
-from sharp.explorer.source import Source
 
 
 @pytest.fixture(scope="module")
 def server():
-    with served(Session(Source.of_arrays(flowers(30).iloc[:, :3]), QUICK)) as server:
+    with served(Session(source_of(flowers(30).iloc[:, :3]), QUICK)) as server:
         yield server
 
 
@@ -85,7 +85,7 @@ def test_a_proxy_is_let_in_only_if_it_was_named_and_with_the_token(server):
     with pytest.raises(InvalidStatus, match="403"):
         socket_at(server.address, origin=origin)
 
-    session = Session(Source.of_arrays(flowers(30).iloc[:, :3]), QUICK)
+    session = Session(source_of(flowers(30).iloc[:, :3]), QUICK)
     with served(session, "https://Hub.example.test:443/proxy/{port}") as behind:
         port, own = re.fullmatch(rf"{origin}/proxy/(\d+)/\?(.+)", behind.address).groups()
         local = f"http://127.0.0.1:{port}/?{own}"
@@ -146,8 +146,8 @@ def test_the_command_serves_a_file_and_its_exports_feed_the_other_commands(tmp_p
     monkeypatch.chdir(tmp_path)
     table = flowers(60)
     table.loc[4, "leaf"] = np.nan
-    table.to_csv("my plants.csv", index=False)
-    flags = ["my plants.csv", "--label", "kind", "--id", "name", "--no-browser"]
+    table.to_csv("my plants.2007.csv", index=False)
+    flags = ["my plants.2007.csv", "--label", "kind", "--id", "name", "--no-browser"]
     command = [Path(sys.executable).with_name("sharp"), "explore", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -163,10 +163,12 @@ def test_the_command_serves_a_file_and_its_exports_feed_the_other_commands(tmp_p
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 0
 
-    config = Path("my plants.sharp.toml").read_text()
+    config = Path("my plants.2007.sharp.toml").read_text()
     assert tomllib.loads(config)["feature_weights"] == {"stem": 3}
     _, _, *arguments = shlex.split(config.splitlines()[0])
     assert main([*arguments, "-o", "again.csv", "--model", "again.sharp"]) == 0
     assert sharp.load("again.sharp").feature_weights == {"stem": 3}
-    assert main(["transform", "my plants.sharp", "my plants.csv", "-o", "placed.csv"]) == 0
+    assert (
+        main(["transform", "my plants.2007.sharp", "my plants.2007.csv", "-o", "placed.csv"]) == 0
+    )
     assert len(pd.read_csv("placed.csv")) == 60

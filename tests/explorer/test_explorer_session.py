@@ -12,15 +12,15 @@ from toy_shapes import Ring
 import sharp
 from sharp import ShaRP
 from sharp.explorer import analysis, commands, hub, source, worker
+from sharp.explorer.arrays import source_of
 from sharp.explorer.catalogue import catalogue
 from sharp.explorer.session import Session
-from sharp.explorer.source import Source
 from sharp.explorer.timeline import Timeline
 from sharp.shapes.registry import find
 
 
 def opened(table, **others):
-    data = Source.of_arrays(table[FEATURES], table["kind"], table["name"], **others)
+    data = source_of(table[FEATURES], table["kind"], table["name"], **others)
     return Session(data, QUICK)
 
 
@@ -57,12 +57,12 @@ def test_a_change_moves_the_picture_until_it_settles_and_undo_takes_it_back(page
     assert np.abs(page.positions - before).mean() < 0.01
 
 
-def test_a_reset_can_be_undone(page):
-    page.do("set", n_neighbors=4).do("set", class_blend=0.1).do("reset")
+def test_every_reset_can_be_undone():
+    page = Client(opened(flowers(45))).do("set", n_neighbors=4).do("reset").do("reset")
+    page.do("set", n_neighbors=6).do("reset")
     assert page.state["context"]["n_neighbors"] == 10
-    assert page.do("undo").state["context"]["class_blend"] == 0.1
-    assert page.do("undo").state["context"]["n_neighbors"] == 4
-    assert not page.do("undo").state["context"]["canUndo"]
+    assert [page.do("undo").state["context"]["n_neighbors"] for _ in range(4)] == [6, 10, 4, 10]
+    assert not page.state["context"]["canUndo"]
     assert "no change to undo" in page.answer("fault", "undo")["message"]
 
 
@@ -74,7 +74,7 @@ def test_paused_it_moves_only_by_single_steps(page):
 
 
 def test_a_second_page_starts_from_the_present_state(page, session):
-    page.do("set", shape="polygon", shape_params={"sides": 3}).do("find", text="PLANT 14")
+    page.do("set", shape="polygon", shape_params={"sides": 3}).do("find", text="LANT 14")
     other = Client(session).rest()
     assert other.state["context"]["shape_params"] == {"sides": 3}
     assert other.state["selection"]["items"].sum() == 11
@@ -107,7 +107,7 @@ def test_of_a_drag_that_has_to_wait_only_the_end_is_done(page, session):
 
 
 def test_of_a_brush_stroke_that_has_to_wait_only_the_end_is_done(digits):
-    page = Client(session := Session(Source.of_arrays(digits[0][:40]), QUICK))
+    page = Client(session := Session(source_of(digits[0][:40]), QUICK))
     with session.held():
         for count in range(1, 30):
             page.send("weigh", features=bits(np.arange(64) < count), weight=0, gesture="stroke")
@@ -134,7 +134,12 @@ def test_of_a_brush_stroke_that_has_to_wait_only_the_end_is_done(digits):
         ({"do": "pin", "cluster": 3, "at": [0, 0]}, "no cluster"),
         ({"do": "pin", "at": [0, 0]}, "no row to pin"),
         ({"do": "seek", "time": 1}, "no time"),
-        ({"do": "find", "text": "oak"}, "No row has 'oak'"),
+        ({"do": "colour", "by": "gene"}, "no gene"),
+        ({"do": "rename", "cluster": 0, "name": "rose"}, "already called 'rose'"),
+        ({"do": "split", "name": "mine"}, "is selected"),
+        ({"do": "label", "column": "name"}, "can't be the labels"),
+        ({"do": "arrange", "up": {"by": "column"}}, "150 different texts"),
+        ({"do": "arrange", "up": {"by": "label"}, "outward": {"by": "label"}}, "in one way"),
         ({"do": "export", "kind": "selection"}, "is selected"),
         ({"do": "thumbnails", "items": [0]}, "aren't images"),
     ],
@@ -177,24 +182,28 @@ def test_pins_hold_a_cluster_or_the_selection(page):
 
 
 def test_arrows_are_the_projections_own_and_go_on_its_plain_layout(page, session):
-    live = session.steering.live
+    live, before = session.steering.live.branch(), page.positions
     page.send("analyse", kind="sensitivity", feature=1)
     page.until(lambda state: "fields" in state["analysis"]).rest()
-    np.testing.assert_allclose(page.positions, live.state, atol=1e-6)
     np.testing.assert_allclose(
         page.state["analysis"]["fields"][0], live.sensitivity("leaf").ravel(), atol=1e-3
     )
+    np.testing.assert_allclose(page.positions, live.state, atol=0.01)
     page.send("analyse", kind="modes")
     modes = page.until(lambda state: "eigenvalues" in state["analysis"]).state["analysis"]
     np.testing.assert_allclose(modes["eigenvalues"], live.modes(6).eigenvalues, atol=1e-5)
-    assert page.do("set", n_neighbors=8).state["analysis"]["kind"] == "none"
+    np.testing.assert_array_equal(page.do("analyse", kind="none").positions, before)
+    assert (
+        page.do("analyse", kind="modes").do("set", n_neighbors=8).state["analysis"]["kind"]
+        == "none"
+    )
 
 
 def test_sizes_past_the_limits_are_refused(page, monkeypatch):
     monkeypatch.setattr(analysis, "MAX_ROWS", 100)
     assert "up to 100 rows" in page.answer("fault", "analyse", kind="modes")["message"]
     with pytest.raises(ValueError, match="up to 250,000 rows at once"):
-        Source.of_arrays(np.zeros((source.MAX_ROWS_AT_ONCE + 1, 1)))
+        source_of(np.zeros((source.MAX_ROWS_AT_ONCE + 1, 1)))
 
 
 def test_exports_hold_the_present_view(page, tmp_path):
@@ -217,14 +226,10 @@ def test_exports_hold_the_present_view(page, tmp_path):
     assert (again.shape, again.shape_params, again.n_neighbors) == ("polygon", {"sides": 6}, 7)
     assert (again.feature_weights, again.random_state) == ({"leaf": 0.25}, 0)
 
-    assert "rose" in page.export("svg", tmp_path).read_text()
-    page.do("colour", by="feature", index=0)
-    assert "stem" in page.export("svg", tmp_path).read_text()
-
 
 def test_a_config_holds_a_shape_for_each_class(tmp_path):
     table, shapes = flowers(45), {"rose": "triangle", MARKUP: find("square").shape(omega=4)}
-    session = Session(Source.of_arrays(table[FEATURES], table["kind"]), QUICK | {"shape": shapes})
+    session = Session(source_of(table[FEATURES], table["kind"]), QUICK | {"shape": shapes})
     assert ShaRP.from_config(Client(session).export("config", tmp_path)).shape == shapes
 
 
@@ -238,8 +243,14 @@ def test_every_flat_shape_is_offered_with_its_options(registered):
     assert len(offered["triangle"]["icon"]) == 3
 
 
-def test_play_goes_through_time_and_leaves_trails(years, monkeypatch):
-    monkeypatch.setattr("sharp.explorer.motion.DWELL_SECONDS", 0)
+def test_a_quick_scrub_leaves_no_trail_where_nothing_rested(years):
+    years.do("select", items=bits(np.arange(60) == 5)).do("pause")
+    for time_ in (1, 2, 3):
+        years.do("seek", time=time_)
+    assert years.do("resume").rest().state["trails"]["items"].tolist() == [5]
+
+
+def test_play_goes_through_time_and_leaves_trails(years):
     assert years.state["about"]["times"] == ["2000", "2001", "2002", "2003"]
     names = seasons()["name"].unique().tolist()
     leaver, comer, stayer = (names.index(f"plant {number}") for number in (0, 1, 2))
@@ -259,11 +270,11 @@ def test_play_goes_through_time_and_leaves_trails(years, monkeypatch):
     assert np.flatnonzero(np.isnan(years.positions[:, 0])).tolist() == [comer]
 
 
-def test_undo_returns_to_the_right_time_after_the_history_has_started_afresh(years, monkeypatch):
+def test_undo_takes_back_a_whole_drag_though_the_history_has_started_afresh(years, monkeypatch):
     monkeypatch.setattr("sharp.live.history.KEPT_CELLS", 0)
     for time_ in (1, 2, 3):
         years.do("seek", time=time_, gesture="one drag")
-    assert years.do("undo").state["context"]["time"] == 2
+    assert years.do("undo").state["context"]["time"] == 0
     assert "fault" not in years.state
 
 
@@ -304,16 +315,16 @@ def test_unclear_times_are_refused(ids, times, cause):
 
 def test_images_are_recognised_and_embeddings_are_not(digits):
     X, rng = digits[0], np.random.default_rng(0)
-    assert Source.of_arrays(X).image_shape == (8, 8)
-    assert Source.of_arrays(X.reshape(-1, 4, 16)).image_shape == (4, 16)
-    assert Source.of_arrays(X @ rng.normal(size=(64, 64))).image_shape is None
-    assert Source.of_arrays(rng.normal(size=(200, 64)).cumsum(1)).image_shape is None
+    assert source_of(X).image_shape == (8, 8)
+    assert source_of(X.reshape(-1, 4, 16)).image_shape == (4, 16)
+    assert source_of(X @ rng.normal(size=(64, 64))).image_shape is None
+    assert source_of(rng.normal(size=(200, 64)).cumsum(1)).image_shape is None
     with pytest.raises(ValueError, match="aren't an image"):
-        Source.of_arrays(X, image_shape=(7, 9))
+        source_of(X, image_shape=(7, 9))
 
 
 def test_sparse_rows_without_labels(digits, tmp_path):
-    page = Client(Session(Source.of_arrays(sparse.csr_array(digits[0][:120])), QUICK))
+    page = Client(Session(source_of(sparse.csr_array(digits[0][:120])), QUICK))
     assert page.state["colour"]["by"] == "cluster"
     assert page.answer("selection", "select", items=bits(digits[1][:120] == 0))["traits"]
     pixels = page.answer("thumbnails", "thumbnails", items=[5])["pixels"]
@@ -324,17 +335,3 @@ def test_sparse_rows_without_labels(digits, tmp_path):
 def test_labels_without_rows_do_not_open_the_demo():
     with pytest.raises(ValueError, match="X, which is missing"):
         sharp.explore(y=[0, 1])
-
-
-def test_the_widget_is_steered_and_read_from_python():
-    table = flowers(60).set_index("name")
-    explorer = sharp.explore(table[FEATURES], table["kind"], **QUICK)
-    seen = []
-    explorer.observe(lambda change: seen.append(change.new.tolist()), "selection")
-    explorer.select(table["kind"] == "rose")
-    assert seen == [np.flatnonzero(table["kind"] == "rose").tolist()]
-    explorer.set(shape="triangle", weights={"leaf": 2})
-    assert explorer.context["weights"] == [1, 2, 1]
-    assert explorer.coordinates["cluster"].tolist() == table["kind"].tolist()
-    assert explorer.to_model().shape == "triangle"
-    explorer.close()

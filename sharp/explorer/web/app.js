@@ -6,6 +6,7 @@ import { featurePanel, layoutPanel } from "./features.js";
 import { header } from "./header.js";
 import { legendPanel } from "./legend.js";
 import { needsLink } from "./link.js";
+import { orderPanel } from "./order.js";
 import { Plot } from "./plot.js";
 import { selectionPanel } from "./selection.js";
 import { shapePanel } from "./shapes.js";
@@ -23,6 +24,8 @@ const KEY_NAMES = { " ": "Space", "=": "+" };
 
 export class App {
   #ending = new AbortController();
+  #sides = [h("aside.steering"), h("aside.reading")];
+  #forgetPanels = null;
 
   /** `send` takes a command. `embedded` is for a notebook, whose keys and theme come first. */
   constructor(host, send, { embedded = false } = {}) {
@@ -39,7 +42,7 @@ export class App {
     this.#followTheme();
     this.store.on("look", ({ look }) => (this.root.dataset.theme = look.dark ? "dark" : "light"));
     this.store.on("link", ({ link }) => link.lost && write(waiting, link.lost));
-    this.store.on("about", () => this.plot || this.#build());
+    this.store.on("about", () => (this.plot ? this.#fillPanels() : this.#build()));
     (embedded ? host : window).addEventListener("keydown", (event) => this.#press(event));
     host.explorer = this;
   }
@@ -55,28 +58,35 @@ export class App {
 
   #build() {
     const { store } = this;
-    const { live, dims, outlines = true } = store.state.about;
-    store.set("look", { tool: live || dims === 3 ? "move" : "pan", names: true, outlines });
+    const { live, dims, look } = store.state.about;
+    store.set("look", { tool: live || dims === 3 ? "move" : "pan", ...look });
     // The status changes with every frame, and few controls care for more than its task.
     store.on(
       "status",
       ({ status, task }) => status.task !== task?.name && store.set("task", { name: status.task }),
     );
     this.plot = new Plot(store);
-    const steering =
-      live && h("aside.steering", {}, shapePanel(store), layoutPanel(store), featurePanel(store));
-    const reading = h(
-      "aside.reading",
-      {},
-      legendPanel(store),
-      selectionPanel(store),
-      live && dynamicsPanel(store),
-    );
-    const panels = needsLink(store, h(".panels", {}, steering, reading));
-    fill(
-      this.root,
-      h(live ? ".frame" : ".frame.fixed", {}, header(store), stage(store, this.plot, this), panels),
-    );
+    const panels = needsLink(store, h(".panels", {}, live && this.#sides[0], this.#sides[1]));
+    const parts = [header(store), stage(store, this.plot, this), panels];
+    this.#fillPanels();
+    fill(this.root, h(live ? ".frame" : ".frame.fixed", {}, parts));
+  }
+
+  /** Again whenever the labels change, since the columns and the features may change with them. */
+  #fillPanels() {
+    const [{ store }, [steering, reading]] = [this, this.#sides];
+    const focused = this.root.getRootNode().activeElement?.ariaLabel;
+    this.#forgetPanels?.();
+    this.#forgetPanels = store.scope(() => {
+      const { live } = store.state.about;
+      if (live)
+        fill(
+          steering,
+          [shapePanel, orderPanel, layoutPanel, featurePanel].map((panel) => panel(store)),
+        );
+      fill(reading, legendPanel(store), selectionPanel(store), live && dynamicsPanel(store));
+    });
+    [...this.root.querySelectorAll("select")].find((each) => each.ariaLabel === focused)?.focus();
   }
 
   #followTheme() {

@@ -8,10 +8,20 @@ const GAP = 18;
 export class Card {
   element = h(".card", { role: "tooltip", "aria-live": "polite", hidden: true });
   #timer = 0;
+  #described = [];
 
   constructor(store, plot) {
     Object.assign(this, { store, plot });
     store.on("row", ({ row }) => row.item === plot.marks.item && this.#show(row.card));
+    // An open card follows what it describes.
+    store.on("context, clusters, frame", ({ context }) => {
+      const { item, probe } = plot.marks;
+      const [before, now] = [this.#described, (this.#described = [context, store.state.clusters])];
+      if (probe) this.showPlace(probe);
+      else if (item >= 0 && now.some((each, index) => each !== before[index]))
+        store.send({ do: "row", item });
+    });
+    store.on("link", ({ link }) => link.lost && this.hide());
     store.on("inverse", ({ inverse }) => {
       if (plot.marks.probe)
         this.#show({ ...inverse.card, title: "A typical row here", guess: true });
@@ -51,20 +61,33 @@ export class Card {
     this.element.hidden = !card;
     if (!card) return;
     const shown = (value) => (typeof value === "number" ? number(value, 4) : value || "missing");
-    const line = ([name, value, score]) => [
-      h("dt", {}, name),
-      h("dd", {}, shown(value), score !== undefined && bar(score)),
-    ];
+    const line = ([name, value, score]) =>
+      h(
+        "div",
+        {},
+        h("dt", {}, name),
+        h("dd", {}, h("span", {}, shown(value)), score != null && bar(score)),
+      );
     const list = (lines) => lines?.length > 0 && h("dl", {}, lines.map(line));
+    const others = card.guess ? 0 : this.plot.stacks.around(this.plot.marks.item).length - 1;
     this.element.classList.toggle("guess", Boolean(card.guess));
     fill(
       this.element,
       h("h3", {}, card.title),
+      others > 0 && h("p.hint", {}, `${count(others, "other row")} at this very place`),
       card.image && picture(card.image, this.store.state.about.imageShape, card.title),
       list(card.facts),
       list(card.features),
       card.more > 0 && h("p.hint", {}, `and ${count(card.more)} more`),
     );
+    // It can't be scrolled, so a long one gets a line for each entry, and then more columns.
+    const { style, classList } = this.element;
+    const columns = () =>
+      Math.ceil(this.element.offsetHeight / (this.plot.camera.height - 2 * GAP));
+    style.setProperty("--columns", 1);
+    classList.remove("long");
+    classList.toggle("long", columns() > 1);
+    style.setProperty("--columns", columns());
     this.#place();
   }
 

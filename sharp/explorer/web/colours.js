@@ -3,26 +3,31 @@
 import { clamp } from "./dom.js";
 
 const LEAST_BRIGHTNESS = 105;
+/** The share of the ramp that is left out on a dark page. */
+const DARKEST = 0.16;
 const FADED = 52;
 
 export class Colours {
-  constructor({ about: { palette, ramp }, look: { dark }, colour, clusters }) {
+  constructor({ about: { ramp, none }, look: { dark }, colour, clusters }) {
     /** Whether a class's colour is that of its cluster. */
     this.byCluster = ["label", "cluster"].includes(colour.by);
-    this.noise = this.byCluster || !colour.classes ? clusters.noise : null;
-    this.palette = palette.map(parsed).map((colour) => (dark ? brightened(colour) : colour));
-    this.ramp = (dark ? ramp.slice(5) : ramp.slice(0, -1)).map(parsed);
-    this.none = dark ? [92, 98, 110] : [190, 193, 200];
+    this.none = dark ? [92, 98, 110] : parsed(none);
+    const adapted = (hex) =>
+      hex === none ? this.none : dark ? brightened(parsed(hex)) : parsed(hex);
+    this.clusters = clusters.colours.map(adapted);
+    this.palette = colour.colours?.map(adapted) ?? this.clusters;
+    this.ramp = ramp.slice(dark ? DARKEST * ramp.length : 0).map(parsed);
   }
 
+  /** Of the colouring's classes or, if it has none, of the clusters. */
   ofClass(code) {
-    return code < 0 || code === this.noise ? this.none : this.palette[code % this.palette.length];
+    return this.palette[code] ?? this.none;
   }
 
   ofNumber(value, [low, high]) {
     if (Number.isNaN(value)) return this.none;
     const share = high > low ? clamp((value - low) / (high - low), 0, 1) : 0.5;
-    return this.ramp[Math.round(share * (this.ramp.length - 1))];
+    return this.ramp[Math.min(Math.floor(share * this.ramp.length), this.ramp.length - 1)];
   }
 
   of({ classes, values, span }, item) {

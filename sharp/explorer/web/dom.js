@@ -44,6 +44,7 @@ const ICONS = {
   close: "M6 6l12 12M18 6 6 18",
   arrows: "M4 13l8-8M7 5h5v5M12 20l8-8M15 12h5v5",
   pin: "M12 16v5M8 3h8M9.5 3v6.5L6 13.5V16h12v-2.5l-3.5-4V3",
+  pencil: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5",
   help: "M9 9a3 3 0 1 1 4.5 2.6c-1 .6-1.5 1.2-1.5 2.4M12 18v.1",
 };
 
@@ -79,6 +80,11 @@ export function section(title, aside, ...children) {
 /** Leaves an unchanged text alone, or a screen reader would announce it again. */
 export function write(element, text) {
   if (element.textContent !== text) element.textContent = text;
+}
+
+/** A name that may be wrapped after its underscores, dots and slashes. */
+export function breakable(name) {
+  return name.split(/(?<=[_./])/).map((piece, index) => [index > 0 && h("wbr"), piece]);
 }
 
 export function count(value, thing) {

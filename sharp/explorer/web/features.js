@@ -1,7 +1,8 @@
 // What makes rows alike: the labels' pull, the neighbourhood, and a weight for each feature.
 
 import { brush } from "./brush.js";
-import { count, fill, h, iconButton, section, write } from "./dom.js";
+import { breakable, count, fill, h, iconButton, section, write } from "./dom.js";
+import { follow, labelled } from "./menus.js";
 import { Slider, among, labelledSlider } from "./slider.js";
 import { packed } from "./wire.js";
 
@@ -21,6 +22,7 @@ export function layoutPanel(store) {
   return section(
     "Layout",
     null,
+    labelMenu(store),
     labelledSlider(store, {
       label: "Class knowledge λ",
       hint: `How much the ${groups} pull on the layout`,
@@ -34,6 +36,26 @@ export function layoutPanel(store) {
       ...option("n_neighbors"),
     }),
   );
+}
+
+function labelMenu(store) {
+  const { label, labelChoices } = store.state.about;
+  const columns = [...new Set([null, ...labelChoices, label])];
+  const menu = h(
+    "select",
+    {
+      "aria-label": "Labels",
+      onchange: () => store.send({ do: "label", column: columns[menu.selectedIndex] }),
+    },
+    columns.map((name) => h("option", {}, name ?? "None: find clusters")),
+  );
+  follow(
+    store,
+    "about",
+    ({ about }) => about.label,
+    (name) => (menu.selectedIndex = columns.indexOf(name)),
+  );
+  return labelChoices.length > 0 && labelled("Labels", menu);
 }
 
 export function featurePanel(store) {
@@ -64,7 +86,11 @@ export function featurePanel(store) {
         feature: index,
       });
     });
-    const title = h("button.name", { title: `Colour by ${name}`, onclick: colour }, name);
+    const title = h(
+      "button.name",
+      { title: `Colour by ${name}`, onclick: colour },
+      breakable(name),
+    );
     return {
       index,
       slider,

@@ -1,11 +1,12 @@
 // The top bar: what is shown, whether it has settled, the transport controls and the exports.
 
-import { count, h, icon, iconButton, relabel, svg, write } from "./dom.js";
+import { count, fill, h, icon, iconButton, relabel, svg, write } from "./dom.js";
 import { needsLink } from "./link.js";
 
-const LONG_UPDATE_MS = 300;
+const LONG_TASK_MS = 300;
 const EXPORTS = [
   ["coordinates", "Coordinates", "CSV"],
+  ["labels", "Labels", "CSV"],
   ["png", "Figure", "PNG"],
   ["svg", "Figure", "SVG"],
   ["pdf", "Figure", "PDF"],
@@ -15,6 +16,7 @@ const EXPORTS = [
 ];
 const KEYS = [
   ["Drag a cluster", "Pin it elsewhere", true],
+  ["Double click a name", "Rename its cluster", true],
   ["Shift + drag", "Lasso; with Ctrl, add to the selection"],
   ["Wheel, + − 0", "Zoom in, out, to fit"],
   ["V H L", "Move, pan and lasso tools"],
@@ -29,7 +31,7 @@ const KEYS = [
 export function header(store) {
   const { about } = store.state;
   const size = h("span.hint");
-  store.on("clusters", ({ clusters }) => {
+  store.on("clusters, about", ({ clusters, about }) => {
     const rows = clusters.values.reduce((sum, code) => sum + (code >= 0), 0);
     const sample =
       about.total > rows ? `${count(rows)} of ${count(about.total, "row")}` : count(rows, "row");
@@ -43,7 +45,7 @@ export function header(store) {
     ".group",
     {},
     about.live && needsLink(store, exportMenu(store)),
-    help(about),
+    help(store),
     theme,
   );
   return h("header.top", {}, title, about.live && transport(store), extras);
@@ -89,9 +91,8 @@ function transport(store) {
   let timer = 0;
   store.on("status, link", ({ status, link }) => {
     clearTimeout(timer);
-    // Most updates are over at once, and naming them would only flicker.
-    if (status.task === "Updating" && !link?.lost)
-      timer = setTimeout(show, LONG_UPDATE_MS, store.state);
+    // Most tasks are over at once, and naming them would only flicker.
+    if (status.task && !link?.lost) timer = setTimeout(show, LONG_TASK_MS, store.state);
     else show(store.state);
   });
   const buttons = [
@@ -107,14 +108,15 @@ function exportMenu(store) {
   for (const kind of ["selection", ...EXPORTS.map(([each]) => each)]) {
     store.on(`file ${kind}`, (state) => download(state[`file ${kind}`]));
   }
+  const ask = (kind) => {
+    const {
+      look: { names, outlines, marks },
+      mode,
+    } = store.state;
+    store.send({ do: "export", kind, names, outlines, marks, mode: mode?.index });
+  };
   const choices = EXPORTS.map(([kind, name, format]) =>
-    h(
-      "button",
-      { onclick: () => store.send({ do: "export", kind }) },
-      name,
-      " ",
-      h("span.hint", {}, format),
-    ),
+    h("button", { onclick: () => ask(kind) }, name, " ", h("span.hint", {}, format)),
   );
   return popover(
     h("button.primary", { "aria-label": "Export" }, icon("download"), h("span", {}, "Export")),
@@ -128,17 +130,19 @@ function download({ name, bytes }) {
   setTimeout(() => URL.revokeObjectURL(address), 60_000);
 }
 
-function help({ live, notes }) {
+function help(store) {
+  const [{ live }, notes] = [store.state.about, h("div")];
+  store.on("about", ({ about }) =>
+    fill(
+      notes,
+      about.notes.map((note) => h("p", {}, note)),
+    ),
+  );
   const keys = KEYS.filter(([, , steers]) => live || !steers).map(([key, effect]) => [
     h("dt", {}, key),
     h("dd", {}, effect),
   ]);
-  const content = h(
-    ".menu.help",
-    {},
-    notes.map((note) => h("p", {}, note)),
-    h("dl", {}, keys),
-  );
+  const content = h(".menu.help", {}, notes, h("dl", {}, keys));
   return popover(iconButton("help", "About the data, and keys", null), content);
 }
 

@@ -1,11 +1,12 @@
 // What the colours mean, and the choice of it.
 
 import { Colours, rgb } from "./colours.js";
-import { count, fill, h, number, section, write } from "./dom.js";
+import { breakable, count, fill, h, iconButton, number, section, write } from "./dom.js";
+import { follow, pickMenu } from "./menus.js";
+import { nameField } from "./renaming.js";
 
 const MAX_ENTRIES = 1000;
-/** The menu lists this many features. Any other is reached by its name under Feature weights. */
-const MENU_FEATURES = 1000;
+const SUGGESTED_GENES = 50;
 
 export function legendPanel(store) {
   const [key, note] = [h(".key"), h("p.hint")];
@@ -13,15 +14,19 @@ export function legendPanel(store) {
   store.on("colour, look, clusters", (state) => {
     const { colour, look, clusters } = state;
     const colours = new Colours(state);
-    const sizes = colour.classes && tally(colour, (item) => clusters.values[item] >= 0);
+    const isOnView = (item) => clusters.values[item] >= 0;
+    const sizes = colour.classes && tally(colour, isOnView);
+    const range = !sizes && rangeOf(colour, isOnView);
     // Rebuilt only when it differs, or a button would lose the focus with every frame.
-    const content = JSON.stringify([colour.name, colour.classes, sizes, colour.span, look.dark]);
-    write(note, caption(state));
+    const content = JSON.stringify([{ ...colour, values: null }, sizes, range, look.dark]);
     if (drawn === (drawn = content)) return;
-    fill(key, sizes ? classKey(store, sizes, colours) : rampKey(colour, colours));
+    fill(key, sizes ? classKey(store, sizes, colours) : rampKey(colour, range, colours));
     // An entry that is taken away never hears that the pointer has left it.
     store.set("highlight", { code: null });
   });
+  store.on("clusters, marks, look", ({ clusters: { caption }, marks: { meanings }, look }) =>
+    write(note, [...caption, ...(look.marks ? meanings : [])].join(" ")),
+  );
   const toggle = (name, label) => {
     const input = h("input", {
       type: "checkbox",
@@ -30,28 +35,24 @@ export function legendPanel(store) {
     });
     return h("label.check", {}, h("span", {}, label), input);
   };
-  const { dims, imageShape } = store.state.about;
+  const { dims, imageShape, genes } = store.state.about;
   const toggles = h(
     ".options",
     {},
     toggle("names", "Names"),
     dims === 2 && toggle("outlines", "Outlines"),
+    toggle("marks", "Marks"),
     imageShape && toggle("images", "Images"),
   );
-  return section("Colour", null, menu(store), key, note, toggles);
-}
-
-function caption({ about, clusters: { accuracy, given } }) {
-  const held = `${(100 * accuracy).toFixed(1)}% of held-out rows are predicted right.`;
-  const membership =
-    accuracy === null
-      ? "the clusters that were found."
-      : `${given ? "the given" : "predicted"} classes. ${held}`;
-  const bridges = about.links?.length > 0 && "Grey bridges join clusters that touch in the data.";
-  const rings =
-    about.novel?.length > 0 &&
-    `Ringed: ${count(about.novel.length, "row")} unlike the training data.`;
-  return [`Shapes hold ${membership}`, bridges, rings].filter(Boolean).join(" ");
+  return section(
+    "Colour",
+    null,
+    menu(store),
+    genes?.length > 0 && geneField(store),
+    key,
+    note,
+    toggles,
+  );
 }
 
 /** The number of items in each class, and last of those in none. */
@@ -62,46 +63,56 @@ export function tally({ values, classes }, test) {
 }
 
 function menu(store) {
-  const { live, label, columns, features = [] } = store.state.about;
-  const option = (by, index, name) => h("option", { value: `${by} ${index}` }, name);
-  const group = (title, by, names) =>
-    names.length > 0 &&
-    h(
-      "optgroup",
-      { label: title },
-      names.map((name, index) => option(by, index, name)),
-    );
-  const measures = live && [
-    label && option("label", 0, label),
-    ["cluster", "confidence", "movement"].map((by) => option(by, 0, by)),
-  ];
-  const choose = () => {
-    const [by, index] = select.value.split(" ");
-    store.send({ do: "colour", by, index: Number(index) });
-  };
-  const select = h(
-    "select",
-    { "aria-label": "Colour by", onchange: choose },
-    measures,
-    group("Columns", "column", columns),
-    group("Features", "feature", features.slice(0, MENU_FEATURES)),
+  const { live, label } = store.state.about;
+  const measures = live
+    ? [label && "label", "cluster", "confidence", "movement"].filter(Boolean)
+    : [];
+  const choose = (pick) => store.send({ do: "colour", ...pick });
+  const [select, show] = pickMenu(store, "Colour by", { measures }, choose);
+  follow(
+    store,
+    "colour",
+    ({ colour: { by, index } }) => ({ by: live ? by : "column", index }),
+    show,
   );
-  let shown = null;
-  store.on("colour, fault", ({ colour, fault }) => {
-    const value = `${live ? colour.by : "column"} ${colour.index}`;
-    if (shown?.value === value && shown.fault === fault) return;
-    shown = { value, fault };
-    if (![...select.options].some((each) => each.value === value))
-      select.append(option(colour.by, colour.index, colour.name));
-    select.value = value;
-  });
   return select;
 }
 
+/** There may be far more genes than a menu can list. */
+function geneField(store) {
+  const { genes } = store.state.about;
+  const [lowered, suggestions] = [
+    genes.map((name) => name.toLowerCase()),
+    h("datalist", { id: "genes" }),
+  ];
+  const typed = () => field.value.trim().toLowerCase();
+  const oninput = () => {
+    const alike = genes.filter((_, index) => lowered[index].startsWith(typed()));
+    fill(
+      suggestions,
+      alike.slice(0, SUGGESTED_GENES).map((value) => h("option", { value })),
+    );
+  };
+  const onchange = () => {
+    const index = genes.includes(field.value)
+      ? genes.indexOf(field.value)
+      : lowered.indexOf(typed());
+    if (index >= 0) store.send({ do: "colour", by: "gene", index });
+    else if (typed()) store.set("fault", { message: `There is no gene ${field.value}.` });
+  };
+  const prompt = {
+    placeholder: `Any of ${count(genes.length, "gene")}`,
+    "aria-label": "Colour by gene",
+  };
+  const field = h("input", { type: "search", list: "genes", ...prompt, oninput, onchange });
+  return [field, suggestions];
+}
+
 function classKey(store, sizes, colours) {
-  const { classes } = store.state.colour;
+  const { classes, by } = store.state.colour;
+  const canRename = store.state.about.live && ["label", "cluster"].includes(by);
   const entries = sizes.slice(0, MAX_ENTRIES + 1).map((size, place) => {
-    const [code, name] = place < classes.length ? [place, classes[place]] : [-1, "none"];
+    const [code, name] = place < classes.length ? [place, classes[place]] : [-1, "missing"];
     const light = (lit) => () => store.set("highlight", { code: lit });
     const select = (event) => {
       const { colour, clusters } = store.state;
@@ -113,29 +124,54 @@ function classKey(store, sizes, colours) {
     };
     const swatch = h("i.swatch", { style: { background: rgb(colours.ofClass(code)) } });
     const events = { onclick: select, onpointerenter: light(code), onpointerleave: light(null) };
-    return (
-      size > 0 &&
-      h(
-        "button",
-        { title: `Select ${name}`, ...events },
-        swatch,
-        h("span", {}, name),
-        h("span.value", {}, count(size)),
-      )
+    const entry = h(
+      "button.class",
+      { title: `Select ${name}`, ...events },
+      swatch,
+      h("span", {}, breakable(name)),
+      h("span.value", {}, count(size)),
     );
+    const rename = () =>
+      fill(
+        row,
+        nameField(store, code, () => fill(row, entry, pencil)),
+      );
+    const pencil = canRename && code >= 0 && iconButton("pencil", `Rename ${name}`, rename);
+    const row = h("div", {}, entry, pencil);
+    return size > 0 && row;
   });
-  return h(classes.every((name) => name.length <= 6) ? ".classes.short" : ".classes", {}, entries);
+  return h(classes.every((name) => name.length <= 3) ? ".classes.short" : ".classes", {}, entries);
 }
 
-function rampKey({ span }, colours) {
+/** The values that lie past each end of the ramp, and so share its colour; and the missing ones. */
+function rangeOf({ values, span: [low, high] }, isOnView) {
+  let [least, most, missing] = [low, high, 0];
+  values.forEach((value, item) => {
+    if (value < least) least = value;
+    if (value > most) most = value;
+    if (Number.isNaN(value) && isOnView(item)) missing++;
+  });
+  return { least, most, missing };
+}
+
+function rampKey({ span: [low, high] }, { least, most, missing }, colours) {
   const background = `linear-gradient(to right, ${colours.ramp.map((colour) => rgb(colour))})`;
-  const digits = number(span[0]) === number(span[1]) ? 6 : 3;
+  const shown = (value) => number(value, number(low) === number(high) ? 6 : 3);
+  const ends = [(least < low ? "≤ " : "") + shown(low), (most > high ? "≥ " : "") + shown(high)];
+  const swatch = h("i.swatch", { style: { background: rgb(colours.none) } });
   return [
     h(".ramp", { style: { background } }),
     h(
       ".ends",
       {},
-      span.map((end) => h("span.value", {}, number(end, digits))),
+      ends.map((end) => h("span.value", {}, end)),
     ),
+    (least < low || most > high) &&
+      h(
+        "p.hint",
+        {},
+        `Values reach ${[least < low && shown(least), most > high && shown(most)].filter(Boolean).join(" and ")}.`,
+      ),
+    missing > 0 && h("p.hint", {}, swatch, ` missing in ${count(missing, "row")}`),
   ];
 }

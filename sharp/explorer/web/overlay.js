@@ -1,6 +1,7 @@
 // What is drawn over the dots: outlines, trails, arrows, and the pointer's marks.
 
 import { rgb } from "./colours.js";
+import { drawMarks } from "./marks.js";
 import { ring, stroke, trace } from "./pen.js";
 import { drawTags } from "./tags.js";
 
@@ -8,11 +9,11 @@ const ARROW_CELL = 17;
 const LONGEST_ARROW = 60;
 
 export function drawOverlay(pen, plot, state) {
-  const { about, look, trails } = state;
+  const { look, trails, marks } = state;
   Object.assign(pen, { lineJoin: "round", lineCap: "round" });
-  if (look.outlines && !plot.isTiled) drawOutlines(pen, plot, state);
-  if (about.links?.length) drawBridges(pen, plot, about.links);
-  if (about.novel) drawRings(pen, plot, about.novel);
+  if (look.outlines && !plot.isTiled) drawOutlines(pen, plot);
+  if (look.marks) drawMarks(pen, plot, marks);
+  if (!plot.isTiled) plot.stacks.draw(pen, plot);
   if (trails?.items.length) drawTrails(pen, plot, state);
   if (plot.field) drawArrows(pen, plot);
   drawTags(pen, plot, state);
@@ -20,9 +21,7 @@ export function drawOverlay(pen, plot, state) {
   drawPointer(pen, plot);
 }
 
-function drawOutlines(pen, { camera, scene, outlines, colours, ink }, { context }) {
-  // Rows leave their shapes as the strength falls, so the edges soon mean nothing.
-  const strength = (context?.shape_strength ?? 1) ** 8;
+function drawOutlines(pen, { camera, scene, outlines, colours, ink }) {
   const alike = colours.byCluster;
   for (const [code, corners] of outlines) {
     const [now, goal] = [scene.groups[code], scene.goalGroups[code]];
@@ -34,37 +33,10 @@ function drawOutlines(pen, { camera, scene, outlines, colours, ink }, { context 
       [0, 1].map((axis) => now.centre[axis] - goal.centre[axis]),
     );
     pen.closePath();
-    const tint = alike ? colours.ofClass(code) : ink.text;
-    pen.fillStyle = rgb(tint, (alike ? 0.07 : 0.02) * strength);
+    const tint = alike ? colours.clusters[code] : ink.text;
+    pen.fillStyle = rgb(tint, alike ? 0.07 : 0.02);
     pen.fill();
-    stroke(pen, rgb(tint, (alike ? 0.4 : 0.2) * strength), 1);
-  }
-}
-
-/** From centre to centre, but over no shape. */
-function drawBridges(pen, { camera, scene, outlines, ink }, links) {
-  pen.save();
-  for (const corners of outlines.values()) {
-    trace(pen, camera, corners);
-    pen.closePath();
-    pen.rect(0, 0, camera.width, camera.height);
-    pen.clip("evenodd");
-  }
-  for (const [one, other, strength] of links) {
-    trace(
-      pen,
-      camera,
-      [one, other].flatMap((code) => scene.groups[code]?.centre ?? []),
-    );
-    stroke(pen, rgb(ink.text, 0.17), 3 + 8 * strength);
-  }
-  pen.restore();
-}
-
-function drawRings(pen, plot, items) {
-  for (const item of items) {
-    ring(pen, plot.onScreen(item), 0.65 * plot.size + 1.5);
-    stroke(pen, rgb(plot.ink.text, 0.8), 0.8);
+    stroke(pen, rgb(tint, alike ? 0.4 : 0.2), 1);
   }
 }
 

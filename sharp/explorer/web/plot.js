@@ -6,7 +6,8 @@ import { clamp, h } from "./dom.js";
 import { Dots, paintDots } from "./dots.js";
 import { Mosaic } from "./mosaic.js";
 import { drawOverlay } from "./overlay.js";
-import { SHAPED, Scene } from "./scene.js";
+import { Scene } from "./scene.js";
+import { Stacks } from "./stacks.js";
 
 const INK = 0.12;
 const REACH = 5;
@@ -16,11 +17,16 @@ const CAMERA_MS = 160;
 const SOFTWARE_GLIDES = 20_000;
 /** And fewer glide at about 30 frames a second, which leaves time for the projection. */
 const SOFTWARE_PAUSE_MS = 25;
+/** Among more rows, those on one spot are looked for only once the picture has stopped. */
+const STACKS_IN_MOTION = 20_000;
 /** In the plot's units: the length of an arrow that is longer than nine in ten. */
 const LONG_ARROW = 0.075;
 
 export class Plot {
   camera = new Camera();
+  stacks = new Stacks();
+  /** Where the name of each cluster was last drawn. */
+  tags = [];
   /** What the pointer is doing: the `item` under it, a `probe` of empty space, or a `lasso`. */
   marks = {};
   /** While true, the camera holds still. */
@@ -46,19 +52,23 @@ export class Plot {
     this.resizing = new ResizeObserver(() => this.#resize());
     this.resizing.observe(this.element);
 
-    store.on("frame, clusters", ({ frame, clusters, context }) => {
-      this.scene.aim(
-        frame.positions,
-        clusters,
-        context?.shape_strength < SHAPED ? [] : frame.corners,
-      );
+    store.on("frame, clusters", ({ frame, clusters }) => {
+      this.scene.aim(frame.positions, clusters, frame.corners);
       let start = 0;
       const cut = (corners) => frame.corners.subarray(start, (start += 2 * corners));
       this.outlines = new Map(frame.outlines.map(([code, corners]) => [code, cut(corners)]));
     });
+    let searched = null;
+    store.on("frame, status", ({ frame, status }) => {
+      const isHurried =
+        about.count > STACKS_IN_MOTION && status && !status.settled && !status.paused;
+      const positions = isHurried ? [] : frame.positions;
+      if (searched !== (searched = positions)) this.stacks.find(positions, about.dims);
+      if (positions.length && about.count > STACKS_IN_MOTION) this.redraw();
+    });
     store.on("analysis, mode", (state) => this.#showField(state));
     store.on("colour, clusters, selection, look, highlight", (state) => this.#paint(state));
-    store.on("frame, trails, context", () => this.redraw());
+    store.on("frame, trails, context, marks", () => this.redraw());
   }
 
   onScreen(item) {
@@ -91,9 +101,9 @@ export class Plot {
   /** The item at this point of the screen, or -1. */
   itemAt(at) {
     if (this.isTiled) return this.mosaic.itemAt(at);
-    return this.scene.nearest(
-      this.camera.toPlot(...at),
-      (this.size / 2 + REACH) / this.camera.scale,
+    return (
+      this.stacks.itemAt(at) ??
+      this.scene.nearest(this.camera.toPlot(...at), (this.size / 2 + REACH) / this.camera.scale)
     );
   }
 

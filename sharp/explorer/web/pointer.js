@@ -1,7 +1,8 @@
 // What the mouse, a finger and the keyboard do on the plot.
 
-import { SHAPED, encloses } from "./scene.js";
+import { encloses } from "./scene.js";
 import { uniqueName } from "./store.js";
+import { tagAt } from "./tags.js";
 
 const DRAG_PIXELS = 4;
 const KEY_PIXELS = 30;
@@ -21,11 +22,10 @@ export function handlePointer(store, plot, card, { embedded }) {
 
   /** What a drag from here would pin: the selection, a cluster, or nothing. */
   function handleAt(at, item) {
-    const { selection, clusters, context, look } = store.state;
+    const { selection, clusters, look } = store.state;
     if (!live || look.tool !== "move") return null;
     if (selection.items?.[item]) return selectionHandle();
-    const within = ([, corners]) =>
-      context.shape_strength >= SHAPED && encloses(corners, ...camera.toPlot(...at));
+    const within = ([, corners]) => encloses(corners, ...camera.toPlot(...at));
     const cluster = item >= 0 ? clusters.values[item] : [...plot.outlines].find(within)?.[0];
     return scene.goalGroups[cluster] ? { cluster, centre: scene.goalGroups[cluster].centre } : null;
   }
@@ -65,7 +65,8 @@ export function handlePointer(store, plot, card, { embedded }) {
       : store.state.look.tool === "lasso"
         ? "lasso"
         : "pan";
-    if (item >= 0) card.showItem(item);
+    if (tagAt(plot, at)) card.hide();
+    else if (item >= 0) card.showItem(item);
     else if (live && nearby && store.state.analysis?.kind === "none") card.showPlace(place);
     else card.hide();
   }
@@ -124,7 +125,12 @@ export function handlePointer(store, plot, card, { embedded }) {
       store.set("lassoed", {});
       store.select((item) => encloses(marks.lasso, ...scene.place(item)), adding);
     } else if (drag && !plot.grabbed) {
-      store.select((item) => item === drag.item, adding || event.shiftKey);
+      const [tag, stack] = [tagAt(plot, drag.start), new Set(plot.stacks.around(drag.item))];
+      const { values } = store.state.clusters;
+      store.select(
+        (item) => (tag ? values[item] === tag.code : stack.has(item)),
+        adding || event.shiftKey,
+      );
       hover(drag.start);
     }
     finish();

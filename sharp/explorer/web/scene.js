@@ -3,10 +3,7 @@
 
 import { clamp } from "./dom.js";
 
-/** From this shape strength on, the rows are about where their outlines are. */
-export const SHAPED = 0.8;
-
-const GLIDE_MS = [40, 130];
+const GLIDE_MS = [40, 160];
 const ARRIVED = 2e-4;
 const SWAY = { milliseconds: 4200, cycles: 3 };
 

@@ -1,10 +1,13 @@
 // The selected rows: which classes they are in, and the features that set them apart.
 
 import { Colours, rgb } from "./colours.js";
-import { count, fill, h, number, picture, section, svg } from "./dom.js";
+import { breakable, count, fill, h, number, picture, section, svg } from "./dom.js";
+import { findField } from "./find.js";
 import { tally } from "./legend.js";
+import { percent } from "./slider.js";
 
 const NAMED_CLASSES = 3;
+const FEW_ROWS = 6;
 
 export function selectionPanel(store) {
   const { about } = store.state;
@@ -15,14 +18,6 @@ export function selectionPanel(store) {
     { onclick: () => store.send({ do: "export", kind: "selection" }) },
     "Export rows",
   );
-  const find = h("input", {
-    type: "search",
-    placeholder: "Find rows by name",
-    "aria-label": "Find rows",
-    maxlength: 200,
-    onkeydown: ({ key }) =>
-      key === "Enter" && find.value.trim() && store.send({ do: "find", text: find.value }),
-  });
   let summarised = null;
   store.on("selection, colour, look", (state) => {
     const { selection, colour, look } = state;
@@ -65,8 +60,10 @@ export function selectionPanel(store) {
   const panel = section(
     "Selection",
     h("span", {}, about.live && save, clear),
-    about.searchable && find,
+    about.searchable && findField(store),
     summary,
+    nameList(store),
+    about.live && splitForm(store),
     details,
   );
   // Where all panels share one column, this one may be out of sight. Only that column scrolls.
@@ -78,6 +75,34 @@ export function selectionPanel(store) {
     isAwaited = false;
   });
   return panel;
+}
+
+/** For rows that were found, or are few. A click on a name selects that row alone. */
+function nameList(store) {
+  const list = h(".found", { role: "group", "aria-label": "Selected rows" });
+  store.on("selection", ({ selection: { items, names = [] }, clusters, sent }) => {
+    list.hidden = names.length > FEW_ROWS && sent?.command.do !== "find";
+    const total = items?.reduce((sum, is, item) => sum + (is && clusters.values[item] >= 0), 0);
+    const button = ([own, name]) =>
+      h("button", { onclick: () => store.select((item) => item === own) }, name);
+    const left = names.length > 0 && total - names.length;
+    fill(list, names.map(button), left > 0 && h("span.hint", {}, `and ${count(left)} more`));
+  });
+  return list;
+}
+
+function splitForm(store) {
+  const split = () => store.send({ do: "split", name: name.value });
+  const name = h("input", {
+    type: "text",
+    maxlength: 200,
+    placeholder: "A name for these",
+    "aria-label": "Name of the new class",
+    onkeydown: ({ key, isComposing }) => key === "Enter" && !isComposing && split(),
+  });
+  const form = h(".split", {}, name, h("button.link", { onclick: split }, "Make a class"));
+  store.on("selection", ({ selection }) => (form.hidden = !selection.items));
+  return form;
 }
 
 function composition(state) {
@@ -97,7 +122,7 @@ function composition(state) {
   const largest = parts.filter(({ size }) => size).sort((a, b) => b.size - a.size);
   const named = largest
     .slice(0, NAMED_CLASSES)
-    .map(({ size, code }) => `${column.classes[code] ?? "none"} (${count(size)})`);
+    .map(({ size, code }) => `${column.classes[code] ?? "missing"} (${count(size)})`);
   return [
     h("strong", {}, count(total, "row")),
     h(
@@ -116,8 +141,8 @@ function composition(state) {
   ];
 }
 
-function trait(store, { feature, score, inside, outside, counts }) {
-  const name = store.state.about.features[feature];
+function trait(store, { name, by, feature, isShare, score, inside, outside, counts }) {
+  const [mean, canColour] = [isShare ? percent : number, feature !== null];
   const chart = svg(
     "svg",
     { viewBox: `0 0 ${counts[0].length} 1`, preserveAspectRatio: "none", "aria-hidden": true },
@@ -127,15 +152,15 @@ function trait(store, { feature, score, inside, outside, counts }) {
   return h(
     "button.trait",
     {
-      title: `Cohen's d is ${number(score, 2)}. Click to colour by ${name}.`,
-      onclick: () => store.send({ do: "colour", by: "feature", index: feature }),
+      title: `Cohen's d is ${number(score, 2)}.${canColour ? " Click to colour by it." : ""}`,
+      onclick: () => canColour && store.send({ do: "colour", by, index: feature }),
     },
-    h("span.name", {}, name),
+    h("span.name", {}, breakable(name)),
     h(
       "span.value",
       {},
-      h("b", {}, `${score > 0 ? "↑" : "↓"} ${number(inside)}`),
-      ` vs ${number(outside)}`,
+      h("b", {}, `${score > 0 ? "↑" : "↓"} ${mean(inside)}`),
+      ` vs ${mean(outside)}`,
     ),
     chart,
   );

@@ -5,6 +5,7 @@ import { fill, h, icon, iconButton } from "./dom.js";
 import { analysisBanner } from "./dynamics.js";
 import { needsLink } from "./link.js";
 import { handlePointer } from "./pointer.js";
+import { renameOnDoubleClick } from "./renaming.js";
 import { timelineBar } from "./timeline.js";
 
 const ZOOM_STEP = 1.4;
@@ -14,6 +15,7 @@ export function stage(store, plot, settings) {
   const { live, times } = store.state.about;
   const card = new Card(store, plot);
   handlePointer(store, plot, card, settings);
+  if (live) renameOnDoubleClick(store, plot);
   const notices = h(".notices", {}, live && needsLink(store, pins(store)), faults(store));
   const view = h(".view", {}, plot.element, tools(store, plot), notices, card.element);
   return h("main", {}, view, times.length > 1 && needsLink(store, timelineBar(store)));

@@ -7,7 +7,7 @@ const UNASKED = ["row", "invert", "thumbnails"];
 
 export class Store {
   state = {};
-  #listeners = [];
+  #listeners = new Set();
 
   #send;
 
@@ -25,14 +25,24 @@ export class Store {
   /** Calls the listener with the whole state: now, if a topic has come, and whenever one does. */
   on(topics, listener) {
     const watched = topics.split(", ");
-    this.#listeners.push([watched, listener]);
+    this.#listeners.add([watched, listener]);
     if (watched.some((topic) => topic in this.state)) listener(this.state);
+  }
+
+  /** Runs `build`, and returns a function that drops the listeners that it added. */
+  scope(build) {
+    const before = new Set(this.#listeners);
+    build();
+    const added = [...this.#listeners].filter((each) => !before.has(each));
+    return () => added.forEach((each) => this.#listeners.delete(each));
   }
 
   receive(messages) {
     for (const message of messages) this.state[message.topic] = message;
-    for (const [watched, listener] of [...this.#listeners]) {
-      if (messages.some(({ topic }) => watched.includes(topic))) listener(this.state);
+    for (const each of [...this.#listeners]) {
+      const [watched, listener] = each;
+      if (this.#listeners.has(each) && messages.some(({ topic }) => watched.includes(topic)))
+        listener(this.state);
     }
   }
 
