@@ -54,8 +54,8 @@ def write_page(
 
 def _column(colouring: Colouring, untitled: str) -> Column:
     title, entries = colouring.title or untitled, colouring.entries
-    if colouring.norm is not None:
-        return Column(title, colouring.values, span=tuple(colouring.norm.inverse([0, 1])))
+    if (norm := colouring.norm) is not None:
+        return Column(title, colouring.values, span=(norm.vmin or 0, norm.vmax or 0))
     return replace(
         Column.of_codes(title, colouring.codes, [*entries]),
         colours=[*map(to_hex, entries.values())],
