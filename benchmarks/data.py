@@ -9,7 +9,7 @@ from sklearn.preprocessing import minmax_scale
 UNSEEN_ROWS = 2000
 
 
-def read(path):
+def read(path, scaled=True):
     """X with each column scaled to [0, 1], and y.
 
     The .npz file holds `y`, and either `X` or a CSR matrix's `data`, `indices`, `indptr`, `shape`.
@@ -20,7 +20,8 @@ def read(path):
             X = sparse.csr_array(parts, shape=tuple(file["shape"])).toarray()
         else:
             X = file["X"]
-        return minmax_scale(X.astype(np.float32)), file["y"].astype(np.int64)
+        X = X.astype(np.float32)
+        return minmax_scale(X) if scaled else X, file["y"].astype(np.int64)
 
 
 def split(X, y, rows):
