@@ -27,7 +27,7 @@ from sharp.model.operators.columns import ColumnClassifier, Forest, Logistic
 from sharp.neighbors.graph import Graph
 from sharp.randomness import permutation
 
-GOOD_ENOUGH = 0.985
+GOOD_ENOUGH = 0.98
 """From this accuracy up, no challenger is worth its time."""
 FOLDS = 5
 MAX_ROWS = 10_000
@@ -153,7 +153,7 @@ def _auditioned(
         return learners
     rival = _kernel_ridge(features[taught], one_hot(truth[taught]).double(), features[asked])
     bar, chance = examples.accuracy(rival, asked), float(truth.bincount().max() / len(truth))
-    if bar < chance + _error(chance, len(asked)):  # so few rows tell nothing
+    if bar < chance + (1 - chance) / 4:  # then so few rows tell little
         return learners
     results = linear[logistic], scores(partial(fit_forest, n_trees=TREES["audition"]))
     pairs = zip(learners, results, strict=True)

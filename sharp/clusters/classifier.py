@@ -5,7 +5,9 @@ had the row been left out, so the fit is judged on unseen rows without giving an
 """
 
 import math
+from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,7 +17,7 @@ from sharp.blocks import in_blocks
 from sharp.clusters.basis import place_basis
 from sharp.clusters.holdout import Holdout
 from sharp.clusters.honesty import MAX_GAP, calibrated_sharpness, corrections, memorised
-from sharp.clusters.ridge import ROW_BLOCK, RidgePath, Solution, gram_matrix
+from sharp.clusters.ridge import ROW_BLOCK, Ridge, gram_matrix, moments
 from sharp.data.groups import first_rows, group_means
 from sharp.data.hashing import units
 from sharp.data.labels import UNKNOWN
@@ -32,9 +34,9 @@ FEW_FUNCTIONS = 500
 """So many cost little, and are enough for classes that lie well apart."""
 AMPLE_ROWS = 14_000
 """More rows than this get no more functions."""
-RIDGES = tuple(10 ** (power / 2) for power in range(-9, 7))
-SLACK = 0.08
-"""The weakest ridge within this share of the best error wins: strong ones cost small classes."""
+RIDGES = (3e-4, 1e-2, 0.3, 10.0, 300.0)
+SLACK = 0.06
+"""A stronger ridge must cut the error by this share, since it costs small classes their rows."""
 LIFT = 0.1
 """Smoothing wears small classes down, so scores are divided by the class's share to this power."""
 JUDGED_ROWS = {"given": 3000, "found": 1200}
@@ -43,20 +45,26 @@ SMOOTHING = (0.0, 0.1, 1.0)
 """The weights that are tried for the penalty through which unlabelled rows count."""
 
 
-class _Candidate:
-    """One solution, scored against the targets of the judged rows."""
+class _Examples(NamedTuple):
+    """Units of equal rows: each one's share of each class, and its number of rows."""
 
-    def __init__(
-        self, path: RidgePath, solution: Solution, prior: Tensor, wanted: Tensor, sizes: Tensor
-    ) -> None:
-        self.path, self.ridge = path, solution.ridge
-        self.error = float((solution.left_out + prior - wanted).square().mean())
-        self.lift = (len(prior) * prior) ** -LIFT
-        self.weights, self.fitted = (
-            self.lift * solution.weights,
-            self.lift * (solution.fitted + prior),
-        )
-        self.left_out = self.lift * (solution.left_out + prior)
+    targets: Tensor
+    sizes: Tensor
+    prior: Tensor
+
+    @property
+    def lift(self) -> Tensor:
+        return (len(self.prior) * self.prior) ** -LIFT
+
+
+class _Candidate:
+    """One solution, scored on the judged examples."""
+
+    def __init__(self, ridge: Ridge, examples: _Examples, judged: Tensor) -> None:
+        wanted, sizes, prior = examples.targets[judged], examples.sizes[judged], examples.prior
+        fitted, left_out = (each + prior for each in ridge.predictions(judged, wanted - prior))
+        self.ridge, self.error = ridge, float((left_out - wanted).square().mean())
+        self.fitted, self.left_out = examples.lift * fitted, examples.lift * left_out
         seen, self.accuracy = (
             float(sizes @ wanted.gather(1, scores.argmax(1, keepdim=True))[:, 0] / sizes.sum())
             for scores in (self.fitted, self.left_out)
@@ -124,48 +132,53 @@ def _fit(
     targets, sizes = group_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
     nodes = copies[known][first_rows(unit)]
     design = activations(features[nodes])
-    prior = targets.mean(0)
+    examples = _Examples(targets, sizes, prior := targets.mean(0))
     judged = permutation(len(targets))[: JUDGED_ROWS["given" if given else "found"]]
-    gram, wanted = gram_matrix(design), targets[judged]
-    candidates = [
-        _Candidate(path, solution, prior, wanted, sizes[judged])
-        for path in (RidgePath(design, gram + penalty, judged) for penalty in penalties)
-        for solution in path.solve_centred(targets - prior, RIDGES)
-    ]
-
+    gram, products = gram_matrix(design), moments(design, targets - prior)
     allowed = MAX_GAP / float(known.double().mean()) if given else 1.0
-    best = min(candidates, key=lambda each: each.error)
-    close = [each for each in candidates if each.error <= best.error * (1 + SLACK)]
-    honest = next((each for each in close if each.gap <= allowed), None)
-    best = honest or best
-    holdout = Holdout.of(best.accuracy, _confusion(best, targets, sizes, judged))
-    sharpness = calibrated_sharpness(best.left_out, wanted)
-    network = RadialNetwork(basis, sharpness * best.weights, sharpness * best.lift * prior)
-    if honest:
+
+    def ladder(penalised: Tensor) -> Iterator[_Candidate]:
+        for ridge in RIDGES:
+            yield _Candidate(Ridge(design, penalised, products, ridge), examples, judged)
+
+    choices = (_chosen(ladder(gram + penalty), allowed) for penalty in penalties)
+    best = min(choices, key=lambda each: each.error)
+    holdout = Holdout.of(best.accuracy, _confusion(best, examples, judged))
+    sharpness = calibrated_sharpness(best.left_out, targets[judged])
+    scale = sharpness * examples.lift
+    network = RadialNetwork(basis, scale * best.ridge.weights, scale * prior)
+    if best.gap <= allowed:
         return network, holdout
     # With few rows to a class even the best ridge memorises them, and a stronger one would only
     # predict the largest class.
-    best.path.judge(torch.arange(len(targets)))
-    solution = best.path.solve_centred(targets - prior, (best.ridge,))[0]
-    best = _Candidate(best.path, solution, prior, targets, sizes)
-    worst = memorised(targets.argmax(1), best.fitted, best.left_out, allowed)
+    if len(judged) < len(targets):
+        best = _Candidate(best.ridge, examples, judged := torch.arange(len(targets)))
+    worst = memorised(targets[judged].argmax(1), best.fitted, best.left_out, allowed)
     changes = sharpness * (best.left_out - best.fitted)[worst]
-    return network.plus(corrections(features.cpu(), graph, nodes[worst], changes)), holdout
+    return network.plus(corrections(features.cpu(), graph, nodes[judged[worst]], changes)), holdout
 
 
-def _confusion(best: _Candidate, targets: Tensor, sizes: Tensor, judged: Tensor) -> Tensor:
+def _chosen(candidates: Iterator[_Candidate], allowed: float) -> _Candidate:
+    """Their ridges rise. One that hardly memorises has nothing to gain from a stronger one."""
+    best = next(candidates)
+    while best.gap > allowed / 2 and (stronger := next(candidates, None)):
+        if stronger.error > best.error * (1 - SLACK * (best.gap <= allowed)):
+            break
+        best = stronger
+    return best
+
+
+def _confusion(best: _Candidate, examples: _Examples, judged: Tensor) -> Tensor:
     """Of the judged rows, and of further ones for the classes that have few among those."""
-    scores, truth, prior = best.left_out, targets.argmax(1), targets.mean(0)
+    (targets, sizes, prior), scores = examples, best.left_out
+    truth = targets.argmax(1)
     scarce = (targets[judged].sum(0) < CLASS_FLOOR)[truth].index_fill_(0, judged, False)
     if scarce.any():
         extra = scarce.nonzero()[:, 0][stratified_sample(truth[scarce], JUDGED_ROWS["given"])]
-        best.path.judge(extra)
-        left_out = best.path.solve_centred(targets - prior, (best.ridge,))[0].left_out
-        scores, judged = (
-            torch.cat([scores, best.lift * (left_out + prior)]),
-            torch.cat([judged, extra]),
-        )
-    return (sizes[:, None] * targets)[judged].T @ one_hot(scores.argmax(1), len(prior)).double()
+        scores = torch.cat([scores, _Candidate(best.ridge, examples, extra).left_out])
+        judged = torch.cat([judged, extra])
+    confusion = targets.new_zeros(len(prior), len(prior))
+    return confusion.index_add_(0, scores.argmax(1), (sizes[:, None] * targets)[judged]).T
 
 
 def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
 from sharp.data.rows import Rows
@@ -56,6 +57,7 @@ def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
     return np.bincount(codes) @ (means - mean) ** 2 / ((rows * rows).mean(0) - mean**2).clip(1e-30)
 
 
+@config_context(skip_parameter_validation=True)
 def _trees(table: Rows, codes: Numbers, count: int, tried: int, leaf: int) -> list[Any]:
     """Each on a bootstrap sample. scikit-learn's own forest is slow to start for so few."""
     table, random = np.asfortranarray(table), np.random.RandomState(draw_seed())

@@ -1,6 +1,4 @@
-"""Ridge regression at many strengths at once, with exact leave-one-out predictions."""
-
-from dataclasses import dataclass
+"""Ridge regression with exact leave-one-out predictions."""
 
 import torch
 from torch import Tensor
@@ -25,61 +23,41 @@ def gram_matrix(design: Tensor) -> Tensor:
     return gram.triu() + gram.triu(1).T + shift + shift.T
 
 
-class RidgePath:
-    """The solutions for one design, whose `gram` may include a penalty, judged on some rows.
+def moments(design: Tensor, targets: Tensor) -> Tensor:
+    """designᵀ · targets, with one more target that is constant."""
+    targets = torch.nn.functional.pad(targets, (0, 1), value=1.0).to(design.device)
+    pairs = zip(design.split(ROW_BLOCK), targets.split(ROW_BLOCK), strict=True)
+    return sum(((wanted.T @ rows.double()).T for rows, wanted in pairs), torch.zeros(()))
 
-    The design may be in float32 and on a GPU. Targets and solutions are in float64 on the CPU.
-    """
 
-    def __init__(self, design: Tensor, gram: Tensor, judged: Tensor) -> None:
-        spectrum, self._axes = torch.linalg.eigh(gram)
-        # Where rounding has left a negative value, it counts as a ridge that all must exceed.
-        self._spectrum = spectrum - 2 * spectrum[0].clamp(max=0)
-        self._design = design
-        self.judge(judged)
+class Ridge:
+    """One solution. The design may be in float32 and on a GPU; results are float64, on the CPU."""
 
-    def judge(self, judged: Tensor) -> None:
-        """Choose the rows whose predictions `solve` reports."""
-        self._judged = judged
-        self._rotated = self._design[judged] @ self._axes.to(self._design)
+    def __init__(self, design: Tensor, gram: Tensor, moments: Tensor, ridge: float) -> None:
+        # A weaker ridge than the Gram matrix's rounding would fit that rounding.
+        rounding = torch.finfo(design.dtype).eps / 2 * float(gram.trace()) / len(gram) ** 0.5
+        ridge, failed = ridge + rounding, torch.ones(())
+        while failed:
+            shifted = gram.clone()
+            shifted.diagonal().add_(ridge)
+            (root, failed), ridge = torch.linalg.cholesky_ex(shifted), 10 * ridge
+        self._design, self._root = design, root.to(design.dtype)
+        self._weights = torch.cholesky_solve(moments, root)
+        self.weights = self._weights[:, :-1].cpu()
 
-    def solve(self, targets: Tensor, ridges: tuple[float, ...]) -> list["Solution"]:
-        axes, rotated = self._axes, self._rotated
-        pairs = zip(targets.to(axes).split(ROW_BLOCK), self._design.split(ROW_BLOCK), strict=True)
-        moments = sum(wanted.T @ rows.double() for wanted, rows in pairs) @ axes
-        gains = 1 / (self._spectrum + self._spectrum.new_tensor(ridges)[:, None])
-        leverages = (gains.to(rotated) @ rotated.square().T).clamp(max=1 - 1e-6).cpu()
-        wanted, solutions = targets[self._judged], []
-        for ridge, gain, leverage in zip(ridges, gains, leverages, strict=True):
-            coefficients = gain * moments
-            fitted = (coefficients.to(rotated) @ rotated.T).T.to(wanted)
-            left_out = wanted - (wanted - fitted) / (1 - leverage[:, None])
-            solutions.append(Solution(ridge, (coefficients @ axes.T).T.cpu(), fitted, left_out))
-        return solutions
+    def predictions(self, rows: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+        """Those for some of the rows, whose targets are `wanted`: with and without that row.
 
-    def solve_centred(self, targets: Tensor, ridges: tuple[float, ...]) -> list["Solution"]:
-        """For targets that sum to zero over the rows.
-
-        Without one row the others sum to its opposite, and so predict that even from pure noise.
-        This bias is taken out, by what they predict of a constant.
+        Targets must sum to zero over all rows. Without one, the others then sum to its opposite,
+        and would predict that even from pure noise. This bias is taken out, by what they predict
+        of a constant.
         """
-        bias = targets[self._judged] / max(len(targets) - 1, 1)
-        return [
-            Solution(
-                it.ridge,
-                it.weights[:, :-1],
-                it.fitted[:, :-1],
-                it.left_out[:, :-1] + it.left_out[:, -1:] * bias,
-            )
-            for it in self.solve(torch.nn.functional.pad(targets, (0, 1), value=1.0), ridges)
-        ]
-
-
-@dataclass(frozen=True)
-class Solution:
-    """`fitted` and `left_out` are the judged rows' predictions, with and without that row."""
-
-    ridge: float
-    weights: Tensor
-    fitted: Tensor
-    left_out: Tensor
+        design = self._design[rows]
+        fitted = (design @ self._weights.to(design)).to(wanted)
+        whitened = torch.linalg.solve_triangular(self._root.T, design, upper=True, left=False)
+        kept = 1 - whitened.square_().sum(1, keepdim=True).clamp(max=1 - 1e-6).to(wanted)
+        left_out, constant = (
+            wanted - (wanted - fitted[:, :-1]) / kept,
+            1 - (1 - fitted[:, -1:]) / kept,
+        )
+        return fitted[:, :-1], left_out + constant * wanted / max(len(self._design) - 1, 1)

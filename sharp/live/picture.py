@@ -42,6 +42,7 @@ class Picture:
     """
     Attributes:
         start: Each node's place in its region, unless the `flow` has taken it on from there.
+        origin: The same as that flow's first state.
         shapes: Those of the scene, as the pins have moved them.
         left: The steps until the flow has cooled from this `heat`.
         before: The view that this one fades in from, for `fading` more steps.
@@ -53,6 +54,7 @@ class Picture:
     start: Tensor
     shapes: dict[int, ClusterShape]
     flow: Flow | None = None
+    origin: Flow | None = None
     heat: float = 0.0
     left: int = 0
     before: View | None = None
@@ -81,16 +83,15 @@ class Picture:
 
     def view(self, layout: Tensor, blend: float) -> View:
         """`layout` is every row's. Noise is drawn by it."""
-        scene, clusters, tightness = self.scene, self.clusters, tightness_at(blend)
+        scene, tightness = self.scene, tightness_at(blend)
         places = self.attachment.placed(self.places[scene.partition.nodes.copies])
         shapes = {c: shape.scaled(max(tightness, LEAST_SIZE)) for c, shape in self.shapes.items()}
-        for cluster, rows in members(clusters).items():
-            if cluster not in shapes:
-                places[rows] = fit_noise_band(clusters, layout, shapes)(layout[rows])
-                continue
-            region, centre = scene.regions[cluster], torch.from_numpy(shapes[cluster].centre)
-            own = region.confined(places[rows]) if scene.partition.nodes.is_sample else places[rows]
-            places[rows] = centre.lerp(region.shape.carried(own, self.shapes[cluster]), tightness)
+        # Usually the rows are where the flow has them: no pin, sample, noise or tightening acts.
+        plain = (
+            tightness == 1 and not scene.partition.nodes.is_sample and scene.grouping.noise is None
+        )
+        if not (plain and all(it is scene.regions[c].shape for c, it in shapes.items())):
+            self._finish(places, layout, shapes, tightness)
         outlines = {scene.label(c): torch.from_numpy(shape.outline) for c, shape in shapes.items()}
         if self.before is None:
             return View(places, outlines)
@@ -99,6 +100,19 @@ class Picture:
             if label in outlines and outlines[label].shape == old.shape:
                 outlines[label] = outlines[label].lerp(old, share)
         return View(places.lerp(self.before.places, share), outlines)
+
+    def _finish(
+        self, places: Tensor, layout: Tensor, shapes: dict[int, ClusterShape], tightness: float
+    ) -> None:
+        """Move the rows from their regions to these shapes, in place."""
+        scene, clusters = self.scene, self.clusters
+        for cluster, rows in members(clusters).items():
+            if cluster not in shapes:
+                places[rows] = fit_noise_band(clusters, layout, shapes)(layout[rows])
+                continue
+            region, centre = scene.regions[cluster], torch.from_numpy(shapes[cluster].centre)
+            own = region.confined(places[rows]) if scene.partition.nodes.is_sample else places[rows]
+            places[rows] = centre.lerp(region.shape.carried(own, self.shapes[cluster]), tightness)
 
     def stepped(self, layout: Tensor) -> Self:
         """`layout` is that of the nodes."""
@@ -111,8 +125,11 @@ class Picture:
             places = self.places[filled].lerp(filling.matched(layout[filled]), 0.1)
             now = replace(now, start=self.places.index_copy(0, filled, places), flow=None)
         else:
-            start, left = filling.flow(self.start[filled]), self.left / ANNEALING_STEPS
-            now = replace(now, flow=filling.stepped(self.flow or start, start, self.heat, left))
+            origin = self.origin if self.flow and self.origin else filling.flow(self.start[filled])
+            flow = filling.stepped(
+                self.flow or origin, origin, self.heat, self.left / ANNEALING_STEPS
+            )
+            now = replace(now, flow=flow, origin=origin)
         if self.left > 1:
             return replace(now, left=self.left - 1)
         attachment = self.following.attached(now.places[self.scene.partition.nodes.copies])
@@ -165,7 +182,10 @@ class Picture:
 def _changed_edges(old: Scene, new: Scene, sources: Tensor) -> float:
     """The share of the weight of the edges within shapes that is on new ones."""
     now, filled = new.partition.within, new.filled
-    then, ends = old.partition.within.neighbours[sources[filled]], sources[now.neighbours[filled]]
+    then, ends = (
+        old.partition.neighbours_within[sources[filled]].long(),
+        sources[now.neighbours[filled]],
+    )
     places = torch.searchsorted(then := then.sort().values, ends).clamp(max=then.shape[1] - 1)
     kept = (then.gather(1, places) == ends) & (sources[filled, None] != NEW)
     return float((now.weights[filled] * ~kept).sum(1).mean())

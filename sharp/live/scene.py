@@ -27,11 +27,15 @@ GROWTH = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`regions` are by class number. They leave out pins and class knowledge."""
+    """`regions` are by class number. They leave out pins and class knowledge.
+
+    `like` is the filling of a scene that differs only in its edges, which spares new draws.
+    """
 
     partition: Partition
     grouping: Grouping
     regions: dict[int, Region]
+    like: Filling | None = None
 
     @cached_property
     def groups(self) -> dict[int, Tensor]:
@@ -50,7 +54,10 @@ class Scene:
     def filling(self) -> Filling:
         """Of the `filled` nodes."""
         with self.partition.nodes.task.seeded():
-            return Filling(self.skeleton(torch.empty(0)), self.regions, self.filled)
+            edges = self.skeleton(torch.empty(0))
+            return (
+                self.like.rewired(edges) if self.like else Filling(edges, self.regions, self.filled)
+            )
 
     def skeleton(self, layout: Tensor) -> Skeleton:
         return skeleton_of(self.partition, self.grouping.noise, layout)
@@ -62,7 +69,13 @@ class Scene:
         """Those of the classes that have the same labels."""
         old = {earlier.label(cluster): region for cluster, region in earlier.regions.items()}
         labels = enumerate(self.grouping.classes.tolist())
-        return replace(self, regions={c: old[label] for c, label in labels if label in old})
+        regions = {c: old[label] for c, label in labels if label in old}
+        same = regions == earlier.regions and self.partition.clusters.equal(
+            earlier.partition.clusters
+        )
+        return replace(
+            self, regions=regions, like=vars(earlier).get("filling", earlier.like) if same else None
+        )
 
     @property
     def is_outgrown(self) -> bool:
@@ -113,4 +126,6 @@ class Scene:
     def _placed(self, context: Context, skeleton: Skeleton, kept: dict[int, ClusterShape]) -> Self:
         spaces = context.spaces(self.grouping.classes.tolist())
         with context.task.seeded():
-            return replace(self, regions=place_shapes(skeleton, spaces, context.settings, kept))
+            return replace(
+                self, regions=place_shapes(skeleton, spaces, context.settings, kept), like=None
+            )

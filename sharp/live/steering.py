@@ -39,6 +39,7 @@ def opened(context: Context) -> State:
     layout[nodes.sampled] = embedding.skeleton.layout[nodes.copies]
     coupling = Coupling.of(partition, context.blend, membership.clusters, layout)
     scene = Scene(partition, embedding.grouping, embedding.regions)
+    scene = replace(scene, like=scene.filling)  # now, so that the first change shows sooner
     picture = Picture.still(scene, coupling.following, embedding.places, context)
     return resting(
         context, coupling, membership, picture, coupling.placed(coupling.by_node(layout))

@@ -164,9 +164,16 @@ class Partition:
         return partition
 
     def shelved(self) -> "Partition":
-        """Without the features and the edges, which are large and can be worked out again."""
+        """Without the features and the graph, which are large and can be worked out again."""
         nodes = Nodes(self.nodes.task, self.nodes.preparation)
-        return Partition(nodes, self.clusters, self.n_classes)
+        shelved = Partition(nodes, self.clusters, self.n_classes)
+        shelved.neighbours_within = self.neighbours_within
+        return shelved
+
+    @cached_property
+    def neighbours_within(self) -> Tensor:
+        """Those of `within`, in less memory."""
+        return self.within.neighbours.int()
 
     @cached_property
     def within(self) -> Graph:

@@ -22,6 +22,8 @@ PROBES = (300, 1500)
 FOLDS = 5
 OVERFITTED = 2000
 """With fewer rows, the scaling and the components suit those rows clearly better than new ones."""
+COSTLY_CELLS = 2**21
+"""Learning those again from more takes long, so a third as many rows are held out."""
 
 
 def fit_novelty(partition: Partition) -> Novelty:
@@ -40,9 +42,10 @@ def fit_novelty(partition: Partition) -> Novelty:
         ]
     ).unique()
 
+    costly = count < OVERFITTED and count * nodes.sample.shape[1] > COSTLY_CELLS
     distances: list[Tensor] = []
     for fold in permutation(count).tensor_split(min(FOLDS, count)):
-        if count == 1 or sum(map(len, distances)) >= PROBES[0]:
+        if count == 1 or sum(map(len, distances)) >= PROBES[0] / (1 + 2 * costly):
             break
         probes = fold[: PROBES[1]]
         kept = torch.ones(count, dtype=torch.bool).index_fill_(0, probes, False)

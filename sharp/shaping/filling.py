@@ -6,20 +6,21 @@ Edges stay within a cluster, and each cluster is neutral, so clusters don't feel
 scaled to one row in a unit of area, and they are packed side by side on one mesh.
 """
 
+import copy
 import math
 from collections.abc import Mapping
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sharp.data.groups import members
 from sharp.layout.annealing import MOMENTUM, Flow
 from sharp.layout.attraction import Attraction, popularity
 from sharp.layout.energy_distance import EnergyDistance
 from sharp.model.model import Skeleton
-from sharp.shapes.draws import spread, whitening
+from sharp.shapes.draws import whitening
 from sharp.shaping.region import Region
 
 HOT_PULL = 55.0
@@ -45,36 +46,49 @@ PADDING = 2.0
 
 
 class _Tile(NamedTuple):
-    """One cluster. `middle` and `spread` are its charges'. `axes` takes its points to spacings."""
+    """One cluster.
+
+    Attributes:
+        seats: A place for each row, in raster order.
+        middle, spread: Those of the draws' charges.
+        axes: Takes its points to spacings.
+    """
 
     region: Region
-    rows: Tensor
+    rows: slice
+    seats: Tensor
     draws: Tensor
     charges: Tensor
     middle: Tensor
-    spread: Tensor
+    spread: float
     axes: Tensor
 
     @classmethod
-    def of(cls, region: Region, rows: Tensor) -> "_Tile":
-        draws = region.draws(max(DRAWS_PER_ROW * len(rows), 1024))
+    def of(cls, region: Region, rows: slice) -> "_Tile":
+        count = rows.stop - rows.start
+        draws = region.draws(max(DRAWS_PER_ROW * count, 1024))
         # The attraction would round corners off, so those get more of the charge.
         reach = ((draws - draws.mean(0)) @ whitening(draws)).square().sum(1)
-        cornered = math.ceil(len(draws) * min(max(CORNER_ROWS / len(rows), 0.005), 0.05))
+        cornered = math.ceil(len(draws) * min(max(CORNER_ROWS / count, 0.005), 0.05))
         shares = torch.ones_like(reach).index_fill_(0, reach.topk(cornered).indices, 2)
         middle = (shares := shares / shares.sum()) @ draws
-        radius = (shares @ (draws - middle).square().sum(1)).sqrt()
-        return cls(
-            region, rows, draws, len(rows) * shares, middle, radius, _axes(region, len(rows))
-        )
+        radius = float(shares @ (draws - middle).square().sum(1)) ** 0.5
+        each = max(4, 512 // count)  # draws, of which the middle one is a seat
+        some = draws[torch.arange(each * count) % len(draws)]
+        seats = some[_raster_order(some, count)[each // 2 :: each]]
+        return cls(region, rows, seats, draws, count * shares, middle, radius, _axes(region, count))
 
 
 class Filling:
-    """The flow of some of a skeleton's `nodes`, which must be whole clusters."""
+    """The flow of some of a skeleton's `nodes`, which are whole clusters, one after another."""
 
     def __init__(self, skeleton: Skeleton, regions: Mapping[int, Region], nodes: Tensor) -> None:
-        clusters = skeleton.clusters[nodes]
-        self._tiles = tiles = [_Tile.of(regions[c], own) for c, own in members(clusters).items()]
+        clusters, slots, sizes = skeleton.clusters[nodes].unique_consecutive(True, True)
+        spans = starmap(slice, pairwise([0, *sizes.cumsum(0).tolist()]))
+        self._nodes, self._slots = nodes, slots
+        self._tiles = tiles = list(
+            map(_Tile.of, map(regions.__getitem__, clusters.tolist()), spans)
+        )
         boxes = [torch.stack((it.region.corners @ it.axes).aminmax(dim=0)) for it in tiles]
         low, high = torch.stack(boxes).unbind(1)
         starts = _packed(extents := high - low + 2 * PADDING)
@@ -85,44 +99,52 @@ class Filling:
             draws.T.float(), charges.float(), (starts + extents).amax(0)
         )
 
-        slots = clusters.unique(return_inverse=True)[1]
-        self._axes, self._inverses, self._shifts = axes[slots], axes.inverse()[slots], shifts[slots]
+        self._inverses, self._shifts = axes.inverse(), shifts
         self._box = [it[slots].T.float().contiguous() for it in (starts, starts + extents)]
+        self._attach(skeleton)
+
+    def rewired(self, skeleton: Skeleton) -> "Filling":
+        """For other edges among the same nodes, in the same clusters."""
+        filling = copy.copy(self)
+        filling._attach(skeleton)
+        return filling
+
+    def _attach(self, skeleton: Skeleton) -> None:
+        nodes = self._nodes
         neighbours, weights = (each[nodes] for each in skeleton.edges)
         numbers = torch.empty_like(skeleton.clusters).index_copy_(
             0, nodes, torch.arange(len(nodes))
         )
-        weights = (weights.T * _pull_shares(tiles, skeleton)[slots]).contiguous()
+        weights = (weights.T * _pull_shares(self._tiles, skeleton)[self._slots]).contiguous()
         self._attraction = Attraction(numbers[neighbours], weights)
         # A hub has so many edges that a full step would overshoot.
         self._degrees = (1 + popularity(numbers[neighbours], weights)) / 8
 
     def matched(self, layout: Tensor) -> Tensor:
         """Places in the shapes that keep the rows' order in the layout along each axis."""
-        places = torch.empty_like(self._shifts)
+        places = self._shifts.new_empty(len(layout), self._shifts.shape[1])
         for tile in self._tiles:
             own = layout[tile.rows]
-            each = max(4, 512 // len(own))  # draws, of which the middle one is taken
-            draws = tile.draws[torch.arange(each * len(own)) % len(tile.draws)]
-            if own.shape[1] > draws.shape[1]:  # a solid layout, for a patch on the sphere
+            if own.shape[1] > places.shape[1]:  # a solid layout, for a patch on the sphere
                 own = own - own.mean(0)
                 own = own @ torch.linalg.eigh(own.T @ own).eigenvectors[:, 1:]
-            order = _raster_order(draws, len(own))[each // 2 :: each]
-            places[tile.rows[_raster_order(own, len(own))]] = draws[order]
+            places[tile.rows][_raster_order(own, len(own))] = tile.seats
         return places
 
     def flow(self, places: Tensor) -> Flow:
-        state = (places[:, :, None] * self._axes).sum(1) + self._shifts
+        parts = zip(self._tiles, self._shifts, strict=True)
+        state = torch.cat([places[tile.rows] @ tile.axes + shift for tile, shift in parts])
         return Flow.still(state.T.float().contiguous().clamp(*self._box))
 
     def places(self, flow: Flow) -> Tensor:
         """Inside the shapes. The attraction shrinks a cluster, so it is scaled to its draws."""
-        places = ((flow.state.T - self._shifts)[:, :, None] * self._inverses).sum(1)
-        for tile in self._tiles:
-            own = places[tile.rows] - places[tile.rows].mean(0)
-            own *= (tile.spread / spread(own)).clamp(max=2)
-            places[tile.rows] = tile.region.confined(tile.middle + own)
-        return places
+        state, parts = flow.state.double(), []
+        for tile, inverse in zip(self._tiles, self._inverses, strict=True):
+            own = inverse.T @ (state[:, tile.rows] - state[:, tile.rows].mean(1, keepdim=True))
+            radius = float(torch.linalg.vector_norm(own)) / own.shape[1] ** 0.5
+            growth = min(tile.spread / max(radius, 1e-300), 2)
+            parts.append(tile.region.confined(torch.add(tile.middle, own.T, alpha=growth)))
+        return torch.cat(parts)
 
     def stepped(
         self,
@@ -160,7 +182,10 @@ def _pull_shares(tiles: list[_Tile], skeleton: Skeleton) -> Tensor:
     and where neighbours come from a flat layout. And a false neighbour within a cluster is the
     more false, the more of the data that cluster holds.
     """
-    sizes, total = torch.tensor([len(tile.rows) for tile in tiles]), len(skeleton.clusters)
+    sizes, total = (
+        torch.tensor([tile.rows.stop - tile.rows.start for tile in tiles]),
+        len(skeleton.clusters),
+    )
     few = (sizes / 300).clamp(max=1) ** 1.5
     crowded = min(2 * total / float(skeleton.counts.sum()), 1)
     thin = torch.tensor([0.56 if tile.region.has_thin_parts else 1 for tile in tiles])
@@ -195,9 +220,11 @@ def _packed(extents: Tensor) -> Tensor:
 
 def _raster_order(points: Tensor, count: int) -> Tensor:
     """Cut into strips along each axis in turn, at the same quantiles as `count` points would be."""
-    order, dims = points[:, 0].argsort(stable=True), points.shape[1]
+    values, dims = points.numpy(), points.shape[1]  # numpy sorts several times quicker
+    order = values[:, 0].argsort()
     strips, each = max(round(count ** (1 / dims)), 1), len(points) // count
     for axis in range(1, dims):
-        along = points[order, axis].argsort(stable=True)
-        order = order[along[(along // each * strips**axis // count).argsort(stable=True)]]
-    return order
+        along = values[order, axis].argsort()
+        strip = (along // each * strips**axis // count).astype(np.uint16)
+        order = order[along[strip.argsort(kind="stable")]]
+    return torch.from_numpy(order)

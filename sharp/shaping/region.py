@@ -61,8 +61,8 @@ class Region:
         )
 
     def confined(self, points: Tensor) -> Tensor:
-        shrink = (self.depths(points) / 0.999).clamp(min=1)
-        points = self.centre + (points - self.centre) / shrink[:, None]
+        kept = self.depths(points).clamp_(min=0.999).reciprocal_().mul_(0.999)
+        points = self.centre.lerp(points, kept[:, None])
         return self.confinement(points) if self.confinement else points
 
     @cached_property

@@ -2,7 +2,7 @@ import pytest
 import torch
 from measures import normal
 
-from sharp.clusters.ridge import RidgePath, gram_matrix
+from sharp.clusters.ridge import Ridge, gram_matrix, moments
 
 
 def test_the_gram_matrix_is_the_plain_product():
@@ -10,26 +10,30 @@ def test_the_gram_matrix_is_the_plain_product():
     assert torch.allclose(gram_matrix(design), design.T @ design)
 
 
-def test_the_mean_of_the_others_predicts_a_row_that_is_left_out():
-    ones, targets = torch.ones(3, 1).double(), torch.tensor([[1.0], [2], [6]]).double()
-    (solution,) = RidgePath(ones, gram_matrix(ones), torch.arange(3)).solve(targets, (1e-9,))
-    assert solution.fitted.flatten().tolist() == pytest.approx([3, 3, 3])
-    assert solution.left_out.flatten().tolist() == pytest.approx([4, 3.5, 1.5])
+def predictions(design, targets, ridge):
+    solution = Ridge(design, gram_matrix(design), moments(design, targets), ridge)
+    return solution.predictions(torch.arange(len(design)), targets)
+
+
+def test_balanced_labels_dont_predict_the_other_class():
+    """The plain mean of the other three would be −⅓ of a row's own target."""
+    ones, targets = torch.ones(4, 1).double(), torch.tensor([[1.0], [1], [-1], [-1]]).double()
+    for each in predictions(ones, targets, 1e-9):
+        assert each.abs().max() < 1e-6
 
 
 @pytest.mark.parametrize("ridge", [0.01, 10.0])
 def test_the_leave_one_out_formula_equals_fitting_again(ridge):
-    design, targets = normal(12, 5), normal(12, 2, seed=1)
-    (solution,) = RidgePath(design, gram_matrix(design), torch.arange(12)).solve(targets, (ridge,))
+    design, targets = 1 + normal(12, 5), normal(12, 2, seed=1)
+    left_out = predictions(design, targets := targets - targets.mean(0), ridge)[1]
     for row in range(12):
         others = torch.arange(12) != row
         gram = design[others].T @ design[others] + ridge * torch.eye(5)
-        weights = torch.linalg.solve(gram, design[others].T @ targets[others])
-        assert torch.allclose(solution.left_out[row], design[row] @ weights, atol=1e-6)
+        centred = targets[others] - targets[others].mean(0)
+        weights = torch.linalg.solve(gram, design[others].T @ centred)
+        assert torch.allclose(left_out[row], design[row] @ weights, atol=1e-6)
 
 
-def test_balanced_labels_dont_predict_the_other_class():
-    design, targets = torch.ones(4, 1).double(), torch.tensor([[1.0], [1], [-1], [-1]]).double()
-    path = RidgePath(design, gram_matrix(design), torch.arange(4))
-    assert torch.allclose(path.solve(targets, (1e-9,))[0].left_out, -targets / 3)
-    assert path.solve_centred(targets, (1e-9,))[0].left_out.abs().max() < 1e-6
+def test_equal_columns_in_float32_give_finite_predictions():
+    design, targets = (1e3 + normal(500, 1)).float().repeat(1, 50), normal(500, 2, seed=1)
+    assert predictions(design, targets - targets.mean(0), 1e-9)[1].abs().max() < 1
