@@ -1,5 +1,6 @@
 """Which rows are flagged as unlike the training data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -32,11 +33,13 @@ class NoveltyTally:
         lower, upper = LIMITS
         return lower if self.passed[lower] > 3 + MANY_NOVEL * self.rows else upper
 
-    def notes(self) -> list[str]:
+    def notes(self, ids: Sequence[str | None] | None = None) -> list[str]:
+        """`ids` are the rows' names."""
+        name = repr(it) if ids and (it := ids[self.highest_row]) else f"row {self.highest_row + 1}"
         count = self.passed[self.limit]
         note = (
             f"Unlike the training data: {count:,} row{'s' * (count > 1)} with novelty above "
-            f"{self.limit:g}; the most unusual is row {self.highest_row + 1}."
+            f"{self.limit:g}; the most unusual is {name}."
         )
         return [note] if count else []
 

@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull
 from sharp.errors import ShapeError
 from sharp.shapes.fitted import ClusterShape
 
-Points = NDArray[np.float64]
+Points = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def _free_cells(shape: Outline, count: int, step: float, taken: set[complex]) ->
     for part in dict.fromkeys([share, 1]):
         sites = _cells_around(shape.centre + part * (shape.vertices - shape.centre), step) * step
         sites = sites[shape.contains(sites)]
-        sites = sites[np.array([key not in taken for key in _keys(sites, step)], bool)]
+        sites = sites[np.array([key not in taken for key in _keys(sites, step)], np.bool_)]
         if len(sites) >= count:
             break
     return sites

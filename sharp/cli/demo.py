@@ -7,7 +7,6 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
-from sharp.arranging import Order
 from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
 from sharp.cli.project import fit_notes
 from sharp.errors import ShapeError
@@ -43,7 +42,7 @@ def demo(output: Path) -> None:
         ax, placed = page.add_subplot(rows, columns, index), model.place(X)
         ax.set_title(name, pad=12)
         colours = colouring(model, X, y, placed, None)
-        drawings.append(Drawing(ax, compose(model, X, y, placed, Order(), []), colours, style))
+        drawings.append(Drawing(ax, compose(model, X, y, placed, None, []), colours, style))
     notes = [note for drawing in drawings for note in drawing.notes]
     page.supxlabel(" ".join(dict.fromkeys(notes)), color="0.3", fontsize=11, wrap=True)
     canvas.settle(ax)

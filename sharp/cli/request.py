@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from sharp.cli.outputs import PICTURE_KINDS
-from sharp.colour_by import MEASURES
-from sharp.data import cells
-from sharp.files.choice import expanded
-from sharp.files.dataset import Dataset
-from sharp.files.labels import labels_of
-from sharp.files.readers import read_table
-from sharp.files.table import Reading, Table, find_name, matched
+from sharp.cli.shown import shown_columns as shown_columns
 from sharp.files.writing import TABLE_KINDS, kind_of
+
+_PICTURE_ONLY = ("size", "arrows", "images")
+_FIGURE_ONLY = ("color", "outlines", "title", "palette", *_PICTURE_ONLY)
 
 
 @dataclass(frozen=True)
 class Request:
-    """`path` and the fields after it describe the figure."""
+    """`path` and the fields after it are the flags in `figure_flags.py`."""
 
     source: Path
     output: Path
@@ -30,6 +25,23 @@ class Request:
     outlines: bool = False
     title: str | None = None
     hover: Sequence[str] = ()
+    across: str | None = None
+    up: str | None = None
+    outward: str | None = None
+    corners: Sequence[str] = ()
+    grid: bool = False
+    id: str | None = None
+    about: Sequence[str] = ()
+    rename: Sequence[str] = ()
+    palette: Any = None
+    size: Any = None
+    arrows: bool = False
+    images: Any = None
+    marks: Any = True
+    names: bool = True
+    legend: bool = True
+    caption: bool = True
+    spread: bool | None = None
 
     def __post_init__(self) -> None:
         copies = (".h5ad",) * (self.source.suffix.lower() == ".h5ad")
@@ -38,72 +50,36 @@ class Request:
             kind_of(self.describe, TABLE_KINDS)
         if self.path:
             kind_of(self.path, (*PICTURE_KINDS, ".html"))
-        elif self.color or self.outlines or self.title:
-            raise ValueError("--color, --outlines and --title need --plot.")
-        if self.hover and (self.path is None or self.path.suffix.lower() != ".html"):
+        elif any(getattr(self, name) for name in _FIGURE_ONLY):
+            raise ValueError(f"--{', --'.join(_FIGURE_ONLY)} need --plot.")
+        for name in (it for it in _PICTURE_ONLY if getattr(self, it) and self.is_page):
+            raise ValueError(f"--{name} needs a --plot that is a picture, not an .html page.")
+        if self.hover and not self.is_page:
             raise ValueError("--hover needs --plot with a name that ends in .html.")
+        if bool(self.across or self.up) + bool(self.outward) + bool(self.corners) > 1:
+            raise ValueError("Give only one of --across with --up, --outward, and --corners.")
+        if self.size or self.palette or self.marks not in (True, False):
+            self._check_looks()
+        for each in self.rename:
+            if "=" not in each and each != "auto":
+                raise ValueError(f"--rename takes auto, or OLD=NEW as in 0=Loyal, not {each!r}.")
+
+    def _check_looks(self) -> None:
+        from sharp.plotting.colours import cycled
+        from sharp.plotting.drawing import Style
+
+        Style(marks=self.marks, size=self.size)
+        cycled(self.palette or "viridis", 1)
+
+    @property
+    def is_page(self) -> bool:
+        return self.path is not None and self.path.suffix.lower() == ".html"
+
+    def sparing_id(self, columns: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of `prepare`, with the rows' names kept out of the features."""
+        ignored = [*columns.get("ignore", ()), self.id]
+        return columns if self.id is None else columns | {"ignore": ignored}
 
     @property
     def paths(self) -> list[Path | None]:
         return [self.output, self.path, self.describe]
-
-
-@dataclass(frozen=True)
-class Shown:
-    """What the figure needs of the table. A page is passed on, so it gets only named columns."""
-
-    color: Any
-    hover: dict[str, Any]
-
-
-def shown_columns(request: Request, table: Table, data: Dataset) -> Shown:
-    names = [name for name in expanded(table, request.hover) if name in table.columns]
-    return Shown(_color_values(request.color, table, data), {n: table.columns[n] for n in names})
-
-
-def _color_values(color: str | None, table: Table, data: Dataset) -> Any:
-    """What `plot` takes for --color. The file's own column wins over a measure of that name."""
-    if color is None:
-        return None
-    own = [*dict.fromkeys([*MEASURES, *table.columns])]
-    features, values = (data.recipe.names or [] if data.recipe.matrix else []), data.X
-    if (data.recipe.matrix or "").startswith("obsm/") and not matched([color], own)[0]:
-        genes = read_table(table.path, Reading(layer="X")).matrices["X"]
-        features, values = genes.names or [], genes.values
-    name = find_name("--color", color, [*dict.fromkeys([*own, *features])], table.path)
-    if name == data.recipe.label or (name == "label" and name not in table.columns):
-        if data.y is None:
-            raise ValueError("There are no labels to colour by. Give --label.")
-        return None
-    if name in table.columns:
-        return _column_values(table, name)
-    if name in features:
-        column = values[:, [features.index(name)]]
-        return pd.Series(
-            (column.toarray() if hasattr(column, "nnz") else column).ravel(), name=name
-        )
-    return name
-
-
-def _column_values(table: Table, name: str) -> pd.Series:
-    try:
-        numbers = cells.numbers(table.columns[name], table.decimal, table.missing)
-    except cells.CellError:
-        numbers = None
-    if numbers is None:
-        return _classes(table, name)
-    return pd.Series(numbers, name=name).convert_dtypes()
-
-
-def _classes(table: Table, name: str) -> pd.Series:
-    from sharp.data.labels import NotClassesError, encoded_labels
-
-    classes = pd.Series(labels_of(table, name)[0], dtype="category", name=name)
-    try:
-        encoded_labels(classes, len(classes), None)
-    except NotClassesError:
-        raise ValueError(
-            f"{table.path}: column {name!r} has {classes.nunique():,} different texts, too many "
-            "to colour by. To show them in an .html page, use --hover."
-        ) from None
-    return classes

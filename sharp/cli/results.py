@@ -1,8 +1,8 @@
 """What `project` and `transform` make of placed rows: a table, a figure and a description."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,36 +11,163 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sharp.cli.naming import found_names
 from sharp.cli.outputs import Writers
-from sharp.cli.request import Request, Shown
+from sharp.cli.request import Request
+from sharp.cli.shown import Shown
 from sharp.cli.streaming import Part, Stream
 from sharp.files import writing
 from sharp.files.dataset import Dataset
 from sharp.novelty import NoveltyTally
 
 if TYPE_CHECKING:
+    from sharp.arranging import Arrangement, Order
     from sharp.estimator import ShaRP
     from sharp.methods.placement import Placement
 
+NAMES_LISTED = 20
 
-def writers(
-    request: Request,
-    model: "ShaRP",
-    data: Dataset,
-    placed: "Placement",
-    shown: Shown,
-    stream: Stream | None,
-) -> Writers:
+
+@dataclass
+class Results:
     """With a `stream`, the table gets all its rows, and `data` is only a sample of them."""
-    parts = stream or [(placed, data.carried)]
-    total = stream.batches.n_rows if stream else len(placed.points)
-    # The table comes last, so that a fault in the figure doesn't waste a long run.
-    found = {}
-    if request.path:
-        found[request.path] = partial(_write_figure, request, model, data, placed, shown, total)
-    if request.describe:
-        found[request.describe] = partial(_write_description, model, data)
-    return found | {request.output: partial(_write_results, request.source, parts, total)}
+
+    request: Request
+    model: "ShaRP"
+    data: Dataset
+    placed: "Placement"
+    shown: Shown
+    stream: Stream | None
+
+    def writers(self) -> Writers:
+        # The table comes last, so that a fault in the figure doesn't waste a long run.
+        request, found = self.request, {}
+        if request.path:
+            found[request.path] = self._write_figure
+        if request.describe:
+            found[request.describe] = self._write_description
+        return {**found, request.output: self._write_table}
+
+    def summary(self, notes: list[str]) -> list[str]:
+        names = [
+            f"  {it}: {name}" for it, name in self._names.items() if it != self.model.noise_label_
+        ]
+        if names:
+            more = f" (the first {NAMES_LISTED})" * (len(names) > NAMES_LISTED)
+            notes = [*notes, f"The figure's names for the clusters{more}:", *names[:NAMES_LISTED]]
+        if self._order:
+            where = "the figure only" if self.stream else "the table's x and y too"
+            notes = [*notes, f"Arranged the rows inside their shapes, in {where}."]
+        return summary(notes, self.placed, self.stream, self.shown.ids)
+
+    @cached_property
+    def _labels(self) -> pd.Series | None:
+        data = self.data
+        return None if data.y is None else pd.Series(data.labels, name=data.recipe.label)
+
+    @cached_property
+    def _names(self) -> dict[Any, str]:
+        """For clusters that have only a number."""
+        numbered = self.model.holdout_accuracy_ is None and self.model.classes_.dtype.kind == "i"
+        wanted = self.request.path and self.request.names and self.model.membership != "given"
+        return (
+            found_names(self.model, self.placed.labels, self.shown) if numbered and wanted else {}
+        )
+
+    @cached_property
+    def _order(self) -> "Order":
+        from sharp.arranging.request import order_of
+
+        asked = {role: self._as_read(it) for role, it in self.shown.order.items()}
+        asked["grid"] = asked["grid"] or bool(self.request.images)
+        return order_of(self.model, self.data.X, self._labels, self.placed, **asked)
+
+    @cached_property
+    def _arrangement(self) -> "Arrangement":
+        from sharp.arranging.request import arranged
+
+        return arranged(self.model, self.data.X, self.placed, self._order)
+
+    @property
+    def _total(self) -> int:
+        return self.stream.batches.n_rows if self.stream else len(self.placed.points)
+
+    def _as_read(self, values: Any) -> Any:
+        """A feature without the codes, such as −999, that the model takes for missing."""
+        from sharp.describe.columns import as_read
+
+        X = self.data.X
+        if not isinstance(values, pd.Series) or values.name not in getattr(X, "columns", ()):
+            return values
+        return values.mask(as_read(self.model, X)[values.name].isna().to_numpy())
+
+    def _write_table(self, path: Path) -> None:
+        placed = self.placed
+        if self._order and self.stream is None:
+            placed = replace(placed, points=self._arrangement.points)
+        parts = self.stream or [(placed, self.data.carried)]
+        _write_results(self.request.source, parts, self._total, path)
+
+    def _write_description(self, path: Path) -> None:
+        from sharp.describe.profiles import profiles
+
+        found = profiles(self.placed, self.shown.described()[0])
+        found["level"] = found["level"].astype("string")
+        writing.write_table(path, writing.joined(dict(found.items()), {}))
+
+    def _write_figure(self, path: Path) -> None:
+        from sharp.plotting import canvas, figure, page
+        from sharp.plotting.drawing import Style
+        from sharp.plotting.families import MANY_CLUSTERS
+
+        request, model, shown = self.request, self.model, self.shown
+        rows = (model, self.data.X, self._labels, self.placed)
+        colourings = []
+        for color in map(self._as_read, shown.colors):
+            is_label = color is None or (isinstance(color, str) and color == "label")
+            own = self.data.recipe.label if is_label else getattr(color, "name", None)
+            palette = request.palette or shown.palettes.get(own or "")
+            colourings += figure.colourings_of(*rows, color, self._order, palette)
+        described = request.arrows or self._order.archetypes
+        scene = figure.compose(
+            *rows,
+            self._arrangement,
+            colourings,
+            images=request.images,
+            arrows=request.arrows,
+            names=self._names,
+            counts=model.holdout_accuracy_ is None or len(model.shapes_) <= MANY_CLUSTERS,
+            ids=shown.ids,
+            about=shown.described()[0] if described else None,
+        )
+        scene = replace(scene, total=self._total if self.stream else None)
+        looks = ("outlines", "names", "marks", "legend", "caption", "title", "size")
+        style = Style(**{name: getattr(request, name) for name in looks})
+        if request.is_page:
+            self._write_page(path, scene, colourings[0], style)
+            return
+        drawn = page.figure_of(scene, colourings, page.with_spread(style, scene, request.spread))
+        canvas.save(drawn, path, trim=request.size is None)
+
+    def _write_page(self, path: Path, scene: Any, colouring: Any, style: Any) -> None:
+        from sharp.explorer.fitted_page import write_page
+        from sharp.plotting import colours
+
+        def coloured(labels: pd.Series | None) -> Any:
+            palette = self.request.palette or self.shown.palettes.get(self.data.recipe.label or "")
+            return colours.colouring(self.model, self.data.X, labels, self.placed, None, palette)
+
+        by = {
+            "by_cluster": coloured(None),
+            "by_label": None if self._labels is None else coloured(self._labels),
+        }
+        write_page(
+            path, scene, colouring, style, placed=self.placed, columns=self.shown.hover, **by
+        )
+
+
+def writers(*arguments: Any) -> Writers:
+    return Results(*arguments).writers()
 
 
 def _write_results(source: Path, parts: Iterable[Part], total: int, path: Path) -> None:
@@ -67,49 +194,15 @@ def _result_table(placed: "Placement", carried: dict[str, Any]) -> Any:
     return writing.joined(dict(zip("xyz", points.T, strict=False)) | others, carried)
 
 
-def _write_figure(
-    request: Request,
-    model: "ShaRP",
-    data: Dataset,
+def summary(
+    notes: list[str],
     placed: "Placement",
-    shown: Shown,
-    total: int,
-    path: Path,
-) -> None:
-    from sharp.arranging import Order
-    from sharp.plotting import canvas, colours, drawing, figure, page
-
-    labels = None if data.y is None else pd.Series(data.y, name=data.recipe.label)
-    colouring = colours.colouring(model, data.X, labels, placed, shown.color)
-    if path.suffix.lower() == ".html":
-        from sharp.explorer.page import write_page
-
-        some = f" ({len(placed.points):,} of {total:,} rows)" * (len(placed.points) < total)
-        about: dict[str, Any] = {
-            "title": (request.title or "Projection") + some,
-            "outlines": request.outlines,
-            "color": shown.color,
-        }
-        write_page(
-            path, model, placed, labels=labels, colouring=colouring, columns=shown.hover, **about
-        )
-        return
-    scene = figure.compose(model, data.X, labels, placed, Order(), [colouring])
-    style = drawing.Style(outlines=request.outlines, title=request.title)
-    canvas.save(page.figure_of(replace(scene, total=total), [colouring], style), path)
-
-
-def _write_description(model: "ShaRP", data: Dataset, path: Path) -> None:
-    from sharp.describe import describe_clusters
-
-    named = isinstance(data.X, pd.DataFrame)
-    names = None if named else data.recipe.feature_names(model.n_features_in_)
-    found = describe_clusters(model, data.X, feature_names=names)
-    writing.write_table(path, writing.joined(dict(found.items()), {}))
-
-
-def summary(notes: list[str], placed: "Placement", stream: Stream | None) -> list[str]:
-    return stream.notes(notes) if stream else [*notes, *NoveltyTally().add(placed.novelty).notes()]
+    stream: Stream | None,
+    ids: list[str | None] | None = None,
+) -> list[str]:
+    if stream:
+        return stream.notes(notes)
+    return [*notes, *NoveltyTally().add(placed.novelty).notes(ids)]
 
 
 def chance(y: Any) -> float:

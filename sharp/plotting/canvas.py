@@ -51,7 +51,12 @@ def natural_size(points: NDArray[Any], crowding: float = 1) -> tuple[float, floa
     return (area * aspect) ** 0.5 + 0.8, (area / aspect) ** 0.5 + 0.3
 
 
-def new_axes(
+def new_axes(dims: int, clusters: int, figure: Figure | None = None) -> Axes:
+    """A square one, which grows with the number of clusters."""
+    return new_grid(dims, natural_size(np.eye(dims), clusters / 40), figure)[0]
+
+
+def new_grid(
     dims: int, size: tuple[float, float], figure: Figure | None = None, panels: int = 1
 ) -> list[Axes]:
     """On pyplot's next figure unless one is given."""

@@ -131,7 +131,8 @@ def add_bands(ax: Axes, room: Room, scene: Scene, size: float, keyed: bool) -> N
 def add_pointers(ax: Axes, room: Room, scene: Scene, size: float) -> int:
     """The corners' names, and the arrows with theirs. Returns how many had no room."""
     scale, tags, owners, shafts = points_per_unit(ax), [], [], {}
-    ends = [(it.texts[0], *scale * it.points) for it in scene.guides if it.kind == "corner"]
+    corners = [it for it in scene.guides if it.kind == "corner"]
+    ends = [(it.texts[0], scale * it.points[0], scale * it.points[1]) for it in corners]
     for arrow in scene.arrows:
         own = scale * scene.points[scene.members[arrow.cluster]]
         middle, reach = own.mean(0), np.quantile((own - own.mean(0)) @ arrow.direction, 0.99)

@@ -124,10 +124,6 @@ def class_colours(
         found = dict(zip(names, cycled(PALETTE, len(names)), strict=True))
         found |= family_colours(model) if known else {}
         chosen = {str(name): to_rgba(colour) for name, colour in (palette or {}).items()}
-        if chosen and chosen.keys().isdisjoint(map(str, names)):
-            raise ValueError(
-                unknown("class", next(iter(palette)), names) + " It is a key of palette."
-            )
         found |= {name: chosen[str(name)] for name in names if str(name) in chosen}
     return {name: found.get(name, to_rgba(GREY)) for name in classes}
 

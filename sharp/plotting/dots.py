@@ -83,7 +83,8 @@ def add_dots(
         style["alpha"] = np.where(colours.focus[shown], 1, FADED)
     if ax.name == "3d":  # fading with depth would change the colours' meaning
         style["depthshade"] = False
-    return ax.scatter(*points[shown].T, c=colours.values[shown], **style)
+    style["c"] = colours.values[shown]
+    return ax.scatter(*points[shown].T, **style)
 
 
 def add_rings(ax: Axes, points: Points, widths: NDArray[np.float64]) -> None:
@@ -101,9 +102,10 @@ def add_stacks(ax: Axes, stacks: Stacks, colours: Colouring, dot: float) -> NDAr
         size = float(np.clip(0.55 * radii[index], 5.5, 9))
         hole = size * (extent(text)[0] / 2 + 0.25)
         radii[index] = max(radii[index], hole + 2)
-        ax.scatter(*stacks.points[index], s=(2 * hole) ** 2, c="white", lw=0, zorder=2.6)
+        x, y = stacks.points[index]
+        ax.scatter(x, y, s=(2 * hole) ** 2, c="white", lw=0, zorder=2.6)
         style = plain_text(size=size, ha="center", va="center_baseline", zorder=2.7, gid="stack")
-        ax.text(*stacks.points[index], text, in_layout=False, **style)
+        ax.text(x, y, text, in_layout=False, **style)
 
     rows = np.flatnonzero(stacks.of_row >= 0)
     paints = colours.rgba[rows]

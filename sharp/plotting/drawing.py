@@ -191,7 +191,8 @@ class Drawing:
             ax.add_collection(LineCollection(lines, gid="part", **style), autolim=False)
         else:  # no line can enclose a volume
             own = self.shown[scene.parts[self.shown] > 0][: structure.PROBES]
-            ax.scatter(*scene.points[own].T, s=6, c="black", marker="x", lw=0.4, gid="part")
+            style = {"s": 6, "c": "black", "marker": "x", "lw": 0.4, "gid": "part"}
+            ax.scatter(*scene.points[own].T, **style)
 
     def _add_texts(self, tags: dict[int, Any], size: float, dot: float) -> None:
         """What has the least freedom is placed first."""

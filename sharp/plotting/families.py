@@ -61,7 +61,7 @@ def family_colours(model: "ShaRP") -> dict[Any, Any]:
     return colours
 
 
-def shaded(colours: NDArray[np.float64], amounts: Any) -> NDArray[np.float64]:
+def shaded(colours: NDArray[np.floating], amounts: Any) -> NDArray[np.float64]:
     """Toward white by a positive amount, and toward black by a negative one."""
     amounts = np.asarray(amounts)[..., None] * [1, 1, 1, 0]
     return colours + np.abs(amounts) * ((amounts > 0) - colours)

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
-from sharp.arranging.arrangement import Order, is_banded
+from sharp.arranging.arrangement import Arrangement, Order, is_banded
 from sharp.arranging.request import arranged, order_of
 from sharp.describe.columns import as_read, as_series, column_of, is_key, row_values
 from sharp.describe.naming import names_by_label
@@ -17,9 +16,8 @@ from sharp.describe.variables import Variables, variables_of
 from sharp.errors import unknown
 from sharp.files.recipe import Recipe
 from sharp.methods.placement import Placement
-from sharp.plotting import captions, charts, drawing
+from sharp.plotting import captions, charts
 from sharp.plotting.colours import Colouring, colouring
-from sharp.plotting.dots import shown_rows as shown_rows
 from sharp.plotting.drawing import Style
 from sharp.plotting.mosaic import checked_images
 from sharp.plotting.page import draw_panels, new_panels, with_spread
@@ -105,10 +103,18 @@ def plot(
     placed = model.place(X)
     if isinstance(y, str):
         y = row_values(model, X, None, placed, y, "column", about)
+    images = None if images is False else images
+    grid = grid or images is not None
     order = order_of(model, X, y, placed, across, up, outward, corners, grid, about)
     colourings = colourings_of(model, X, y, placed, color, order, palette, about)
+    classes = [str(name) for each in colourings for name in each.entries]
+    if isinstance(palette, Mapping) and palette and not set(map(str, palette)) & set(classes):
+        raise ValueError(
+            unknown("class", next(iter(palette)), classes) + " It is a key of palette."
+        )
+    found = arranged(model, X, placed, order)
     scene = compose(
-        model, X, y, placed, order, colourings, images, arrows, names, counts, ids, about
+        model, X, y, placed, found, colourings, images, arrows, names, counts, ids, about
     )
     style = with_spread(
         style, scene, spread if ax is None else spread or (size is not None and spread is None)
@@ -143,7 +149,7 @@ def compose(
     X: Any,
     y: Any,
     placed: Placement,
-    order: Order,
+    found: Arrangement | None,
     colourings: list[Colouring],
     images: Any = None,
     arrows: bool = False,
@@ -166,15 +172,11 @@ def compose(
     notes += captions.feature_notes(model, [it.title for it in colourings])
     given = None if isinstance(names, bool | np.bool_) else names
     scene = scene_of(model, placed, given, counts=counts, ids=_ids(X, about, ids, count))
-    if images is not None and images is not False:
-        images, order = (
-            checked_images(images, X, count, Recipe.of(model).item_shape),
-            replace(order, grid=True),
-        )
-        scene = replace(scene, images=images, movable=scene.movable and scene.noise is None)
-    if order:
-        found = arranged(model, X, placed, order)
-        scene = rearranged(scene, model, found, variables() if order.archetypes else None)
+    if images is not None:
+        images = checked_images(images, X, count, Recipe.of(model).item_shape)
+        scene = replace(scene, images=images)
+    if found is not None and found.order:
+        scene = rearranged(scene, model, found, variables() if found.order.archetypes else None)
         notes += captions.order_notes(found)
     if placed.points.shape[1] != 2 and (
         arrows or (ids is not None and placed.points.shape[1] == 3)
@@ -205,7 +207,3 @@ def _ids(X: Any, about: Any, ids: Any, count: int) -> list[str | None] | None:
     return [
         None if pd.isna(it) else str(it) for it in as_series(ids, count, "ids").convert_dtypes()
     ]
-
-
-def draw(ax: Axes, model: "ShaRP", placed: Placement, colours: Colouring) -> None:
-    drawing.draw(ax, scene_of(model, placed), colours)

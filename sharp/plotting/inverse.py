@@ -15,7 +15,7 @@ from sharp.data.rows import chunks
 from sharp.describe.columns import as_series
 from sharp.files.recipe import Recipe
 from sharp.methods.placement import Placement
-from sharp.plotting.canvas import frame, natural_size, new_axes
+from sharp.plotting.canvas import frame, new_axes
 from sharp.plotting.captions import counted_rows, quoted
 from sharp.plotting.colours import Colouring, class_colours, colouring
 from sharp.plotting.dots import add_dots, dot_widths, shown_rows
@@ -103,7 +103,8 @@ def _add_rows(
         labels = as_series(y, len(verdicts), "y").astype(object)
         wrong = (labels.isin([*entries]) & (labels != verdicts)).to_numpy()
         style: dict[str, Any] = {"marker": "x", "c": "black", "linewidths": 0.5, "gid": "wrong"}
-        ax.scatter(*placed.points[shown[wrong[shown]]].T, s=widths[wrong[shown]] ** 2 + 2, **style)
+        style["s"] = widths[wrong[shown]] ** 2 + 2
+        ax.scatter(*placed.points[shown[wrong[shown]]].T, **style)
         yield f"Crossed: {counted_rows(int(wrong.sum()))} that it gets wrong."
 
 
@@ -185,7 +186,7 @@ def _framed(model: "ShaRP", ax: Axes | None, points: NDArray[Any] | None) -> Axe
     edges = [shape.outline for shape in model.shapes_.values()]
     if edges[0].shape[1] != 2:
         raise ValueError("This figure needs a model with n_components=2.")
-    ax = ax or new_axes(2, natural_size(np.vstack(edges)))[0]
+    ax = ax or new_axes(2, len(edges))
     frame(ax, np.vstack(edges if points is None else [*edges, points]))
     return ax
 

@@ -34,7 +34,7 @@ def add_key(ax: Axes, dots: Collection, colours: Colouring, titled: bool = True)
     bar = ax.figure.colorbar(dots, ax=ax, shrink=0.4, aspect=16, pad=0.01, extend=extend)
     bar.set_label(title, **plain_text(title, size=text_size(ax)))
     bar.ax.tick_params(labelsize=text_size(ax) - 1, length=2, color=MUTED)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
 
 def add_legend(ax: Axes, entries: Mapping[Any, Any], title: str = "") -> None:

@@ -112,8 +112,8 @@ def add_families(
 ) -> None:
     """Each family's name and tint. `owners` are the clusters' cells, and `boxes` their names'."""
     held: dict[int, list[Points]] = {}
-    for code, cells in owners.items():
-        held.setdefault(scene.families[code], []).extend([cells, _covered(room, boxes[code])])
+    for code, own in owners.items():
+        held.setdefault(scene.families[code], []).extend([own, _covered(room, boxes[code])])
     headings = heading_tags(scene, colours)
     cells = [np.vstack(held[family]) for family in headings]
     tags = [replace(it, home=own.mean(0)) for it, own in zip(headings.values(), cells, strict=True)]
@@ -182,5 +182,5 @@ def _ink(colours: Colouring, code: int) -> Any:
 
 
 def _legible(colour: Points) -> tuple[float, ...]:
-    luminance = colour[:3] @ [0.3, 0.59, 0.11]
+    luminance = float(colour[:3] @ [0.3, 0.59, 0.11])
     return tuple(shaded(colour, min(LIGHTEST / max(luminance, 1e-9), 0.85) - 1))

@@ -37,7 +37,7 @@ def new_panels(scene: Scene, count: int, style: Style, figure: Figure | None = N
     if count > MAX_PANELS:
         raise ValueError(f"color lists {count} colourings, and the limit is {MAX_PANELS}.")
     if style.size is not None:
-        return canvas.new_axes(scene.points.shape[1], canvas.page_size(style.size), figure, count)
+        return canvas.new_grid(scene.points.shape[1], canvas.page_size(style.size), figure, count)
     width, height = canvas.natural_size(scene.corners, _crowding(scene, style))
     if style.spread and scene.movable and scene.points.shape[1] == 2:
         width, height = np.multiply(
@@ -46,7 +46,7 @@ def new_panels(scene: Scene, count: int, style: Style, figure: Figure | None = N
     if count > 1:
         rows, columns = canvas.panel_grid(count, 1.7)
         width, height = PANEL * width * columns, PANEL * height * rows + 0.4
-    return canvas.new_axes(scene.points.shape[1], (width, height), figure, count)
+    return canvas.new_grid(scene.points.shape[1], (width, height), figure, count)
 
 
 def draw_panels(

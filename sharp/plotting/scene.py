@@ -117,4 +117,6 @@ def rearranged(
         guides=[it._replace(cluster=codes[it.cluster]) for it in guides(found, variables)],
         axes={role: str(it.name or "value") for role, it in found.order.axes.items()},
         cell=found.cell,
+        # Noise would be moved out of its cells.
+        movable=scene.movable and (found.cell is None or scene.noise not in scene.clusters),
     )

@@ -54,7 +54,7 @@ def bridges(
         return []
     bodies = _Bodies([points[order[rows]] for rows in members.values()])
     index, many = {code: i for i, code in enumerate(members)}, len(members) > MANY_CLUSTERS
-    found = []
+    found: list[tuple[Points, float]] = []
     for (first, second), strength in strongest(links).items():
         if many and len(found) == MAX_BRIDGES:
             break
@@ -122,6 +122,6 @@ def _enclosure(own: Points, all_dots: Points, margin: float) -> list[Points]:
     others = others[tree.query(others)[0] > 0]
     room = KDTree(others).query(grid, ranks)[0].mean(-1).clip(max=margin)
     depth = room - tree.query(grid, ranks)[0].mean(-1)
-    lines: list[Any] = contour_generator(grid[..., 0], grid[..., 1], depth).lines(0)
+    lines: Any = contour_generator(grid[..., 0], grid[..., 1], depth).lines(0)
     longest = max(map(len, lines), default=0)
     return [line for line in lines if len(line) > longest / 4]
