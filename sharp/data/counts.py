@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 SAMPLE_CELLS = 2**21
-LEAST_FEATURES = 50
+LEAST_FEATURES = 100
+"""Fewer columns of whole numbers are more often codes and measurements."""
 TAIL = 4
 """The largest counts are at least this many times the usual one. Pixels and ratings have a cap."""
 LEAST_MAXIMA = 10

@@ -4,10 +4,7 @@ Tracing takes seconds. So each kind of operator is traced once, as a function th
 with every cluster's own tensors.
 """
 
-import logging
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import count, groupby
 from typing import Any
 
@@ -17,17 +14,17 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 from onnx import helper, inliner, numpy_helper
-from torch import Tensor, nn
+from torch import Tensor
 
 from sharp.data.encoding import Encoding
-from sharp.export.tracing import Reading, Stretch, Traceable, kind_of, tensors_of
+from sharp.export.functions import DOMAIN, OPSET, function_of
+from sharp.export.tracing import Reading, Stretch, kind_of, tensors_of
 from sharp.files.recipe import Recipe
 from sharp.model.model import Model
 from sharp.model.operators.classification import confidence_in
 from sharp.model.program import ByCluster, Step, as_tuple, needed
 
-OPSET = 18
-DOMAIN, ML_DOMAIN = "sharp", "ai.onnx.ml"
+ML_DOMAIN = "ai.onnx.ml"
 EXAMPLE_ROWS = 5
 
 
@@ -173,7 +170,7 @@ class _Graph:
         results = as_tuple(operator(*examples))
         if (kind := kind_of(operator)) not in self._functions:
             name = f"Operator{len(self._functions)}"
-            self._functions[kind] = _function(name, operator, examples, len(results))
+            self._functions[kind] = function_of(name, operator, examples, len(results))
         tensors = [self._constant(tensor) for tensor in tensors_of(operator)]
         names, called = [next(self._fresh) for _ in results], self._functions[kind].name
         self.nodes.append(helper.make_node(called, [*inputs, *tensors], names, domain=DOMAIN))
@@ -197,51 +194,3 @@ def _labels(classes: NDArray[Any]) -> onnx.TensorProto:
     whole = all(type(value) is int and abs(value) < 2**63 for value in values)
     labels = np.array(values, np.int64) if whole else np.array([*map(str, values)], object)
     return numpy_helper.from_array(labels, "labels")
-
-
-def _function(name: str, operator: Any, values: list[Tensor], results: int) -> onnx.FunctionProto:
-    # Copies, or two inputs that share a tensor would become one.
-    values, tensors = ([it.clone() for it in each] for each in (values, tensors_of(operator)))
-    names = [f"input_{number}" for number in range(len(values) + len(tensors))]
-    outputs = [f"output_{number}" for number in range(results)]
-    shapes = ([{0: torch.export.Dim.DYNAMIC}] * len(values), [None] * len(tensors))
-    graph = _traced(Traceable(operator), (values, tensors), shapes, names, outputs).graph
-    constants = [helper.make_node("Constant", [], [t.name], value=t) for t in graph.initializer]
-    opsets = [helper.make_opsetid("", OPSET)]
-    return helper.make_function(DOMAIN, name, names, outputs, [*constants, *graph.node], opsets)
-
-
-def _traced(
-    module: nn.Module, example: tuple[Any, ...], shapes: Any, inputs: list[str], outputs: list[str]
-) -> onnx.ModelProto:
-    with _quiet():
-        program = torch.onnx.export(
-            module.eval(),
-            example,
-            dynamic_shapes=shapes,
-            input_names=inputs,
-            output_names=outputs,
-            opset_version=OPSET,
-            verbose=False,
-        )
-    assert program is not None
-    model = program.model_proto
-    # The exporter's notes hold stack traces, with paths on the user's machine.
-    parts: list[Any] = [model, model.graph, *model.graph.node, *model.graph.initializer]
-    for part in parts:
-        del part.metadata_props[:]
-        part.ClearField("doc_string")
-    return model
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter talks of its own affairs, such as torchvision not being installed."""
-    log = logging.getLogger("torch.onnx")
-    level = log.level
-    log.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        log.setLevel(level)

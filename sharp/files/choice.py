@@ -22,6 +22,7 @@ from sharp.files.features import (
     stacked,
     text_column,
 )
+from sharp.files.notes import unused_notes
 from sharp.files.table import Matrix, Table, matched
 
 
@@ -172,8 +173,3 @@ def _of_matrix(table: Table, key: str, unused: dict[str, list[str]]) -> Choice:
     if not doubtful or matrix.item_shape or not isinstance(matrix.values, np.ndarray):
         return Choice(matrix, key, True, unused)
     return Choice(matrix, key, roles.in_one_unit(matrix.values, named=not narrow), unused)
-
-
-def unused_notes(unused: dict[str, list[str]]) -> list[str]:
-    groups = [listing(names, 6) + f" ({why})" * bool(why) for why, names in unused.items() if names]
-    return [f"Carried through, not used: {'; '.join(groups)}."] if groups else []

@@ -13,28 +13,21 @@ from scipy import sparse
 from sharp.data import cells, counts
 from sharp.data.gaps import code_notes, find_codes, medians
 from sharp.errors import listing
-from sharp.files.choice import Choice, expanded, measurements, named_features, unused_notes
+from sharp.files.choice import Choice, expanded, measurements, named_features
 from sharp.files.features import (
     Gaps,
     as_floats,
-    counted,
     filled,
     gaps_in,
     text_column,
     without_codes,
 )
 from sharp.files.labels import labels_of, order_of
+from sharp.files.notes import unused_notes, used_notes
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table
 
 RESULT_NAMES = ("x", "y", "z", "cluster", "confidence", "novelty")
-TREATED = {
-    "none": "not rescaled",
-    "robust": "each scaled to count about equally",
-    "standard": "each scaled to unit variance",
-    "minmax": "each scaled to the range 0 to 1",
-    "counts": "as counts: scaled to one total a row, then log(1 + x)",
-}
 
 
 @dataclass(frozen=True)
@@ -107,7 +100,7 @@ def prepare(
     texts = {name: text_column(table, name, kind) for name, kind in kinds.items()}
     X, gaps = model_input(table, recipe, values, texts)
 
-    notes = [*table.notes, *_used(table, recipe, values.shape[1], scale, text_model)]
+    notes = [*table.notes, *used_notes(table, recipe, values.shape[1], scale, text_model)]
     notes += code_notes(codes, choice.matrix.names or range(1, values.shape[1] + 1))
     unused = {"": [name for name in table.columns if name not in {*left_out, *named}]}
     notes += [*gaps.notes(), *unused_notes(unused if text else choice.unused), *label_notes]
@@ -183,18 +176,3 @@ def _recipe(table: Table, choice: Choice, kinds: dict[str, str]) -> Recipe:
     units = {n: table.units.get(n) or cells.unit_of(table.columns[n]) for n in matrix.names or ()}
     names = [n for n in table.columns if n in units or n in kinds] if kinds else matrix.names
     return replace(recipe, names=names, kinds=kinds, units={n: u for n, u in units.items() if u})
-
-
-def _used(table: Table, recipe: Recipe, width: int, scale: str, model: str | None) -> list[str]:
-    rows, notes = counted(table.n_rows, "row"), []
-    if recipe.text is not None:
-        how = "their words (TF-IDF)" if model is None else f"the model {model}"
-        notes.append(f"Compared the documents in {recipe.text!r}, of {rows}, by {how}.")
-    levelled = [name for name, kind in recipe.kinds.items() if kind == "categories"]
-    names = [name for name in recipe.names or () if name != recipe.text]
-    if count := width + len(levelled):
-        source = listing(names, 6) if recipe.matrix is None else repr(recipe.matrix)
-        notes.append(f"Used {counted(count, 'feature')} of {rows} ({source}), {TREATED[scale]}.")
-    if levelled:
-        notes.append(f"Read as categories: {listing(levelled, 6)}.")
-    return notes

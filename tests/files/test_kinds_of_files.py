@@ -121,7 +121,7 @@ def test_a_wide_table_of_counts_is_read_as_numbers_only_if_nothing_is_lost(cell,
 
 
 def test_ratings_with_an_income_beside_them_arent_counts():
-    ratings = pd.DataFrame(RANDOM.integers(1, 6, (50, 80))).add_prefix("q")
+    ratings = pd.DataFrame(RANDOM.integers(1, 6, (50, 120))).add_prefix("q")
     ratings.assign(income=RANDOM.integers(10**4, 10**6, 50)).to_csv("in.csv", index=False)
     assert prepare(read("in.csv")).scale == "robust"
 
@@ -245,6 +245,14 @@ def test_a_surveys_questions_are_skipped(codes):
 def test_a_format_that_isnt_read_is_refused(name, content, message):
     with pytest.raises(ValueError, match=message):
         read(save(name, content))
+
+
+@pytest.mark.parametrize("labels", [False, True])
+def test_documents_are_neither_split_nor_taken_for_remarks(labels):
+    texts = ["Hi", *(f"I waited {n} days for it" for n in range(9))]
+    frame = pd.DataFrame({"text": texts, "topic": ["late"] * 7 + [None] * 3})
+    frame.iloc[:, : 1 + labels].to_csv("in.csv", index=False)
+    assert read("in.csv").columns["text"].to_pylist() == texts
 
 
 def test_a_zip_file_is_judged_by_what_it_holds():

@@ -101,7 +101,8 @@ def _is_remark(row: Sequence[str]) -> bool:
 def _is_footer(row: list[str], columns: list[pa.ChunkedArray]) -> bool:
     """A remark or a total, unless the rows of data look just the same."""
     if len(row) > 1 and _is_remark(row):
-        return not REMARK.fullmatch(columns[0][0].as_py())
+        first = columns[0][: min(MAX_FOOTER_ROWS, len(columns[0]) // 2 + 1)].to_pylist()
+        return 4 * sum(bool(REMARK.fullmatch(cell)) for cell in first) < len(first)
     words = [place for place, cell in enumerate(row) if cell and not cells.decimal_marks(cell)]
     if len(words) != 1 or not TOTAL.fullmatch(word := row[words[0]]):
         return False

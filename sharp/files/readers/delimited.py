@@ -104,7 +104,8 @@ def _delimiter(data: bytes) -> str:
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
     most = max(agreeing for agreeing, _ in merits.values())
     if not most:
-        return " " if merit(" ")[0] > len(lines) / 2 else ","
+        spaced = bool(lines) and " " in lines[0].strip()  # unlike a lone column of documents
+        return " " if spaced and merit(" ")[0] > len(lines) / 2 else ","
     close = [delimiter for delimiter in DELIMITERS if merits[delimiter][0] >= 0.8 * most]
     return max(close, key=lambda delimiter: merits[delimiter][::-1])
 

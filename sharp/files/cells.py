@@ -1,1 +1,0 @@
-from sharp.data.cells import *  # noqa: F403
