@@ -9,7 +9,7 @@ from sharp.cli.console import report, working
 from sharp.cli.explored import ExploredFile
 from sharp.cli.inputs import open_table
 from sharp.cli.project import configured, with_noise_label
-from sharp.errors import needs_extra
+from sharp.errors import ColumnWarning, needs_extra
 
 if TYPE_CHECKING:
     from sharp.explorer.session import Session
@@ -43,6 +43,7 @@ def explore(
         proxy = None if proxy_url is None else Proxy.at(proxy_url, listener.getsockname()[1])
         # The command keeps warnings for its end, which for this one is too late.
         with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("ignore", ColumnWarning)  # the source's notes say the same
             if config is not None:
                 options, columns = configured(config, options, columns)
             if file is None:

@@ -59,7 +59,7 @@ class ExploredFile:
         return Source.of(
             self.path.name,
             data.X,
-            None if data.y is None else pd.Series(data.y, name=data.recipe.label),
+            None if data.y is None else pd.Series(data.labels, name=data.recipe.label),
             features=self._matrix_features(data),
             timeline=timeline,
             image_shape=self.image_shape or (stored if is_image else None),

@@ -54,6 +54,8 @@ class Column:
         missing: Sequence[str] = (),
     ) -> Self:
         """Numbers, unless they are identifiers, or a few whole ones, which tend to be codes."""
+        if pa.types.is_dictionary(column.type):
+            return cls.of_text(name, column)
         try:
             numbers = (
                 None if named_identifier(name, column) else cells.numbers(column, decimal, missing)
@@ -69,6 +71,10 @@ class Column:
 
     @classmethod
     def of_text(cls, name: str, column: pa.ChunkedArray) -> Self:
+        """In the order of the file's own categories, or else in that of the alphabet."""
+        if pa.types.is_dictionary(column.type):
+            levels = column.to_pandas().cat.remove_unused_categories().cat
+            return cls.of_codes(name, levels.codes, levels.categories)
         text = cells.without(cells.as_text(column), [""]).to_numpy()
         return cls.of_codes(name, *pd.factorize(text, sort=True))
 

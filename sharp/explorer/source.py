@@ -15,10 +15,10 @@ from sharp.data.cells import as_text
 from sharp.data.encoding import Encoding
 from sharp.data.images import image_shape_for
 from sharp.data.kinds import as_frame
-from sharp.data.labels import FEW_CLASSES, MAX_CLASSES, encoded_labels, label_column
+from sharp.data.labels import FEW_CLASSES, MAX_CLASSES, encoded_labels
 from sharp.data.rows import checked_rows
 from sharp.estimator import ShaRP
-from sharp.explorer.columns import Column, shortened
+from sharp.explorer.columns import NONE, Column, shortened
 from sharp.explorer.features import SAMPLED_ROWS, Features
 from sharp.explorer.pixels import guessed_image, pixel_range
 from sharp.explorer.timeline import Indices, Timeline
@@ -90,11 +90,18 @@ class Source:
         source = cls(title, X, features, timeline, shape, **others)
         if (labels := encoded_labels(y, n_rows, options.get("unlabeled"))) is None:
             return source
-        name = str(getattr(y, "name", None) or "label")
-        return source.labelled(name, labels.codes.numpy(), labels.classes.tolist())
+        name, codes = str(getattr(y, "name", None) or "label"), labels.codes.numpy()
+        if labels.ranks is None:
+            return source.labelled(name, codes, labels.classes.tolist())
+        order = labels.ranks.argsort().numpy()
+        codes = np.append(order.argsort(), NONE)[codes]
+        return source.labelled(name, codes, labels.classes[order].tolist(), ordered=True)
 
-    def labelled(self, name: str, codes: Indices, classes: list[Any]) -> Self:
-        y = label_column(np.array([*classes, None], object)[codes], len(codes)).infer_objects()
+    def labelled(
+        self, name: str, codes: Indices, classes: list[Any], ordered: bool = False
+    ) -> Self:
+        """The shapes of `ordered` classes stand in their order."""
+        y = pd.Series(pd.Categorical.from_codes(codes, pd.Index(classes, dtype=object), ordered))
         return replace(self, y=y, label=Column.of_codes(name, codes, classes), classes=classes)
 
     @property

@@ -32,8 +32,7 @@ class Frame:
         n_rows = rows.shape[0]
         column = None if y is None else label_column(y, n_rows).copy()
         index = pd.RangeIndex(n_rows) if ids is None else _checked_ids(ids, n_rows)
-        labels = model._labels(column, n_rows)
-        return cls(rows, column, labels, index, ids is not None)
+        return cls(rows, column, model._labels(y, n_rows), index, ids is not None)
 
     def next(self, model: ShaRP, X: Any, y: Any, ids: Any) -> tuple[Self, Tensor]:
         """The following frame, and for each of its rows the same row here, or `NEW`."""
@@ -53,16 +52,16 @@ class Frame:
                     "Pass ids to LiveProjection too."
                 )
             sources = np.arange(len(index))
-        column = frame.y
+        column, labels = frame.y, frame.labels
         if column is None and self.y is not None:
             column = self.y.astype(object).reindex(sources).reset_index(drop=True)
-        labels = model._labels(column, len(index))
+            labels = model._labels(column, len(index))
         following = type(self)(frame.rows, column, labels, index, self.named or frame.named)
         return following, torch.from_numpy(sources)
 
     def relabelled(self, model: ShaRP, y: Any) -> Self:
         column = None if y is None else label_column(y, len(self.ids)).copy()
-        return replace(self, y=column, labels=model._labels(column, len(self.ids)))
+        return replace(self, y=column, labels=model._labels(y, len(self.ids)))
 
     def chosen(self, rows: Any) -> pd.Index:
         """The ids of the rows that are given by id or by a mask."""

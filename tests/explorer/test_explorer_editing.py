@@ -167,3 +167,12 @@ def test_genes_colour_and_mark_cells_that_were_laid_out_by_components(browser, t
         )
         assert values[table["kind"] == "rose"].min() > values[table["kind"] != "rose"].max()
         expect(tab.page.get_by_label("Colour by", exact=True)).to_have_value("gene 1100")
+
+
+def test_ordered_categories_keep_their_order_as_labels_and_as_colours():
+    table, sizes = flowers(45), ["small", "medium", "large"]
+    size = pd.Series(pd.Categorical.from_codes(np.arange(45) % 3, sizes, True), name="size")
+    session = Session(source_of(table[FEATURES], size, details={"again": size}), QUICK)
+    for by in ("label", "column"):
+        colour = Client(session).do("colour", by=by).state["colour"]
+        assert (colour["classes"], colour["values"].tolist()) == (sizes, size.cat.codes.tolist())

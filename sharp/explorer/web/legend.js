@@ -24,9 +24,11 @@ export function legendPanel(store) {
     // An entry that is taken away never hears that the pointer has left it.
     store.set("highlight", { code: null });
   });
-  store.on("clusters, marks, look", ({ clusters: { caption }, marks: { meanings }, look }) =>
-    write(note, [...caption, ...(look.marks ? meanings : [])].join(" ")),
-  );
+  store.on("clusters, marks, look", ({ clusters: { caption }, marks: { meanings }, look }) => {
+    // Sentences come and go with the motion, and the panels below mustn't jump each time.
+    note.style.minHeight = `${note.offsetHeight}px`;
+    write(note, [...caption, ...(look.marks ? meanings : [])].join(" "));
+  });
   const toggle = (name, label) => {
     const input = h("input", {
       type: "checkbox",
@@ -50,8 +52,8 @@ export function legendPanel(store) {
     menu(store),
     genes?.length > 0 && geneField(store),
     key,
-    note,
     toggles,
+    note,
   );
 }
 

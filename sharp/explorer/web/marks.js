@@ -2,6 +2,7 @@
 
 import { rgb } from "./colours.js";
 import { ring, stroke, trace } from "./pen.js";
+import { boundsOf } from "./scene.js";
 
 const FONT = "500 11px Inter, system-ui, sans-serif";
 const LINE = 13;
@@ -38,7 +39,7 @@ export function drawGuides(pen, plot, guides) {
     pen.fillStyle = rgb(ink.text);
     pen.fillText(text, box[0], box[1] + 0.5);
   };
-  for (const { kind, texts, points } of guides) {
+  for (const { cluster, kind, texts, points } of guides) {
     const at = (index) => camera.toScreen(points[2 * index], points[2 * index + 1]);
     const clear = 1 + plot.size / LINE;
     if (kind === "border") {
@@ -46,8 +47,10 @@ export function drawGuides(pen, plot, guides) {
       stroke(pen, rgb(ink.text, 0.7), 1);
     } else if (kind === "band") {
       if (points[3] * camera.scale > LINE / 2) write(texts.join(" "), at(0));
-    } else if (kind === "outward") write(`${texts[0]} → ${texts[2]}`, at(0));
-    else if (kind === "corner") write(texts[0], at(0), [0, points[1] > points[3] ? -1 : 1]);
+    } else if (kind === "outward") {
+      const bottom = boundsOf(plot.outlines.get(cluster))[1];
+      write(`${texts[0]} → ${texts[2]}`, camera.toScreen(points[0], bottom), [0, 1.3]);
+    } else if (kind === "corner") write(texts[0], at(0), [0, points[1] > points[3] ? -1 : 1]);
     // The median comes last, since it is the first that can be spared.
     else
       for (const index of [0, 2, 1]) {

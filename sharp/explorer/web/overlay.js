@@ -51,6 +51,7 @@ function drawTrails(pen, plot, { trails: { items, places }, colour }) {
     pen.beginPath();
     pen.moveTo(...spot(index));
     pen.lineTo(...(age ? spot(index + 1) : plot.onScreen(item)));
+    stroke(pen, rgb(plot.ink.text, 0.2), 2.2 + 1.3 * 0.85 ** age); // or a pale one would vanish
     stroke(pen, pen.fillStyle, 1.2 + 1.3 * 0.85 ** age);
     ring(pen, spot(index), 2.3);
     pen.fill();
