@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from sharp.cli import results
 from sharp.cli.inputs import label_file, open_table
+from sharp.cli.naming import renamed
 from sharp.cli.outputs import check_outputs, write_all, wrote
-from sharp.cli.request import Request, shown_columns
+from sharp.cli.request import Request
+from sharp.cli.shown import shown_columns
 from sharp.cli.streaming import Stream, check_cluster, open_large, placed_whole, sampled
 from sharp.cli.summary import colour_notes, fit_notes, misplaced_notes
 from sharp.files.dataset import Dataset, prepare
@@ -49,7 +51,7 @@ def project(
     else:
         least, seed = options.get("max_rows", 0), options.get("random_state", 0)
         table, label = sampled(batches, label, reading, least, seed)
-    data = prepare(table, label, **columns)
+    data = prepare(table, label, **request.sparing_id(columns))
     shown = shown_columns(request, table, data)
     own = table.matrices.get(data.recipe.matrix or "")
     graph = None
@@ -61,15 +63,17 @@ def project(
     del table, own  # its text can be several times the size of the numbers
     fitted = _fit(file, data, options, graph)
     fitted.recipe_ = data.recipe.read_from(file, reading).plain()
+    fitted, data = renamed(request, fitted, data, shown)
     stream = None if batches is None else Stream(batches, fitted, data, reading, scheduler)
     placed = placed_whole(fitted, data.X, None if stream else scheduler)
-    writers = {**results.writers(request, fitted, data, placed, shown, stream)}
+    made = results.Results(request, fitted, data, placed, shown, stream)
+    writers = {**made.writers()}
     if model is not None:
         writers[model] = fitted.save
     write_all(writers)
     found = [*fit_notes(fitted, data.y), *misplaced_notes(data.y, placed.labels)]
     found += colour_notes(request.color, data)
-    notes = results.summary([*data.notes, *found], placed, stream)
+    notes = made.summary([*data.notes, *found])
     print(*notes, wrote(writers), sep="\n")
 
 

@@ -11,8 +11,10 @@ import pandas as pd
 from sharp.cli import results
 from sharp.cli.console import working
 from sharp.cli.inputs import label_file, open_table
+from sharp.cli.naming import renamed
 from sharp.cli.outputs import check_outputs, write_all, wrote
-from sharp.cli.request import Request, shown_columns
+from sharp.cli.request import Request
+from sharp.cli.shown import shown_columns
 from sharp.cli.streaming import (
     Stream,
     check_cluster,
@@ -49,7 +51,8 @@ def transform(
     check_outputs(request.paths, [model, file, label_file(label), reading.get("metadata")])
     check_cluster(scheduler)
     fitted = load(model)
-    reading, drawn = _as_at_fit(fitted, file, reading), bool(request.path or describe)
+    reading = _as_at_fit(fitted, file, reading)
+    drawn = bool(request.path or describe or request.rename)
     if (batches := open_large(file, label, reading)) is None:
         table, label = open_table(file, label, reading)
     elif drawn:
@@ -58,13 +61,15 @@ def transform(
         table, label = first_batch(batches, reading), "label" if label_file(label) else label
     data = _prepared(fitted, table, label)
     shown = shown_columns(request, table, data)
+    fitted, data = renamed(request, fitted, data, shown)
     stream = None if batches is None else Stream(batches, fitted, data, reading, scheduler, drawn)
     placed = placed_whole(fitted, data.X, None if stream else scheduler)
-    writers = results.writers(request, fitted, data, placed, shown, stream)
+    made = results.Results(request, fitted, data, placed, shown, stream)
+    writers = made.writers()
     write_all(writers)
     notes = data.notes if stream else [f"Placed {counted(table.n_rows, 'row')}.", *data.notes]
     notes = [*notes, *colour_notes(request.color, data)]
-    print(*results.summary(notes, placed, stream), wrote(writers), sep="\n")
+    print(*made.summary(notes), wrote(writers), sep="\n")
 
 
 def evaluate(

@@ -34,25 +34,26 @@ def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:
 
 
 def misplaced_notes(y: Any, drawn: Any) -> Iterator[str]:
-    """The largest classes that have fewer than half of their rows in their own shape."""
+    """The largest classes that have over a third of their rows in other shapes."""
     if y is None:
         return
     rows = pd.DataFrame({"given": y, "drawn": drawn.astype(object)}).dropna()
     rows["away"] = rows["given"] != rows["drawn"]
     classes = rows.groupby("given", sort=False)["away"].agg(["mean", "size"])
-    away = classes[classes["mean"] > 0.5].sort_values("size", ascending=False, kind="stable")
+    away = classes[classes["mean"] > 1 / 3].sort_values("size", ascending=False, kind="stable")
     cases = []
     for label, size in away["size"].head(MISPLACED_SHOWN).items():
         hosts = rows["drawn"][rows["away"] & (rows["given"] == label)].value_counts()
         cases.append(f"{label!r} ({hosts.iloc[0] / size:.0%} in {hosts.index.tolist()[0]!r})")
     if cases:
         rest = f" and {len(away) - len(cases)} more" * (len(away) > len(cases))
-        yield f"Mostly drawn in other shapes: {', '.join(cases)}{rest}."
+        yield f"Often drawn in other shapes: {', '.join(cases)}{rest}."
 
 
 def colour_notes(color: str | None, data: Dataset) -> Iterator[str]:
     recipe = data.recipe
     used = [name for name in recipe.names or () if recipe.kinds.get(name) != "unused"]
-    if color is not None and (name := matched([color], used)[0]) is not None:
+    named = [] if color is None else dict.fromkeys([color, *color.split(",")])
+    for name in filter(None, matched(list(named), used)):
         advice = f" To test it, fit with --ignore {name!r}." * (recipe.matrix is None)
         yield f"{name!r} was also a feature, so pure colours in clusters are no finding.{advice}"

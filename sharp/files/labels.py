@@ -1,6 +1,7 @@
 """A table's column of labels, the same whichever kind of file it came in."""
 
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -55,7 +56,9 @@ def _distinct(table: Table, name: str) -> tuple[pa.ChunkedArray, NDArray[np.inte
         raise ValueError(f"{table.path}: {name!r} has several values a row, so it can't be labels.")
     text = as_text(table.columns[name])
     found = pc.unique(text)
-    tidied = pc.utf8_normalize(pc.utf8_trim_whitespace(pc.utf8_rtrim(found, "\0")), "NFC")
+    trimmed = pc.utf8_trim_whitespace(pc.utf8_rtrim(found, "\0")).to_pylist()
+    # Older versions of Arrow take letters and their accents apart, even for NFC.
+    tidied = pa.array([it and normalize("NFC", it) for it in trimmed], pa.string())
     return pa.chunked_array([tidied]), pc.index_in(text, found).to_numpy()
 
 

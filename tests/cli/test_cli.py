@@ -215,7 +215,7 @@ def test_a_model_that_was_fitted_in_python(folder, fitted, blobs):
 
 
 def test_an_interrupt_leaves_no_file(folder, monkeypatch):
-    def interrupted(figure, path):
+    def interrupted(figure, path, **_):
         path.write_text("half")
         raise KeyboardInterrupt
 
@@ -291,7 +291,5 @@ def test_documents_and_a_saved_model_of_them(folder):
 
 def test_the_summary_names_a_class_that_is_mostly_drawn_elsewhere():
     given, drawn = np.array([*"aaaabbbb", None]), np.array([*"aaaaaaab", "b"])
-    assert list(misplaced_notes(given, drawn)) == [
-        "Mostly drawn in other shapes: 'b' (75% in 'a')."
-    ]
+    assert list(misplaced_notes(given, drawn)) == ["Often drawn in other shapes: 'b' (75% in 'a')."]
     assert not list(misplaced_notes(given, given))
