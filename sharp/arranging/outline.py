@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.path import Path
@@ -12,7 +12,7 @@ from scipy.spatial import ConvexHull
 from sharp.errors import ShapeError
 from sharp.shapes.fitted import ClusterShape
 
-Points = NDArray[np.floating]
+Points = NDArray[Any]
 
 
 @dataclass(frozen=True)

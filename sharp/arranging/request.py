@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from sharp.arranging.arrangement import Arrangement, Order, arrange_points, is_banded
 from sharp.data.kinds import as_frame
@@ -15,6 +17,8 @@ from sharp.methods.placement import Placement
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
+
+FULL_CELLS = 2**24
 
 
 def arrange(
@@ -48,11 +52,19 @@ def arrange(
 
 
 def arranged(model: "ShaRP", X: Any, placed: Placement, order: Order) -> Arrangement:
-    features = None
-    if order.archetypes or order.grid:
-        with plain_torch():
-            features = model._model.preparation.features(model._checked(X)).float().numpy()
+    features = _features(model, X, order.archetypes) if order.archetypes or order.grid else None
     return arrange_points(placed.points, placed.labels, model.shapes_, order, features)
+
+
+def _features(model: "ShaRP", X: Any, reduced: bool) -> NDArray[np.floating]:
+    """The principal components miss some neighbours, so all columns are used if that is cheap."""
+    rows, preparation = model._checked(X), model._model.preparation
+    with plain_torch():
+        if reduced or sparse.issparse(rows) or rows.size > FULL_CELLS:
+            return preparation.features(rows).numpy()
+        return (
+            normalize(preparation.scaled(rows)) if preparation.cosine else preparation.scaled(rows)
+        )
 
 
 def order_of(

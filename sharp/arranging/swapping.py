@@ -11,23 +11,30 @@ from sharp.arranging.matching import NEIGHBOURS, Indices
 from sharp.arranging.outline import Points
 from sharp.neighbors.exact import nearest_others
 
-ROWS = range(100, 4000)
-"""Fewer rows gain nothing, and the search for the neighbours of more would take too long."""
+LEAST_ROWS = 100
+MOST_ROWS = 6000
+"""Fewer rows gain nothing. More are split, since the search for neighbours grows as the square."""
 SWAPS = 3 * [(1, 0), (0, 1), (1, 1), (1, -1), (2, 0), (0, 2)]
 PHASES = 5
 """One pair of cells in this many swaps at once, since each row counts on its neighbours to stay."""
-WORTH = 1 / (1 + (np.arange(40) / 3.5) ** 2)
-"""Of a neighbour, by its squared distance in cells. Ten cells lie within about 3.5."""
+WORTH = 0.8 * np.array([1, 1, 1, 0, 0.5, *[0] * 35]) + 0.2 / (1 + np.arange(40) / 3.5)
+"""Of a neighbour, by its squared distance in cells: its chance to be among the ten nearest, and a
+little besides that draws it in from farther off."""
 
 
 def swapped(chosen: Indices, sites: Points, features: NDArray[np.floating], step: float) -> Indices:
     """Rows in nearby cells of side `step` swap, where that brings more of their neighbours near."""
-    if len(sites) not in ROWS:
+    if len(chosen) < LEAST_ROWS:
         return chosen
-    neighbours, chosen = _both_ways(features), chosen.copy()
-    cells = np.round((sites - sites.min(0)) / step).astype(np.int32) + 2
-    board, (x, y) = np.full(cells.max(0) + 3, -1), cells[chosen].T.copy()
-    board[x, y] = np.arange(len(sites))
+    chosen, places = chosen.copy(), sites[chosen]
+    if len(chosen) > MOST_ROWS:
+        for half in np.array_split(places[:, np.ptp(places, axis=0).argmax()].argsort(), 2):
+            chosen[half] = swapped(chosen[half], sites, features[half], step)
+        return chosen
+    neighbours = _both_ways(features)
+    cells = np.round((places - places.min(0)) / step).astype(np.int32) + 2
+    board, (x, y) = np.full(cells.max(0) + 3, -1), cells.T.copy()
+    board[x, y] = np.arange(len(chosen))
 
     def gain(rows: Indices, partners: Indices) -> NDArray[np.float64]:
         ends = neighbours[rows]

@@ -146,7 +146,10 @@ class Results:
         if request.is_page:
             self._write_page(path, scene, colourings[0], style)
             return
-        drawn = page.figure_of(scene, colourings, page.with_spread(style, scene, request.spread))
+        # Small charts and thumbnails need all the room that the page has.
+        large = request.spread is None and bool(scene.guides or request.images)
+        style = page.with_spread(style, scene, large or request.spread)
+        drawn = page.figure_of(scene, colourings, style)
         canvas.save(drawn, path, trim=request.size is None)
 
     def _write_page(self, path: Path, scene: Any, colouring: Any, style: Any) -> None:

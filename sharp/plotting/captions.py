@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ELSEWHERE = 1 / 3
 """A class is named if more of its rows are drawn in other shapes."""
 NAMED_CLASSES = 2
+LISTED_LEVELS = 6
 EXACT_ORDER = 0.9
 
 
@@ -87,7 +88,10 @@ def order_notes(found: Arrangement) -> Iterator[str]:
     order, ways = found.order, {"across": "left to right", "up": "bottom to top"}
     named = {role: quoted(it.name) if it.name else "the values" for role, it in order.axes.items()}
     if named:
-        each = [f"{name} from {ways.get(role, 'middle to rim')}" for role, name in named.items()]
+        each = [
+            f"{named[role]}{_levels(values)} from {ways.get(role, 'middle to rim')}"
+            for role, values in order.axes.items()
+        ]
         own = ", on its own scale of ranks" * (not all(map(is_banded, order.axes.values())))
         yield f"Each shape is ordered by {' and by '.join(each)}{own}."
     for role, values in order.axes.items():
@@ -98,6 +102,12 @@ def order_notes(found: Arrangement) -> Iterator[str]:
     if found.corners:
         kind = "archetype of its cluster" if order.archetypes else "column"
         yield f"A row lies near a corner as far as it leans to that {kind}."
+
+
+def _levels(values: pd.Series) -> str:
+    levels = values.cat.remove_unused_categories().cat.categories if is_banded(values) else []
+    listed = ", ".join(shortened(it, 24) for it in levels)
+    return f" ({listed})" if 0 < len(levels) <= LISTED_LEVELS else ""
 
 
 def _least_correlation(found: Arrangement) -> float:

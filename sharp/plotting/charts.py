@@ -25,7 +25,7 @@ LEAST_TREND = 0.25
 LEAST_ROWS = 15
 LEAST_ANGLE = 45
 """In degrees, between a shape's two arrows."""
-PLATE = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
+PLATE = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.8}
 RULER = 2.0
 """The room that a range takes beside its shape, in units of its font's size."""
 
@@ -111,7 +111,9 @@ def add_bands(ax: Axes, room: Room, scene: Scene, size: float, keyed: bool) -> N
         (level, share), (middle, space) = guide.texts, scale * guide.points
         named = [f"{wrapped(spoken(level), it / size)}\n{share}" for it in space] * (not keyed)
         forms = [*zip(named, (0, 90), strict=False), (share, 0), (share, 90)]
-        for (text, turn), small in ((form, it) for form in forms for it in (size + 1, size - 1)):
+        for (text, turn), small in (
+            (form, it) for form in forms for it in (size + keyed, size - 1.5)
+        ):
             box = (small * (extent(text, bold=True) - [0, LINE_HEIGHT - 0.8]))[:: -1 if turn else 1]
             if (box <= space + 2).all() and room.is_free(middle, box, over_dots=True):
                 _write(

@@ -69,7 +69,7 @@ def dot_widths(ax: Axes, scene: Scene, shown: NDArray[np.intp]) -> NDArray[np.fl
     if scene.outlines and scene.points.shape[1] == 2 and np.ptp(scene.points[:, 1]):
         area = sum(Outline.of(vertices).area for vertices in scene.outlines.values())
         usual = max((0.95 if scene.guides else 0.82) * (area / len(shown)) ** 0.5, usual / 2)
-    usual = np.clip(usual * scale, 0.7, 7 if scene.guides else 5.5)
+    usual = np.clip(usual * scale, 0.7, 10 if scene.guides else 5.5)
     return np.maximum(usual, np.minimum(10 / np.bincount(codes)[codes] ** 0.5, 2))
 
 

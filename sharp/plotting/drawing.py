@@ -23,6 +23,8 @@ from sharp.plotting.structure import Points
 from sharp.plotting.tags import SMALLEST, add_tags
 
 MARKS = ("bridges", "parts", "rings")
+FEW_ROWS = 120
+"""For each shape. With fewer, the dots alone don't show it."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,9 @@ class Drawing:
         add_rings(ax, scene.points[self.shown][self.ringed], widths[self.ringed])
         if style.outlines:
             add_outlines(ax, scene.outlines.values())
+        sparse = len(scene.points) < FEW_ROWS * len(scene.members) or scene.families
+        if sparse and self.is_flat and not (self.is_line or scene.cell or style.outlines):
+            names.add_grounds(ax, scene, self.colours)
         self._add_structure()
         if self.is_flat:
             self._add_texts(tags, size, float(np.median(widths)))

@@ -95,8 +95,8 @@ def family_names(found: Mapping[int, int], names: Mapping[int, str]) -> dict[int
 def _phrases(name: str) -> set[str]:
     """Single words, and pairs such as "top up" and "not working"."""
     found = set()
-    for term in name.lower().split(","):
-        words = re.findall(r"[^\W\d_]{2,}", term)
+    for term in name.split(","):
+        words = [it.lower() if it.istitle() else it for it in re.findall(r"[^\W\d_]{2,}", term)]
         for word, after in zip(words, [*words[1:], ""], strict=False):
             if word not in STOP_WORDS | {"high", "mid", "low"}:
                 found.add(word)

@@ -119,7 +119,7 @@ def plot(
     style = with_spread(
         style, scene, spread if ax is None else spread or (size is not None and spread is None)
     )
-    panels = new_panels(scene, len(colourings), style) if ax is None else [*np.ravel(ax)]
+    panels = new_panels(scene, colourings, style) if ax is None else [*np.ravel(ax)]
     if len(panels) != len(colourings):
         raise ValueError(f"ax must hold {len(colourings)} Axes, one for each colouring.")
     draw_panels(panels, scene, colourings, style)

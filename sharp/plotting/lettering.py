@@ -12,7 +12,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
-MAX_NAME = 72
+MAX_NAME = 90
 LINE_HEIGHT = 1.22
 """In units of the font's size, as all widths here are."""
 LONGEST_WORD = 16

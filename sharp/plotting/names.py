@@ -51,7 +51,7 @@ def heading_tags(scene: Scene, colours: Colouring) -> dict[int, Tag]:
     names = family_names(present, {code: spoken(scene.names[code]) for code in present})
     return {
         family: Tag(
-            name.upper(),
+            name.upper() if name.islower() else name,
             "family",
             _legible(_hue(scene, colours, family)),
             bold=True,
@@ -101,6 +101,15 @@ def add_names_in_space(ax: Axes, scene: Scene, tags: dict[int, Tag], size: float
         ax.text(*arguments, in_layout=False, **style)
 
 
+def add_grounds(ax: Axes, scene: Scene, colours: Colouring) -> None:
+    """A pale fill for each shape, since a few dozen dots don't show their shape by themselves."""
+    edges = {code: it for code, it in scene.outlines.items() if code in scene.members}
+    inks = np.array([to_rgba(colours.inks.get(code, "0.55")) for code in edges]).reshape(-1, 4)
+    fills = shaded(inks, 0.72 if scene.families else 0.87)
+    style: dict[str, Any] = {"facecolors": fills, "edgecolors": fills, "lw": 2.5, "zorder": 1.2}
+    ax.add_collection(PolyCollection([*edges.values()], gid="ground", **style), autolim=False)
+
+
 def add_families(
     ax: Axes,
     room: Room,
@@ -121,11 +130,6 @@ def add_families(
     for family, box in zip(headings, placed, strict=True):
         held[family].append(_covered(room, box))
     _add_tints(ax, room, scene, colours, held, size)
-    # A few dozen dots don't show their shape by themselves.
-    edges = {code: it for code, it in scene.outlines.items() if code in owners}
-    fills = [shaded(_hue(scene, colours, scene.families[code]), 0.74) for code in edges]
-    style: dict[str, Any] = {"facecolors": fills, "edgecolors": fills, "lw": 2.5, "zorder": 1.2}
-    ax.add_collection(PolyCollection([*edges.values()], **style), autolim=False)
 
 
 def _covered(room: Room, box: Points | None) -> Points:

@@ -10,12 +10,14 @@ from matplotlib.figure import Figure
 from sharp.plotting import canvas, keys, names
 from sharp.plotting.colours import Colouring
 from sharp.plotting.drawing import Drawing, Style
-from sharp.plotting.lettering import plain_text, shortened, wrapped
+from sharp.plotting.lettering import extent, plain_text, shortened, wrapped
 from sharp.plotting.scene import Scene
 
 MAX_PANELS = 24
 CROWDED = 1.0
 """Past this `_crowding`, many names no longer fit between the shapes where they stand."""
+GUIDE_LETTERS = {"across": 40, "up": 40, "band": 15, "corner": 15}
+"""The room that each needs, in squares of the font's size."""
 PANEL = 0.62
 """The side of one of several panels, as a share of a single one's."""
 
@@ -23,18 +25,22 @@ PANEL = 0.62
 def figure_of(scene: Scene, colourings: Sequence[Colouring], style: Style) -> Figure:
     """Outside pyplot, for saving."""
     page = Figure()
-    draw_panels(new_panels(scene, len(colourings), style, page), scene, colourings, style)
+    draw_panels(new_panels(scene, colourings, style, page), scene, colourings, style)
     return page
 
 
 def with_spread(style: Style, scene: Scene, asked: bool | None) -> Style:
     """Unless the user has `asked`, shapes are moved to fill a size, or to make room for names."""
-    crowded = bool(scene.families) and _crowding(scene, style) > CROWDED
+    crowded = (
+        bool(scene.families) and _crowding(replace(scene, guides=(), images=None), style) > CROWDED
+    )
     return replace(style, spread=style.size is not None or crowded if asked is None else asked)
 
 
-def new_panels(scene: Scene, count: int, style: Style, figure: Figure | None = None) -> list[Axes]:
-    if count > MAX_PANELS:
+def new_panels(
+    scene: Scene, colourings: Sequence[Colouring], style: Style, figure: Figure | None = None
+) -> list[Axes]:
+    if (count := len(colourings)) > MAX_PANELS:
         raise ValueError(f"color lists {count} colourings, and the limit is {MAX_PANELS}.")
     if style.size is not None:
         return canvas.new_grid(scene.points.shape[1], canvas.page_size(style.size), figure, count)
@@ -43,6 +49,9 @@ def new_panels(scene: Scene, count: int, style: Style, figure: Figure | None = N
         width, height = np.multiply(
             canvas.SIZES["slide"], np.clip(width * height / 150, 1, 6) ** 0.5
         )
+    elif style.legend and count == 1:
+        listed = [extent(shortened(name, 48))[0] for name in colourings[0].listed]
+        width += max(listed, default=0) * -(-len(listed) // 30) / 8
     if count > 1:
         rows, columns = canvas.panel_grid(count, 1.7)
         width, height = PANEL * width * columns, PANEL * height * rows + 0.4
@@ -81,10 +90,10 @@ def _crowding(scene: Scene, style: Style) -> float:
     """How many times the usual area the texts or images need."""
     tags = names.name_tags(scene, Colouring(np.empty(0))).values() if style.names else ()
     letters = (
-        sum(tag.boxes[0].prod() for tag in tags) + 4 * len(scene.guides) + 12 * len(scene.arrows)
+        sum(tag.boxes[0].prod() for tag in tags)
+        + sum(GUIDE_LETTERS.get(it.kind, 0) for it in scene.guides)
+        + 12 * len(scene.arrows)
     )
-    letters += 12 * sum(it.kind == "corner" for it in scene.guides) + 14 * len(
-        names.named_rows(scene)
-    )
+    letters += 14 * len(names.named_rows(scene))
     thumbnails = 0 if scene.images is None else min(len(scene.points) / 500, 4)
     return max((letters / 350) ** 0.65, thumbnails)

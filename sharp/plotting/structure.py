@@ -108,7 +108,7 @@ def part_outlines(
         spacing = np.ptp(points[rows], axis=0).max() / np.sqrt(len(rows))
         for number in np.unique(parts[rows][parts[rows] > 0]):
             own = points[rows[parts[rows] == number]]
-            lines += _enclosure(own, points, 0.8 * spacing + 0.003 * reach or 1e-6)
+            lines += _enclosure(own, points, 1.2 * spacing + 0.008 * reach or 1e-6)
     return lines
 
 

@@ -46,7 +46,10 @@ class Tag:
     @cached_property
     def forms(self) -> list[str]:
         """The ways to break it, best first."""
-        found = dict.fromkeys(wrapped(self.text, self.width * it) for it in (1, 0.7, 1.5, 0.5))
+        phrases = [extent(it + ",")[0] for it in self.text.split(", ")]
+        # A phrase of a list had better stay whole.
+        width = np.clip(max(phrases) * (len(phrases) > 1) + 0.1, self.width, 1.7 * self.width)
+        found = dict.fromkeys(wrapped(self.text, width * it) for it in (1, 0.7, 1.5, 0.5))
         return [form for form in found if form.count("\n") < 4] or [*found][:1]
 
     @cached_property
