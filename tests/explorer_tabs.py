@@ -1,9 +1,11 @@
 """What the explorer's browser tests share. Their fixtures are in `explorer/conftest.py`."""
 
 import io
+import os
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -11,6 +13,9 @@ from benchmarks.explorer_browser import PATIENCE_MS, Tab, served
 from sharp.explorer.session import Session
 
 expect.set_options(timeout=PATIENCE_MS)
+chromium_only = pytest.mark.skipif(
+    "FIREFOX" in os.environ, reason="It needs WebGL, dark mode, a double click or a download."
+)
 
 
 @contextmanager
@@ -57,7 +62,9 @@ def around(tab, cluster):
 
 def colours_in(tab, middle, side):
     x, y = np.subtract(middle, side // 2).astype(int).tolist()
-    shot = tab.page.screenshot(clip={"x": x, "y": y, "width": side, "height": side})
+    shot = tab.page.screenshot(
+        clip={"x": x, "y": y, "width": side, "height": side}, caret="initial"
+    )
     return np.array(Image.open(io.BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
 
 
@@ -66,11 +73,15 @@ def colour_at(tab, place):
 
 
 def export(tab, name, folder):
+    """The file that this entry of the menu gives. Firefox doesn't tell its driver of downloads."""
+    files = "Object.keys(state).filter((topic) => topic.startsWith('file '))"
+    tab.read(f"{files}.forEach((topic) => delete state[topic])")
     tab.button("Export").click()
-    with tab.page.expect_download() as download:
-        tab.button(name).click()
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
+    tab.button(name).click()
+    file = f"state[{files}[0]]"
+    name, content = tab.until(file).read(f"[{file}.name, {file}.bytes.join(' ')]")
+    (folder / name).write_bytes(bytes(map(int, content.split())))
+    return folder / name
 
 
 def choose(tab, menu, name):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from explorer_client import FEATURES, MARKUP, QUICK, flowers, seasons
-from explorer_tabs import around, colour_at, explored, opened, restored
+from explorer_tabs import around, chromium_only, colour_at, explored, opened, restored
 from playwright.sync_api import expect
 
 from benchmarks.explorer_browser import served
@@ -33,6 +33,7 @@ def tab(browser, server):
         yield from restored(tab)
 
 
+@chromium_only
 def test_dots_are_drawn_in_their_colours_with_webgl_and_without(tab):
     tab.page.get_by_label("Names").uncheck()
     first = "plot.scene.place(state.colour.values.indexOf(0))"
@@ -63,10 +64,15 @@ def test_hover_shows_the_row_as_text_and_empty_space_a_guess(tab):
     expect(card).to_contain_text("A typical row here")
 
 
-def test_a_lasso_is_explained_and_exported(tab):
+def test_a_lasso_is_explained(tab):
     tab.lasso(*around(tab, 0))
     expect(tab.page.locator(".summary")).to_contain_text("50 rows")
     expect(tab.page.locator(".trait").first).to_contain_text("petal↑")
+
+
+@chromium_only
+def test_selected_rows_are_downloaded(tab):
+    tab.page.get_by_title(f"Select {MARKUP}").click()
     with tab.page.expect_download() as download:
         tab.button("Export rows").click()
     assert pd.read_csv(download.value.path())["kind"].tolist() == [MARKUP] * 50
@@ -150,6 +156,7 @@ def test_modes_and_sensitivity_are_drawn(tab):
     tab.until("!plot.field")
 
 
+@chromium_only
 def test_a_narrow_dark_window_has_every_control_in_reach(browser, server):
     with opened(browser, server.address, width=360, height=700, color_scheme="dark") as tab:
         assert max(colour_at(tab, "plot.camera.toPlot(3, 3)")) < 40

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from explorer_client import FEATURES, QUICK, flowers
-from explorer_tabs import explored, opened, restored
+from explorer_tabs import chromium_only, explored, opened, restored
 from playwright.sync_api import expect
 
 from sharp.explorer.arrays import source_of
@@ -21,6 +21,7 @@ def tab(shared):
     yield from restored(shared)
 
 
+@chromium_only
 def test_undo_takes_back_a_whole_double_click(tab):
     slider = tab.page.get_by_label("Weight of leaf")
     slider.press("Home")
@@ -42,6 +43,7 @@ def test_the_last_weights_stay_and_the_page_says_why_until_the_next_action(tab):
     tab.page.get_by_label("Search features").fill("")
 
 
+@chromium_only
 def test_a_double_click_on_a_chip_releases_one_pin(tab):
     for cluster in (1, 2):
         start = tab.spot(f"plot.scene.groups[{cluster}].centre")

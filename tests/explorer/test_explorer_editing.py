@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from explorer_client import FEATURES, QUICK, Client, bits, flowers
-from explorer_tabs import choose, enter, explored, export, opened, places, restored
+from explorer_tabs import choose, chromium_only, enter, explored, export, opened, places, restored
 from playwright.sync_api import expect
 from scipy import sparse
 from scipy.stats import spearmanr
@@ -74,7 +74,7 @@ def test_rows_take_the_order_that_is_chosen_and_undo_returns_them(tab):
         assert spearmanr(women["leaf"], women["x"])[0] > 0.9
         assert women["y"].max() <= men["y"].min()
     assert {"across", "band"} <= set(tab.read("state.marks.guides.map(({ kind }) => kind)"))
-    expect(tab.page.get_by_text("Left to right in each shape: leaf.")).to_be_visible()
+    expect(tab.page.get_by_text("“leaf” from left to right")).to_be_visible()
     choose(tab, "Outward", "confidence")
     expect(tab.page.get_by_label("Across")).to_have_value("")
     tab.page.get_by_label("Grid").check()
@@ -85,12 +85,17 @@ def test_rows_take_the_order_that_is_chosen_and_undo_returns_them(tab):
     np.testing.assert_allclose(places(tab.done()), before, atol=1e-6)
 
 
+@chromium_only
+def test_a_name_in_the_plot_is_changed_by_a_double_click(tab):
+    x, y, _, _ = tab.read("plot.tags.find(({ code }) => code === 2).box")
+    tab.page.locator(".plot").dblclick(position={"x": x, "y": y})
+    enter(tab, "New name for rose", "tulip")
+    assert tab.done().read("state.clusters.classes[2]") == "tulip"
+
+
 def test_names_and_new_classes_go_into_the_labels_and_the_model(tab, tmp_path):
     before = places(tab)
-    x, y, _, _ = tab.read(
-        "plot.tags.find(({ code }) => state.clusters.classes[code] === 'rose').box"
-    )
-    tab.page.locator(".plot").dblclick(position={"x": x, "y": y})
+    tab.button("Rename rose").click()
     enter(tab, "New name for rose", "tulip")
     tab.done().button("Rename =1+1").click()
     enter(tab, "New name for =1+1", "sum")
@@ -118,7 +123,7 @@ def test_a_category_has_one_weight_and_is_no_feature_while_it_is_the_label(tab):
     choose(tab, "Labels", "sex")
     expect(weights).to_have_text(FEATURES)
     assert tab.read("[state.colour.classes, state.context.weights[1]]") == [["female", "male"], 60]
-    tab.page.get_by_label("Weight of leaf").dblclick()
+    tab.button("Make equal").click()
     choose(tab, "Labels", "None: find clusters")
     assert any("petal" in name for name in tab.read("state.clusters.classes"))
     for _ in range(3):
