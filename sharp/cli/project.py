@@ -55,8 +55,6 @@ def project(
     shown = shown_columns(request, table, data)
     own = table.matrices.get(data.recipe.matrix or "")
     graph = None
-    if own and own.n_pcs:
-        data.notes.append(f"Used its first {own.n_pcs} columns, as the file's neighbour graph did.")
     if own and own.graph is not None and _leaves_neighbours_alone(options | columns):
         graph, options = own.graph, options | {"metric": own.metric}
         data.notes.append("Laid out the file's own neighbour graph.")

@@ -89,7 +89,10 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def without(column: pa.ChunkedArray, words: Iterable[str]) -> pa.ChunkedArray:
     """The column of text with those words made null."""
     absent = pc.is_in(column, pa.array(list(words), column.type))
-    return pc.if_else(absent, None, column) if pc.any(absent).as_py() else column
+    if not pc.any(absent).as_py():
+        return column
+    # With a single None, older versions of Arrow garble a column that is a slice.
+    return pc.if_else(absent, pa.nulls(len(column), column.type), column)
 
 
 def numbers(

@@ -26,6 +26,8 @@ def used_notes(
     if count := width + len(levelled):
         source = listing(names, 6) if recipe.matrix is None else repr(recipe.matrix)
         notes.append(f"Used {counted(count, 'feature')} of {rows} ({source}), {TREATED[scale]}.")
+    if recipe.n_pcs:
+        notes.append("Those are its first columns, from which the file's graph was built.")
     if levelled:
         notes.append(f"Read as categories: {listing(levelled, 6)}.")
     return notes

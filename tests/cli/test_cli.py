@@ -182,7 +182,7 @@ def test_an_h5ad_gives_what_the_python_call_does_with_its_graph(folder, blobs, c
     cells.var_names = [*"ABCDEF"]
     cells.write_h5ad("in.h5ad")
     assert run("project in.h5ad -o out.npy --plot out.svg --color c --describe d.csv") == 0
-    assert "obsm/X_mixed_0" in set(read("d.csv")["feature"])
+    assert set(read("d.csv")["feature"]) <= set(cells.var_names)
     assert ">C<" in (folder / "out.svg").read_text()
     assert "own neighbour graph" in capsys.readouterr().out
     sharp.project_anndata(cells)

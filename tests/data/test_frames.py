@@ -215,3 +215,18 @@ def test_documents_beside_numbers_are_saved_and_new_ones_placed(tmp_path):
     new = pd.DataFrame({"note": ["My WALLET was stolen!", "euro fee?", "忘记密码"], "age": 1.0})
     assert loaded.predict(new).tolist() == [0, 1, 2]
     assert "euro" in loaded.inverse_transform([loaded.shapes_[1].centre])["note"][0]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_text_model_is_loaded_by_name_also_for_a_saved_model(tmp_path):
+    from sentence_transformers import SentenceTransformer, models
+
+    words = ["card", "lost", "rate", "euro"]
+    SentenceTransformer(modules=[models.BoW(words)]).save(str(tmp_path / "bag"))
+    frame = pd.DataFrame({"note": ["lost card", "card", "euro rate", "rate", "lost", "euro"] * 3})
+    options = {"text": "note", "text_model": str(tmp_path / "bag"), "random_state": 0}
+    ShaRP(**options).fit(frame, [0, 0, 1, 1, 0, 1] * 3).save(tmp_path / "m")
+    new = pd.DataFrame({"note": ["the euro rate rate", "my card card is lost"]})
+    assert sharp.load(tmp_path / "m").predict(new).tolist() == [1, 0]
+    with pytest.raises(ValueError, match="Can't load the text model"):
+        ShaRP(**options | {"text_model": str(tmp_path / "m" / "no" / "such")}).fit(frame)

@@ -188,6 +188,9 @@ def test_a_folder_of_parts_in_order_without_its_index(monkeypatch):
     monkeypatch.setattr(batches, "SAMPLE_ROWS", (1, 2))
     sample = prepare(batches.large_file(Path("parts")).sample("site", 2), "site")
     np.testing.assert_array_equal(sample.X, VECTORS)
+    frame.assign(other=1).to_parquet("parts/site=1/unrelated.parquet")
+    with pytest.raises(ValueError, match=r"only one of .* has column 'other'"):
+        read("parts")
 
 
 @pytest.mark.parametrize(

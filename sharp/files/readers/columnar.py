@@ -9,6 +9,7 @@ from typing import Any, Self
 import pyarrow as pa
 from pyarrow import json, parquet
 
+from sharp.errors import listing
 from sharp.files import limits
 from sharp.files.readers.unpacking import opening, unpacked_bytes
 from sharp.files.table import Reading, Table, distinct_names
@@ -42,6 +43,11 @@ class Parquet:
                 own = sum(g.column(c).num_values for g in groups for c in range(g.num_columns))
                 empty = about.schema.to_arrow_schema().empty_table()
                 schemas.append(_with_keys(empty, keys).schema)
+            if odd := set(schemas[-1].names) ^ set(schemas[0].names):
+                raise ValueError(
+                    f"{path} isn't a folder of parts of one table: only one of {part} and "
+                    f"{next(iter(parts))} has column {listing(sorted(odd), 6)}."
+                )
             limits.check_count(part, about.num_columns, limits.MAX_TABLE_COLUMNS, "columns")
             limits.check_unpacking(part, max(8 * own, sum(it.total_byte_size for it in groups)))
             n_rows, stored = n_rows + about.num_rows, stored + own
