@@ -122,8 +122,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The plot's dimensions: 1, 2 or 3, as far as the shape supports them.
     scale : {"auto", "robust", "standard", "minmax"} or None
         Puts the columns on one scale first. "robust" is "standard" that withstands skewed
-        columns and bad cells. "auto" is "robust" for a data frame with columns that aren't
-        numbers, and otherwise None.
+        columns and bad cells. "auto" is "robust" for a data frame with categories or
+        documents, and otherwise None.
     text : str, optional
         A column of documents. One whose texts are long and mostly different needs no naming.
     text_model : str, optional

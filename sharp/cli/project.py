@@ -60,7 +60,7 @@ def project(
         data.notes.append("Laid out the file's own neighbour graph.")
     del table, own  # its text can be several times the size of the numbers
     fitted = _fit(file, data, options, graph)
-    fitted.recipe_ = data.recipe.read_from(file, reading).plain()
+    data.recipe.read_from(file, reading).attach(fitted)
     fitted, data = renamed(request, fitted, data, shown)
     stream = None if batches is None else Stream(batches, fitted, data, reading, scheduler)
     placed = placed_whole(fitted, data.X, None if stream else scheduler)

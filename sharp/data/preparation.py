@@ -29,9 +29,8 @@ COMPONENT_ROWS = 10_000
 def automatic_components(usual: int | None, encoding: Encoding | None) -> int | None:
     """What `pca_components="auto"` means."""
     coders = () if encoding is None else encoding.coders.values()
-    return (
-        max(usual or 0, WORD_COMPONENTS) if any(isinstance(it, Words) for it in coders) else usual
-    )
+    worded = any(isinstance(coder, Words) for coder in coders)
+    return max(usual or 0, WORD_COMPONENTS) if worded else usual
 
 
 def fit_preparation(

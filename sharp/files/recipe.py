@@ -78,6 +78,13 @@ class Recipe:
         flags = {flag: value for flag, value in reading.items() if flag != "metadata"}
         return replace(self, source=fingerprint(path) if flags else None, reading=flags)
 
+    def attach(self, model: "ShaRP") -> None:
+        """The model was fitted on bare numbers, and must know their units in Python too."""
+        model.recipe_ = self.plain()
+        if model._encoding is not None and self.units:
+            units = {model._encoding.names.index(name): unit for name, unit in self.units.items()}
+            model._encoding = replace(model._encoding, units=units)
+
     def reading_for(self, path: Path) -> dict[str, Any]:
         """The flags of the fit, for a file of the same name. Format 1 holds the name itself."""
         return self.reading if self.source in (fingerprint(path), path.name) else {}

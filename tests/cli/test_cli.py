@@ -293,3 +293,10 @@ def test_the_summary_names_a_class_that_is_mostly_drawn_elsewhere():
     given, drawn = np.array([*"aaaabbbb", None]), np.array([*"aaaaaaab", "b"])
     assert list(misplaced_notes(given, drawn)) == ["Often drawn in other shapes: 'b' (75% in 'a')."]
     assert not list(misplaced_notes(given, given))
+
+
+def test_a_model_refuses_another_unit_in_python_too(folder, frame):
+    frame[["b", "c"]].map("{:.2f} mm".format).to_csv("in.csv", index=False)
+    assert run("project in.csv -o out.npy --model m") == 0
+    with pytest.raises(ValueError, match="is in cm, but the model was fitted in mm"):
+        sharp.load("m").transform(pd.DataFrame({"b": ["1 mm"], "c": ["1 cm"]}))
