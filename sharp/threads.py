@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from threading import main_thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
@@ -39,6 +39,13 @@ def side_by_side(
         return
     with ThreadPoolExecutor(threads) as pool:
         yield from pool.map(one_thread()(function), items)
+
+
+def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+    """Their results, side by side."""
+    jobs: list[Callable[[], Any]] = [first, second]
+    one, other = side_by_side(lambda job: job(), jobs, torch.get_num_threads())
+    return one, other
 
 
 @one_thread()

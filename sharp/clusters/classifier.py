@@ -32,8 +32,8 @@ FUNCTIONS = {"given": 16, "found": 10}
 Clusters that were found in the features have simpler borders than given classes may."""
 FEW_FUNCTIONS = 500
 """So many cost little, and are enough for classes that lie well apart."""
-AMPLE_ROWS = 14_000
-"""More rows than this get no more functions."""
+AMPLE_ROWS = {"given": 14_000, "found": 8000}
+"""More rows than this get no more functions, and those of found clusters aren't learned from."""
 RIDGES = (3e-4, 1e-2, 0.3, 10.0, 300.0)
 SLACK = 0.06
 """A stronger ridge must cut the error by this share, since it costs small classes their rows."""
@@ -88,15 +88,16 @@ def fit_classifier(
     may be noise, and must not be memorised. Clusters found in these features need no such guard.
     """
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
-    root = math.sqrt(min(len(features), AMPLE_ROWS) * effort)
-    count = min(math.ceil(FUNCTIONS["given" if given else "found"] * root), 4096)
+    kind = "given" if given else "found"
+    root = math.sqrt(min(len(features), AMPLE_ROWS[kind]) * effort)
+    count = min(math.ceil(FUNCTIONS[kind] * root), 4096)
 
     def fit(count: int) -> tuple[RadialNetwork, Holdout]:
         basis = place_basis(features, graph, stratified_sample(strata, count))
         return _fit(basis, features, graph, copies, codes, device, given)
 
     apart = (strata[graph.neighbours[:, 0]] != strata).double().mean() < 0.002
-    if apart and count > 2 * FEW_FUNCTIONS and (codes != UNKNOWN).all():
+    if apart and count > 2 * FEW_FUNCTIONS > 8 * codes.max() and (codes != UNKNOWN).all():
         network, holdout = fit(FEW_FUNCTIONS)
         mistakes = (holdout.recall < 1).any()
         if not mistakes and torch.equal(network(features).argmax(1)[copies], codes):
@@ -127,7 +128,9 @@ def _fit(
         roughness = _roughness(activations(features), graph.neighbours[:, :5].to(device))
         penalties = [weight * roughness for weight in SMOOTHING]
     if not given:  # there is no label to stay true to, so ample rows are enough
-        known = torch.zeros_like(known).index_fill_(0, stratified_sample(codes, AMPLE_ROWS), True)
+        known = torch.zeros_like(known).index_fill_(
+            0, stratified_sample(codes, AMPLE_ROWS["found"]), True
+        )
     unit = units(copies[known])
     targets, sizes = group_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
     nodes = copies[known][first_rows(unit)]

@@ -23,6 +23,8 @@ NEIGHBOURS = 10
 """Those that the tests of gaps look at."""
 LONG_EDGE = 10.0
 """Times the squared distance of a row's fourth neighbour. A longer edge leaves a tiny cluster."""
+FINENESS = 0.7
+"""Louvain's own resolution. A higher one can part more, but leaves fewer rows for each test."""
 SMALL_PIECE = 100
 """Below this many rows a valley is hard to see, so such a piece can't join two others together."""
 TOUCHING_SHARE = 0.1
@@ -78,7 +80,9 @@ class _Groups:
         self._sizes, self._resolution = (copies // copies.median()).clamp(min=1), resolution
         self._verdicts: dict[frozenset[frozenset[int]], bool] = {}
         edges = _edges(graph, self._sizes)
-        pieces = torch.from_numpy(louvain(edges, self._sizes.numpy(), resolution, LEAST_ISLAND))
+        pieces = torch.from_numpy(
+            louvain(edges, self._sizes.numpy(), FINENESS * resolution, LEAST_ISLAND)
+        )
         self._rows, pairs = members(pieces), edges.tocoo()
         self.pieces = {piece: frozenset([piece]) for piece in self._rows}
         self.counts, self._means = pieces.bincount().numpy(), group_means(features, pieces).numpy()

@@ -48,7 +48,7 @@ class Gaps:
         if resolution < 1 and self.separation(first, second) < 1.2 / resolution:
             return False
         scores, strictness = self._along_discriminant(first, second)[1], max(resolution, 1) ** -2
-        rare = len(first) < min(RARE * resolution**-2 * len(self._features), len(second) / 3)
+        rare = len(first) < min(RARE * resolution**-2 * len(self._features), len(second) / 4)
         thin = not rare and valley(*scores, VALLEY_DEPTH**strictness, strictness) is not None
         return (thin or is_island(*scores)) and not self._is_whole(first, second)
 

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from sharp.randomness import draw_seed
 
-ROUNDS = 12
+ROUNDS = 16
 """Of moves at each level. More raise the modularity slightly, and take longer."""
 CLOSED = 0.05
 """An island gets at most this share of its edges' weight from outside. More would test many."""
@@ -48,10 +48,12 @@ def _local_moves(
     mask = sparse.diags_array(movable.astype(float))
     edges = sparse.csr_array(mask @ (edges - sparse.diags_array(edges.diagonal())) @ mask)
     edges.eliminate_zeros()
-    linked = np.flatnonzero(np.diff(edges.indptr))
+    unsettled = np.diff(edges.indptr) > 0
     for _ in range(ROUNDS):
+        if not unsettled.any():
+            break
         # Only some move in a round, or two neighbours would swap their groups for ever.
-        nodes = linked[random.random(len(linked)) < 0.6]
+        nodes = np.flatnonzero(unsettled & (random.random(len(groups)) < 0.6))
         if not len(nodes):
             continue
         links, totals = edges[nodes] @ _indicator(groups), np.bincount(groups, degrees)
@@ -62,7 +64,9 @@ def _local_moves(
         staying = np.bincount(places, at_home * links.data) - price * own * (totals[homes] - own)
         best = np.maximum.reduceat(gains, links.indptr[:-1])
         moves = (gains == best[places]) & (gains > staying[places] + 1e-12)
-        groups[nodes[places[moves]]] = links.indices[moves]
+        groups[moved := nodes[places[moves]]] = links.indices[moves]
+        unsettled[nodes] = False
+        unsettled[edges[moved].indices] = True
     return np.unique(groups, return_inverse=True)[1]
 
 

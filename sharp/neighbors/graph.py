@@ -51,6 +51,12 @@ class Graph:
     def narrowed(self, width: int) -> Self:
         return type(self)(self.neighbours[:, :width], self.lengths[:, :width])
 
+    def thinned(self, width: int) -> Self:
+        """With at most this many edges, at even ranks. They pull about as all of them would."""
+        stride = -(-self.neighbours.shape[1] // width)
+        kept = slice((self.neighbours.shape[1] - 1) % stride, None, stride)
+        return type(self)(self.neighbours[:, kept], self.lengths[:, kept])
+
     def cut(self, clusters: Tensor) -> Self:
         """Without the edges from one cluster to another."""
         inside = clusters[self.neighbours] == clusters[:, None]

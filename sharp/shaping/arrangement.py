@@ -60,7 +60,7 @@ def arrange(
         # Clusters that start on one spot, or in one line, need a way off it.
         jitter = 1e-3 * torch.randn(start.shape, generator=generator()).numpy()
         sites, least = stress.descended(first / max(float(np.abs(first).max()), 1e-300) + jitter)
-        if not warm and len(shares) > dims + 1:
+        if not warm and dims + 1 < len(shares) <= 200:  # among more, a second try is slow
             # Few shapes have few ways round each other, and are quick to try.
             tries = [
                 torch.randn(start.shape, generator=generator()).numpy() / 2

@@ -70,16 +70,19 @@ def separating_shifts(outlines: list[Tensor], movable: Tensor, margin: float) ->
     signed = torch.cat([axes, -axes])
     ahead = torch.cat([high, -low], dim=1) - centres @ signed.T
     behind = ahead.roll(len(axes), dims=1)
-    shifts = torch.zeros_like(centres)
+    shifts, clear = torch.zeros_like(centres), False
     for attempt in range(2000):
         extents = low + shifts @ axes.T, high + shifts @ axes.T
-        pairs = near_pairs(*extents, movable)
+        # The search is slow among many shapes, and their neighbours change slowly.
+        if searched := clear or attempt % (len(outlines) // 50 + 1) == 0:
+            pairs = near_pairs(*extents, movable)
         gap, direction = gaps(*extents, pairs)
         between = (centres + shifts)[pairs[1]] - (centres + shifts)[pairs[0]]
         facing = (between @ signed.T).argmax(1)
         needed = 2 * torch.maximum(ahead[pairs[0], facing], behind[pairs[1], facing])
         crowding = (needed - between.norm(dim=1)) * movable[pairs].all(0)
-        if (gap > 0.7 * margin).all() and (crowding < 0.3 * margin).all():
+        clear = bool((gap > 0.7 * margin).all() and (crowding < 0.3 * margin).all())
+        if clear and searched:
             break
         push = 0.35 * (margin - gap).clamp(min=0)[:, None] * signed[direction]
         push += 0.35 * crowding.clamp(min=0)[:, None] * signed[facing]

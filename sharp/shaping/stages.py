@@ -116,8 +116,10 @@ def _batches(groups: list[Tensor]) -> list[Tensor]:
     """An even number where there are several, of about equal size, whatever the machine."""
     count = min(2 * (sum(map(len, groups)) // (2 * BATCH_ROWS)) or 1, len(groups), 16)
     batches: list[list[Tensor]] = [[] for _ in range(count)]
+    sizes = [0] * count
     for rows in sorted(groups, key=len, reverse=True):
-        min(batches, key=lambda batch: sum(map(len, batch))).append(rows)
+        batches[least := sizes.index(min(sizes))].append(rows)
+        sizes[least] += len(rows)
     return [torch.cat(batch) for batch in batches]
 
 

@@ -1,6 +1,7 @@
 """The engine's state, and the stages that lead to it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -24,6 +25,10 @@ from sharp.model.model import Skeleton
 from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
 from sharp.shaping.arrangement import arrange, arrange_in_order
 from sharp.shaping.region import Region
+from sharp.threads import both
+
+ANNEALED_EDGES = 100
+"""For each node. More would hardly change the pull, and would slow every step."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +56,16 @@ class Start(NamedTuple):
 
     layout: Tensor
     guide: Graph | None = None
+    is_final: bool = False
 
 
 def embed(task: Task) -> Embedding:
     nodes = Nodes(task)
-    start = first_layout(nodes)
-    grouping, clusters = fit_grouping(nodes, None if task.labels else find_clusters(nodes, start))
+    start, found = _start_and_clusters(nodes)
+    grouping, clusters = fit_grouping(nodes, found)
     spaces = task.choice.assign(grouping.classes.tolist())
     partition = Partition(nodes, clusters, len(grouping.classes))
-    layout = start.layout if task.given else refined(partition, start.layout)
+    layout = start.layout if start.is_final else refined(partition, start.layout)
     graph = (task.graph is not None and _guide(start)) or nodes.usual_graph
     neighbours = graph.neighbours[:, :USUAL_NEIGHBOURS]
     connectivity = partition.connectivity(neighbours, grouping.classifier)
@@ -70,12 +76,30 @@ def embed(task: Task) -> Embedding:
     return Embedding(partition, grouping, skeleton, regions, places, neighbours, connectivity)
 
 
+def _start_and_clusters(nodes: Nodes) -> tuple[Start, Labels | None]:
+    """Automatic clusters need no layout, and the layout needs them only if they are to pull."""
+    task, settings = nodes.task, nodes.task.settings
+    automatic = settings.clusterer == "auto" and settings.n_clusters is None
+    if task.labels or task.given or task.blend or not automatic:
+        start = first_layout(nodes)
+        return start, None if task.labels else find_clusters(nodes, start)
+
+    def laid_out() -> Start:
+        whole = Partition(nodes, torch.zeros(len(nodes), dtype=torch.long), 1)
+        return Start(refined(whole, first_layout(nodes).layout), is_final=True)
+
+    _ = nodes.graph  # which both read
+    return both(laid_out, partial(find_clusters, nodes))
+
+
 def first_layout(nodes: Nodes) -> Start:
     task, settings, dims = nodes.task, nodes.task.settings, nodes.task.choice.layout_dims
     layout, guide = task.layout, None if task.graph is None else Graph.of_ranks(task.graph)
     if layout is None and guide is None:
         # The outer edges weigh little and cost as much as any, so this first stretch omits them.
-        cost = cost_of(nodes.graph.narrowed(settings.n_neighbors + 1), settings.device)
+        cost = cost_of(
+            nodes.graph.narrowed(settings.n_neighbors + 1).thinned(ANNEALED_EDGES), settings.device
+        )
         with task.seeded():
             return Start(lay_out(nodes.features, cost, dims, settings))
     with task.seeded():
@@ -88,7 +112,7 @@ def first_layout(nodes: Nodes) -> Start:
         layout = normalized(layout[nodes.rows])
         if guide is None or len(nodes) < len(task.ids):
             guide = knn_graph(layout, nodes.graph.neighbours.shape[1], settings.device)
-    return Start(layout, guide)
+    return Start(layout, guide, is_final=True)
 
 
 def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) -> Labels:
@@ -108,7 +132,10 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
 def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
     """The plain layout, once class knowledge has acted."""
     task, device = partition.nodes.task, partition.nodes.task.settings.device
-    merged, cost = merged_nodes(partition, task.blend), plain_cost(partition, task.blend)[1]
+    merged, cost = (
+        merged_nodes(partition, task.blend),
+        plain_cost(partition, task.blend, ANNEALED_EDGES)[1],
+    )
     cost = replace(cost, tethers=on_device(tethers, device) if task.blend < 1 else None)
     with task.seeded():
         return refine(group_means(layout, merged), cost, task.settings)[merged]
@@ -120,7 +147,7 @@ def merged_nodes(partition: Partition, blend: float) -> Tensor:
     return clusters.unique(return_inverse=True)[1] if blend == 1 else torch.arange(len(clusters))
 
 
-def plain_cost(partition: Partition, blend: float) -> tuple[Graph, Cost]:
+def plain_cost(partition: Partition, blend: float, width: int | None = None) -> tuple[Graph, Cost]:
     """The edges among the merged nodes, and J."""
     device = partition.nodes.task.settings.device
     if blend == 1:  # no edge joins two classes, so each has only one to itself
@@ -128,6 +155,7 @@ def plain_cost(partition: Partition, blend: float) -> tuple[Graph, Cost]:
         graph = Graph(own, torch.zeros_like(own, dtype=torch.float64))
     else:
         graph = partition.blended(blend)
+        graph = graph.thinned(width) if width else graph
     cohesion = on_device(cohesion_of(partition.clusters, blend), device) if 0 < blend < 1 else None
     return graph, replace(cost_of(graph, device), cohesion=cohesion)
 
