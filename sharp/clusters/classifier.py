@@ -35,11 +35,13 @@ FEW_FUNCTIONS = 500
 AMPLE_ROWS = {"given": 14_000, "found": 8000}
 """More rows than this get no more functions, and those of found clusters aren't learned from."""
 RIDGES = (3e-4, 1e-2, 0.3, 10.0, 300.0)
-SLACK = 0.06
-"""A stronger ridge must cut the error by this share, since it costs small classes their rows."""
+SLACK = 0.08
+"""The weakest ridge within this share of the best error wins: strong ones cost small classes."""
+CHOOSING_ROWS = 700
+"""The judged rows that choose the ridge. More choose it better, and take longer."""
 LIFT = 0.1
 """Smoothing wears small classes down, so scores are divided by the class's share to this power."""
-JUDGED_ROWS = {"given": 3000, "found": 1200}
+JUDGED_ROWS = {"given": 3000, "found": CHOOSING_ROWS}
 """More judge the accuracy better, and take longer. That of found clusters isn't reported."""
 SMOOTHING = (0.0, 0.1, 1.0)
 """The weights that are tried for the penalty through which unlabelled rows count."""
@@ -140,12 +142,20 @@ def _fit(
     gram, products = gram_matrix(design), moments(design, targets - prior)
     allowed = MAX_GAP / float(known.double().mean()) if given else 1.0
 
-    def ladder(penalised: Tensor) -> Iterator[_Candidate]:
-        for ridge in RIDGES:
-            yield _Candidate(Ridge(design, penalised, products, ridge), examples, judged)
-
-    choices = (_chosen(ladder(gram + penalty), allowed) for penalty in penalties)
-    best = min(choices, key=lambda each: each.error)
+    ridges, choosing = RIDGES if given else RIDGES[:1], judged[:CHOOSING_ROWS]
+    candidates = [
+        candidate
+        for penalty in penalties
+        for candidate in _until_worse(
+            _Candidate(Ridge(design, gram + penalty, products, ridge), examples, choosing)
+            for ridge in ridges
+        )
+    ]
+    best = min(candidates, key=lambda each: each.error)
+    close = (each for each in candidates if each.error <= best.error * (1 + SLACK))
+    best = next((each for each in close if each.gap <= allowed), best)
+    if len(choosing) < len(judged):
+        best = _Candidate(best.ridge, examples, judged)
     holdout = Holdout.of(best.accuracy, _confusion(best, examples, judged))
     sharpness = calibrated_sharpness(best.left_out, targets[judged])
     scale = sharpness * examples.lift
@@ -161,14 +171,14 @@ def _fit(
     return network.plus(corrections(features.cpu(), graph, nodes[judged[worst]], changes)), holdout
 
 
-def _chosen(candidates: Iterator[_Candidate], allowed: float) -> _Candidate:
-    """Their ridges rise. One that hardly memorises has nothing to gain from a stronger one."""
-    best = next(candidates)
-    while best.gap > allowed / 2 and (stronger := next(candidates, None)):
-        if stronger.error > best.error * (1 - SLACK * (best.gap <= allowed)):
-            break
-        best = stronger
-    return best
+def _until_worse(candidates: Iterator[_Candidate]) -> Iterator[_Candidate]:
+    """The error falls and then rises with the ridge."""
+    error = math.inf
+    for candidate in candidates:
+        if candidate.error > error * 1.01:
+            return
+        yield candidate
+        error = candidate.error
 
 
 def _confusion(best: _Candidate, examples: _Examples, judged: Tensor) -> Tensor:

@@ -90,11 +90,10 @@ def inverse_mse(model: Any, X: Any, *, per_row: bool = False) -> Any:
 
 
 def _round_trip_errors(model: Any, X: Any, points: NDArray[Any]) -> NDArray[np.float64]:
-    X, encoding = untensored(X), getattr(model, "_encoding", None)
-    if encoding is not None and (frame := as_frame(X)) is not None:
-        if encoding.is_mixed:
-            return _mixed_errors(model, frame, points, encoding.width)
-        X = encoding.encode(frame)
+    encoding = getattr(model, "_encoding", None)
+    if encoding is not None and encoding.is_mixed:
+        return _mixed_errors(model, as_frame(X), points, encoding.width)
+    X = model._checked(X) if hasattr(model, "_checked") else untensored(X)  # or another library's
     rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     width, errors = rows.shape[1], []
     for part, places in zip(chunks(rows, width), chunks(points, width), strict=True):
