@@ -69,7 +69,7 @@ class Tab:
         self.page.add_init_script(script)
         self.errors = []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.on("console", lambda it: it.type == "error" and self.errors.append(it.text))
+        self.page.on("console", self._note)
         self.page.goto(address)
 
     def read(self, expression):
@@ -113,6 +113,11 @@ class Tab:
         self.page.keyboard.down("Shift")
         self.drag(*points)
         self.page.keyboard.up("Shift")
+
+    def _note(self, message):
+        # Firefox says this of the style that Playwright adds for a screenshot.
+        if message.type == "error" and "settings blocked an inline style" not in message.text:
+            self.errors.append(message.text)
 
     @staticmethod
     def _function(expression):

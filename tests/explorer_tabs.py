@@ -62,9 +62,7 @@ def around(tab, cluster):
 
 def colours_in(tab, middle, side):
     x, y = np.subtract(middle, side // 2).astype(int).tolist()
-    shot = tab.page.screenshot(
-        clip={"x": x, "y": y, "width": side, "height": side}, caret="initial"
-    )
+    shot = tab.page.screenshot(clip={"x": x, "y": y, "width": side, "height": side})
     return np.array(Image.open(io.BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
 
 

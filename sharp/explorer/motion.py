@@ -5,6 +5,7 @@ from typing import Any
 
 from sharp.explorer import commands
 from sharp.explorer.analysis import Analysis
+from sharp.explorer.controls import control_values
 from sharp.explorer.costs import Costs
 from sharp.explorer.display import Display
 from sharp.explorer.finishing import Finishing
@@ -72,7 +73,7 @@ class Motion:
         if self._analysis is not None:
             self._analyse(None)
             self.publish()
-        self._hub.publish(status=self._status(), context=self._steering.context())
+        self._hub.publish(status=self._status(), context=control_values(self._steering))
 
     def announce(self, task: str) -> None:
         """Names what is about to hold the picture still."""
@@ -121,7 +122,7 @@ class Motion:
             view, self._unfinished = finished or view, finished is None
         topics = {"status": self._status()}
         if self._context_is_old:
-            topics["context"], self._context_is_old = steering.context(), False
+            topics["context"], self._context_is_old = control_values(steering), False
         if view is None:
             self._hub.publish(**topics)
         else:

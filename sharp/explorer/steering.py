@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharp.explorer import commands
-from sharp.explorer.catalogue import plain_shape
 from sharp.explorer.inspection import found_names
 from sharp.explorer.setup import Setup
 from sharp.explorer.source import Source
@@ -159,24 +158,9 @@ class Steering:
             self._earlier.append((now, self.live.checkpoint()))
         self._return_to(*self._first)
 
-    def context(self) -> dict[str, Any]:
-        """What the page's controls show."""
-        context, setup = self.live.context, self.setup
-        shape, options = None, dict[str, Any]()
-        if not isinstance(context["shape"], Mapping):
-            shape, options = plain_shape(context["shape"], context["shape_params"])
-        codes = {label: code for code, label in enumerate(setup.classes)}
-        pins = [{"at": it["at"], "cluster": codes.get(it.get("cluster"))} for it in context["pins"]]
-        sliders = {name: context[name] for name in ("class_blend", "n_neighbors", "shape_strength")}
-        return sliders | {
-            "weights": self.live.weights,
-            "shape": shape,
-            "shape_params": options,
-            "pins": pins,
-            "order": setup.order.model_dump(exclude={"do", "gesture"}),
-            "canUndo": bool(self._earlier),
-            "time": setup.time,
-        }
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._earlier)
 
     def rehearse(self) -> None:
         """A change of a copy, so that the thread has its memory ready for the first real one."""

@@ -13,15 +13,17 @@ export function nameField(store, code, done) {
     "aria-label": `New name for ${name}`,
   };
   const field = h("input.renaming", settings);
-  field.addEventListener("keydown", ({ key, isComposing }) => {
-    if (key === "Escape") field.value = name;
-    if (["Enter", "Escape"].includes(key) && !isComposing) field.blur();
-  });
-  const finish = () => {
-    if (field.value !== name) store.send({ do: "rename", cluster: code, name: field.value });
+  const finish = (typed) => {
+    field.onblur = null;
+    if (typed !== name) store.send({ do: "rename", cluster: code, name: typed });
     done();
   };
-  field.addEventListener("blur", finish, { once: true });
+  field.onblur = () => finish(field.value);
+  field.onkeydown = (event) => {
+    if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
+    event.preventDefault();
+    finish(event.key === "Enter" ? field.value : name);
+  };
   queueMicrotask(() => (field.focus(), field.select()));
   return field;
 }
