@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from sharp.cli.outputs import PICTURE_KINDS
-from sharp.cli.shown import shown_columns as shown_columns
 from sharp.files.writing import TABLE_KINDS, kind_of
 
 _PICTURE_ONLY = ("size", "arrows", "images")

@@ -169,10 +169,6 @@ class Results:
         )
 
 
-def writers(*arguments: Any) -> Writers:
-    return Results(*arguments).writers()
-
-
 def _write_results(source: Path, parts: Iterable[Part], total: int, path: Path) -> None:
     if path.suffix.lower() == ".npy":
         writing.write_array(path, (_results(placed)[0] for placed, _ in parts), total)

@@ -195,6 +195,8 @@ def _terms(
             yield Term(phrase(variable), feature, values == 1, True)
         if score < -LEAST_SCORE and variable.other is not None and 1 - own.mean() >= LEAST_SHARE:
             yield Term(phrase(variable, variable.other), feature, values == 0, True)
+        elif score < -LEAST_SCORE and own.mean() < 0.05 and len(str(variable.level)) > 3:
+            yield Term(phrase(variable, f"not {variable.level}"), feature, values == 0)
         return
     low, high = np.quantile(own, [0.05, 0.95])
     if min((others < low).mean(), (others > high).mean()) > 0.25:

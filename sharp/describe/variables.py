@@ -19,8 +19,9 @@ from sharp.describe.columns import as_matrix, as_series, typed
 MAX_LEVELS = 100
 """A column of more texts than this holds documents, or else identifiers."""
 MAX_WORDS = 20_000
-# scikit-learn's list has some words that can well be a topic.
-STOP_WORDS = ENGLISH_STOP_WORDS - {"amount", "bill", "fire", "interest", "name", "system", "top"}
+# scikit-learn's list has some words that can well be a topic, and lacks some that can't.
+_TOPICAL = {"amount", "bill", "fire", "interest", "name", "system", "top"}
+STOP_WORDS = ENGLISH_STOP_WORDS - _TOPICAL | {"did", "does", "got", "just", "like", "need", "want"}
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
 # Chinese and Japanese have no spaces, so pairs of letters stand for their words. Indic vowel
 # signs aren't letters to `\w`.

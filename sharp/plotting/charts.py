@@ -76,9 +76,7 @@ def add_ranges(
             ax.plot(*(np.array([tick, tick + 2 * away]) / scale).T, color="0.55", lw=0.6)
         room.mark_line(room.taken, ticks)
         for (text, _), place, box in zip(form, places, boxes, strict=True):
-            _write(
-                ax, place, text, size=size, color=MUTED, rotation=90 * axis, gid="range", bbox=PLATE
-            )
+            _write(ax, place, text, size=size, color=MUTED, rotation=90 * axis, gid="range")
             room.take(place, box + 1)
             corners = place + box / 2 * np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]])
             taken.setdefault(guide.cluster, []).append(corners)

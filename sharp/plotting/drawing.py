@@ -23,6 +23,8 @@ from sharp.plotting.structure import Points
 from sharp.plotting.tags import SMALLEST, add_tags
 
 MARKS = ("bridges", "parts", "rings")
+RIM = 6.0
+"""In points, around shapes that fill the page."""
 FEW_ROWS = 120
 """For each shape. With fewer, the dots alone don't show it."""
 
@@ -146,11 +148,12 @@ class Drawing:
         sparse = len(scene.points) < FEW_ROWS * len(scene.members) or scene.families
         if sparse and self.is_flat and not (self.is_line or scene.cell or style.outlines):
             names.add_grounds(ax, scene, self.colours)
-        self._add_structure()
+        enclosures = self._add_parts()
         if self.is_flat:
-            self._add_texts(tags, size, float(np.median(widths)))
+            self._add_bridges(self._add_texts(tags, size, float(np.median(widths)), enclosures))
         else:
             names.add_names_in_space(ax, scene, tags, min(size, 10))
+            self._add_bridges(None)
         self.rewrap()
         return self.notes
 
@@ -165,41 +168,51 @@ class Drawing:
         ):
             margin = margin + small * np.array([9, 4])
         headings = names.heading_tags(scene, self.colours) if tags else {}
-        found, tried = None, size
+        found, tried, page = None, size, canvas.room(ax) - 2 * RIM
         while self.moves and scene.members and found is None and tried > 0.9 * SMALLEST:
             boxes = {code: tried * tag.boxes[0] + 2 for code, tag in tags.items()}
             large = {key: names.HEADING * tried * it.boxes[0] + 3 for key, it in headings.items()}
-            found, tried = spread(scene, canvas.room(ax), boxes, large, margin), tried * 0.92
+            found, tried = spread(scene, page, boxes, large, margin), tried * 0.92
         if found is None:
             self.moves, boxes = False, dict(enumerate(it.boxes[0] for it in tags.values()))
             edge = size * np.median([*boxes.values()] or [[0, 0]], axis=0) * [0.4, 1]
             canvas.fill(ax, scene.corners, edge + margin / 2 + 14)
             return size
         self.scene, view = found
-        canvas.fill(ax, view, np.zeros(2))
+        canvas.fill(ax, view, np.full(2, RIM))
         self.dots.set_offsets(self.scene.points[self.shown])
         self.stacks = Stacks.of(self.scene.points)
-        self.bridges = structure.bridges(self.scene.points, scene.clusters, scene.links)
+        self.bridges = structure.bridges(self.scene.points, scene.clusters, scene.links, True)
         return max(tried / 0.92, SMALLEST)
 
-    def _add_structure(self) -> None:
-        ax, scene = self.ax, self.scene
-        widest = np.clip(canvas.room(ax).min() / 30 / np.sqrt(len(scene.members) or 1), 2, 6)
+    def _add_bridges(self, room: Room | None) -> None:
+        """Each is broken where a text stands."""
+        ax = self.ax
+        widest = np.clip(canvas.room(ax).min() / 30 / np.sqrt(len(self.scene.members) or 1), 2, 6)
         for line, strength in self.bridges:
+            if room is not None:
+                line, cells = line.copy(), room.cells(canvas.points_per_unit(ax) * line[1:-1])
+                line[1:-1][room.taken[*cells.T]] = np.nan
             style: dict[str, Any] = {"lw": widest * strength, "solid_capstyle": "butt", "zorder": 1}
             ax.plot(*line.T, color="0.35", alpha=0.35, gid="link", **style)
-        if scene.parts is None or not scene.parts.any():
-            return
-        if self.is_flat:
-            lines = structure.part_outlines(scene.points, scene.clusters, scene.parts)
-            style = {"colors": "0.1", "lw": 0.7, "linestyles": [(0, (3, 2))], "zorder": 3}
-            ax.add_collection(LineCollection(lines, gid="part", **style), autolim=False)
-        else:  # no line can enclose a volume
-            own = self.shown[scene.parts[self.shown] > 0][: structure.PROBES]
-            style = {"s": 6, "c": "black", "marker": "x", "lw": 0.4, "gid": "part"}
-            ax.scatter(*scene.points[own].T, **style)
 
-    def _add_texts(self, tags: dict[int, Any], size: float, dot: float) -> None:
+    def _add_parts(self) -> list[Points]:
+        ax, scene = self.ax, self.scene
+        if scene.parts is None or not scene.parts.any():
+            return []
+        if not self.is_flat:  # no line can enclose a volume
+            own = self.shown[scene.parts[self.shown] > 0][: structure.PROBES]
+            style: dict[str, Any] = {"s": 6, "c": "black", "marker": "x", "lw": 0.4, "gid": "part"}
+            ax.scatter(*scene.points[own].T, **style)
+            return []
+        lines = structure.part_outlines(scene.points, scene.clusters, scene.parts)
+        style = {"colors": "0.1", "lw": 0.7, "linestyles": [(0, (3, 2))], "zorder": 3}
+        ax.add_collection(LineCollection(lines, gid="part", **style), autolim=False)
+        return lines
+
+    def _add_texts(
+        self, tags: dict[int, Any], size: float, dot: float, enclosures: list[Points]
+    ) -> Room:
         """What has the least freedom is placed first."""
         ax, scene, scale, small = (
             self.ax,
@@ -223,6 +236,8 @@ class Drawing:
                     bodies[scene.clusters[row]].append(room.discs(places[[row]], radii[row]))
         for own in bodies.values():
             room.mark(room.solid, np.vstack(own))
+        for line in enclosures:
+            room.mark(room.taken, scale * line)
         for line, _ in self.bridges:
             room.mark(room.lines, scale * line)
 
@@ -242,6 +257,7 @@ class Drawing:
             names.add_families(
                 ax, room, scene, self.colours, owners, dict(zip(tags, boxes, strict=True)), size
             )
+        return room
 
 
 def add_outlines(ax: Axes, outlines: Collection[Points]) -> None:

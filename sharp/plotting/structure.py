@@ -41,11 +41,14 @@ def members_of(clusters: NDArray[np.intp]) -> dict[int, NDArray[np.intp]]:
 
 
 def bridges(
-    points: Points, clusters: NDArray[np.intp], links: Mapping[tuple[int, int], float]
+    points: Points,
+    clusters: NDArray[np.intp],
+    links: Mapping[tuple[int, int], float],
+    moved: bool = False,
 ) -> list[tuple[Points, float]]:
     """A line across the gap of each of the strongest links, bent around what is in the way.
 
-    Among many clusters, only neighbours get one: a long line would be lost among the names.
+    Among many clusters or `moved` ones, only neighbours get one: a long line would cross names.
     """
     order = np.random.default_rng(0).permutation(len(points))
     members = members_of(clusters[order])
@@ -58,7 +61,7 @@ def bridges(
     for (first, second), strength in strongest(links).items():
         if many and len(found) == MAX_BRIDGES:
             break
-        if not many or bodies.are_neighbours(index[first], index[second]):
+        if not (many or moved) or bodies.are_neighbours(index[first], index[second]):
             found.append((bodies.bridge(index[first], index[second]), strength))
     return found
 
@@ -103,12 +106,11 @@ def part_outlines(
     points: Points, clusters: NDArray[np.intp], parts: NDArray[np.integer]
 ) -> list[Points]:
     """Closed lines around each part of a cluster but the largest."""
-    lines, reach = [], np.ptp(points, axis=0).max()
+    lines = []
     for rows in members_of(clusters).values():
-        spacing = np.ptp(points[rows], axis=0).max() / np.sqrt(len(rows))
+        margin = np.ptp(points[rows], axis=0).max() * (0.8 / np.sqrt(len(rows)) + 0.025)
         for number in np.unique(parts[rows][parts[rows] > 0]):
-            own = points[rows[parts[rows] == number]]
-            lines += _enclosure(own, points, 1.2 * spacing + 0.008 * reach or 1e-6)
+            lines += _enclosure(points[rows[parts[rows] == number]], points, margin or 1e-6)
     return lines
 
 
