@@ -1,5 +1,6 @@
 """What tells a reader how each shape is ordered: texts and their places, in the plot's units."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -55,11 +56,13 @@ def written(values: list[Any]) -> list[str]:
 
 
 def _number(value: float, digits: int) -> str:
-    if 10**digits <= abs(value) < 1e7:  # a year has no comma
-        text = f"{value:.0f}" if abs(value) < 1e4 else f"{value:,.0f}"
+    if 1e6 <= abs(value) < 1e9:
+        return f"{_number(value / 1e6, digits)}M"
+    if 10**digits <= abs(value) < 1e6:
+        text = f"{value:.0f}" if abs(value) < 1e4 else f"{value:,.0f}"  # a year has no comma
     else:
         text = f"{value:.{digits}g}"
-    return text.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-").replace("-", "−")
+    return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")
 
 
 def _ranges(found: Arrangement, cluster: Any) -> Iterator[Guide]:

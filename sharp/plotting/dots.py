@@ -66,11 +66,16 @@ def dot_widths(ax: Axes, scene: Scene, shown: NDArray[np.intp]) -> NDArray[np.fl
     if scene.cell is not None:
         return np.full(len(shown), 0.86 * scene.cell * scale)
     usual = (INK * np.ptp(ax.get_xlim()) * np.ptp(ax.get_ylim()) / len(shown)) ** 0.5
-    if scene.outlines and scene.points.shape[1] == 2 and np.ptp(scene.points[:, 1]):
-        area = sum(Outline.of(vertices).area for vertices in scene.outlines.values())
-        usual = max((0.95 if scene.guides else 0.82) * (area / len(shown)) ** 0.5, usual / 2)
-    usual = np.clip(usual * scale, 0.7, 10 if scene.guides else 5.5)
-    return np.maximum(usual, np.minimum(10 / np.bincount(codes)[codes] ** 0.5, 2))
+    counts, areas = np.bincount(codes, minlength=len(scene.names)), np.zeros(len(scene.names))
+    if scene.points.shape[1] == 2 and np.ptp(scene.corners[:, 1]):
+        areas[[*scene.outlines]] = [Outline.of(it).area for it in scene.outlines.values()]
+    if areas.any():
+        usual = max(0.82 * (areas.sum() / len(shown)) ** 0.5, usual / 2)
+    if scene.guides:  # the rows are on a lattice, where dots can nearly touch
+        own = 0.95 * np.sqrt(areas / counts.clip(min=1))[codes]
+        return (scale * np.where(own > 0, own, usual).clip(max=1.3 * usual)).clip(0.7, 10)
+    usual = np.clip(usual * scale, 0.7, 5.5)
+    return np.maximum(usual, np.minimum(10 / counts[codes] ** 0.5, 2))
 
 
 def add_dots(

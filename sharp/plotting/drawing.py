@@ -236,6 +236,7 @@ class Drawing:
                     bodies[scene.clusters[row]].append(room.discs(places[[row]], radii[row]))
         for own in bodies.values():
             room.mark(room.solid, np.vstack(own))
+        room.mark(room.lines, places[scene.clusters == scene.noise])
         for line in enclosures:
             room.mark(room.taken, scale * line)
         for line, _ in self.bridges:

@@ -10,6 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from sharp.arranging.outline import Outline
 from sharp.data.images import image_shape_for
 from sharp.data.rows import chunks
 from sharp.describe.columns import as_series
@@ -211,5 +212,5 @@ def _inside(model: "ShaRP", places: NDArray[np.float64]) -> NDArray[np.bool_]:
     for shape in model.shapes_.values():
         near = ((places >= shape.outline.min(0)) & (places <= shape.outline.max(0))).all(1)
         if (near := near & ~inside).any():
-            inside[near] = shape.contains(places[near])
+            inside[near] = Outline.of(shape).contains(places[near])
     return inside

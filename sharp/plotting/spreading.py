@@ -119,12 +119,11 @@ def _evened(starts: Points, cells: Points) -> Points:
 
 
 def _moved(scene: Scene, shifts: dict[int, Points], page: Points) -> Scene:
-    """Noise has no shape to move with, so it is stretched to the page."""
+    """Noise has no shape, so it goes with the nearest, as far as the page allows."""
     points = scene.points.astype(float)
-    loose = ~np.isin(scene.clusters, [*shifts])
-    points[loose] = page * (
-        0.01 + 0.98 * (points[loose] - scene.corners[0]) / np.ptp(scene.corners, axis=0)
-    )
+    if (loose := ~np.isin(scene.clusters, [*shifts])).any():
+        nearest = scene.clusters[~loose][KDTree(points[~loose]).query(points[loose])[1]]
+        points[loose] = (points[loose] + [shifts[code] for code in nearest]).clip(0, page)
     for code, shift in shifts.items():
         points[scene.members[code]] += shift
     guides = [
