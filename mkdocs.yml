@@ -43,8 +43,13 @@ nav:
   - reading.md
   - Tutorials:
       - tutorials/first-projection.md
+      - tutorials/segments.md
+      - tutorials/small-charts.md
+      - tutorials/document-map.md
+      - tutorials/mosaic.md
       - tutorials/choosing-shapes.md
       - files.md
+      - tutorials/documents.md
       - writing-a-shape.md
       - tutorials/steering.md
       - tutorials/tracking.md
@@ -60,8 +65,11 @@ nav:
       - onnx.md
   - Guide:
       - estimator.md
+      - tables.md
       - shapes.md
       - figures.md
+      - arranging.md
+      - naming.md
       - metrics.md
       - explorer.md
       - live.md

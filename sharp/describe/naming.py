@@ -1,7 +1,7 @@
 """Short, distinct names for groups of rows, from what sets each apart."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ LEAST_SHARE = 0.7
 GAINS = (0, 0.03, 0.15)
 """By how much a first, second and third term must raise the F-score of a name. Less makes names
 more exact, and longer."""
+LEVELS_HANDICAP = 0.05
+"""Levels are plainer than "high" and "low", so they win even with a score this much lower."""
 MARKERS = 3
 YES, NO = ("yes", "y", "true", "t", "1", "1.0"), ("no", "n", "false", "f", "0", "0.0", "none")
 
@@ -86,10 +88,16 @@ def phrase(variable: Variable, level: Any = None) -> str:
         return name
     said, pair = str(level).lower(), {str(variable.level).lower(), str(variable.other).lower()}
     # F and N answer a question only beside T and Y.
-    answers = bool(pair & set(YES) and pair & set(NO)) or said in ("yes", "no", "true", "false")
+    answers = bool(pair & set(YES) and pair & set(NO)) or said in (
+        "yes",
+        "no",
+        "none",
+        "true",
+        "false",
+    )
     if answers and said in YES + NO:
         return name if said in YES else f"no {name}"
-    return f"{name}: {level}"
+    return name if said == "not none" else f"{name}: {level}"
 
 
 def _numbered(label: Any) -> str:
@@ -150,7 +158,7 @@ def _rule(
     own: NDArray[np.intp],
     others: NDArray[np.intp],
 ) -> list[str]:
-    """Terms are added while their conjunction picks the group out ever better."""
+    """The terms whose conjunction tells the `own` rows from the `others`."""
     columns, rows = list(dict.fromkeys(columns)), np.r_[own[:SAMPLE], others[:SAMPLE]]
     inside = np.arange(len(rows)) < min(len(own), SAMPLE)
     weights = np.where(inside, max(len(own) / SAMPLE, 1), max(len(others) / SAMPLE, 1))
@@ -163,21 +171,27 @@ def _rule(
     def f_score(picked: NDArray[np.bool_]) -> float:
         return float(2 * weights @ (picked & inside) / (weights @ picked + len(own)))
 
-    chosen: list[str] = []
-    picked = np.ones(len(rows), bool)
+    levels, score = _conjunction([it for it in terms if it.is_level], f_score, len(rows))
+    mixed, best = _conjunction(terms, f_score, len(rows))
+    return levels if levels and score > best - LEVELS_HANDICAP else mixed
+
+
+def _conjunction(
+    terms: list[Term], score: Callable[[NDArray[np.bool_]], float], count: int
+) -> tuple[list[str], float]:
+    """Terms are added while they pick the group out ever better. Returns them, and how well."""
+    chosen, picked = [], np.ones(count, bool)
     for gain in GAINS:
-        # Of terms that do about equally well, a short one and a level read best.
+        # Of terms that do about equally well, the shortest reads best.
         best = max(
-            terms,
-            key=lambda it: f_score(picked & it.holds) - 5e-4 * len(it.text) + 0.04 * it.is_level,
-            default=None,
+            terms, key=lambda it: score(picked & it.holds) - 5e-4 * len(it.text), default=None
         )
-        if best is None or f_score(picked & best.holds) <= f_score(picked) + gain:
+        if best is None or score(picked & best.holds) <= score(picked) + gain:
             break
         chosen.append(best.text)
         picked &= best.holds
         terms = [term for term in terms if term.feature != best.feature]
-    return chosen
+    return chosen, score(picked)
 
 
 def _terms(

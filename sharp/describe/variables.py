@@ -134,7 +134,7 @@ def _word_block(texts: pd.Series) -> Iterator[tuple[Rows, list[Variable]]]:
     kept = np.flatnonzero((counts > 1) & (counts < len(texts)))
     kept = kept[np.argsort(-counts[kept], kind="stable")[:MAX_WORDS]]
     # An identifier such as 7590-VHVEG has letters too, but few are shared.
-    if counts[kept].sum() > max(counts.sum(), texts.notna().sum()) / 4:
+    if counts[kept].sum() > texts.notna().sum() / 2:
         yield found[:, kept], [Variable(it, "word") for it in counter.get_feature_names_out()[kept]]
 
 

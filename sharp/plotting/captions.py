@@ -33,7 +33,7 @@ def counted_rows(count: int) -> str:
 
 def membership_notes(model: "ShaRP", placed: Placement, y: Any) -> Iterator[str]:
     accuracy, chance = model.holdout_accuracy_, getattr(model, "holdout_chance_", None)
-    beside = "" if chance is None else f", where chance is {chance:.0%}"
+    beside = "" if chance is None else f", where chance is {chance:.{int(chance < 0.02)}%}"
     if model.membership == "given":
         held = f" ({accuracy or 0:.0%} of held-out rows are predicted right{beside})"
         yield f"Membership was given rather than learned{'' if accuracy is None else held}."

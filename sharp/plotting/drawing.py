@@ -98,7 +98,7 @@ class Drawing:
     def notes(self) -> list[str]:
         scene, notes = self.scene, [*self.scene.notes]
         if scene.families and self.is_flat and self.style.names:
-            notes.append("A tint holds a family of similar clusters.")
+            notes.append("A tint holds a family of neighbouring clusters.")
         if self.moves:
             notes.append("Shapes were moved to fill the page, so their gaps mean little.")
         if scene.arrows:

@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from numpy.typing import NDArray
-from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import AgglomerativeClustering
-from sklearn.neighbors import kneighbors_graph
+from sklearn.preprocessing import normalize
 
 from sharp.data.groups import group_means
 from sharp.describe.variables import STOP_WORDS
@@ -27,7 +26,7 @@ HUES = to_rgba_array(
     ]
 )
 SHADES = (0, -0.28, 0.28, -0.14, 0.14)
-PLACE_WEIGHT = 2.0
+PLACE_WEIGHT = 1.0
 """Of the plot's distances beside the data's. More makes families rounder, and less alike."""
 
 
@@ -40,11 +39,12 @@ def families(model: "ShaRP") -> dict[int, int]:
     means = np.zeros((len(model.classes_), seeds.codes.shape[1]))
     found = group_means(seeds.codes.double(), seeds.clusters).numpy()
     means[: len(found)] = found
-    places, traits = (it / (it.var(0).sum() ** 0.5 or 1) for it in (centres, means[[*shapes]]))
-    # The tree keeps the graph in one piece.
-    adjacent = kneighbors_graph(centres, 3) + minimum_spanning_tree(squareform(pdist(centres) + 1))
+    # By direction, and by rank from the middle, or a few remote clusters would each be a family.
+    places, traits = (normalize(it - it.mean(0)) for it in (centres, means[[*shapes]]))
+    ranks = np.linalg.norm(centres - centres.mean(0), axis=1).argsort().argsort()
+    places *= np.sqrt(2 * (ranks[:, None] + 0.5) / len(ranks))
     count = min(round(1.15 * len(shapes) ** 0.5), len(HUES))
-    ward = AgglomerativeClustering(count, connectivity=adjacent)
+    ward = AgglomerativeClustering(count)
     groups = ward.fit_predict(np.hstack([PLACE_WEIGHT * places, traits]))
     ranks = np.argsort(-np.bincount(groups), kind="stable").argsort()
     return dict(zip(shapes, ranks[groups].tolist(), strict=True))
@@ -71,9 +71,10 @@ def family_names(found: Mapping[int, int], names: Mapping[int, str]) -> dict[int
     """The words that are common in the names of a family's members, and rare in the others."""
     words = {code: _phrases(names[code]) for code in found}
     everywhere = Counter(word for own in words.values() for word in own)
+    usual = {word for word, count in everywhere.items() if count > len(words) / 2}
     headings = {}
     for family in set(found.values()):
-        left = [own for code, own in words.items() if found[code] == family]
+        left = [own - usual for code, own in words.items() if found[code] == family]
         size, chosen = len(left), list[str]()
         while len(chosen) < 2:
             counts = Counter(word for own in left for word in own)
@@ -97,11 +98,9 @@ def _phrases(name: str) -> set[str]:
     found = set()
     for term in name.split(","):
         words = [it.lower() if it.istitle() else it for it in re.findall(r"[^\W\d_]{2,}", term)]
-        for word, after in zip(words, [*words[1:], ""], strict=False):
-            if word not in STOP_WORDS | {"high", "mid", "low"}:
-                found.add(word)
-            if after and all(
-                it in ("no", "not", "up") or it not in STOP_WORDS for it in (word, after)
-            ):
-                found.add(f"{word} {after}")
+        telling = set(words) - STOP_WORDS - {"high", "mid", "low"}
+        found |= telling
+        for first, second in pairwise(words):
+            if first in telling | {"no", "not"} and second in telling | {"up"}:
+                found.add(f"{first} {second}")
     return found

@@ -59,9 +59,10 @@ def add_mosaic(ax: Axes, scene: Scene, colours: Colouring) -> None:
     inks, papers = shaded(colours.rgba, -0.45), shaded(colours.rgba, 0.85)
     for row, (x, y) in enumerate(cells - low):
         image = _opened(scene.images[row], limits)
-        grey, image = image.mode == "L", ImageOps.contain(image, (side, side))
+        grey, image = image.mode == "L", ImageOps.contain(image, (side - side // 12,) * 2)
         own = np.asarray(image if grey else image.convert("RGBA"))
         if grey:
+            pixels[rows - 1 - y, :, x] = 255 * papers[row]
             own = 255 * papers[row] + own[..., None] * (inks[row] - papers[row])
         top, left = (side - np.array(own.shape[:2])) // 2
         pixels[rows - 1 - y, top : top + image.height, x, left : left + image.width] = own

@@ -108,7 +108,7 @@ class Room:
             )
             gap, other = (self._gaps(it, span) / size for it in (mine, self.solid[window] & ~mine))
             costs = gap + 1.5 * (gap + 0.7 - other).clip(min=0) + 0.25 * index
-            costs += 0.8 * maximum_filter(self.lines[window], span)
+            costs += 0.4 * maximum_filter(self.lines[window], span)
             slots = {
                 (low + high) @ [0.5, 0.5j] + ((high - low + box) * side) @ [0.5, 0.5j]: cost
                 for side, cost in SIDES.items()

@@ -4,7 +4,7 @@ Each shape is a box, with its name on top. The boxes start where the plot has th
 page, and push each other apart. Lengths are in points.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +19,8 @@ from sharp.plotting.structure import Points
 FULLNESS = (0.78, 0.72, 0.66, 0.6, 0.54, 0.48, 0.42, 0.35, 0.28, 0.2)
 """The shares of the page that the boxes are tried at. The first that leaves no overlap is kept."""
 STEPS = 400
-BLENDS = (1.0, 0.7, 0.4)
-"""How far the boxes start toward an even spread, in each try."""
+HUDDLE = 4.0
+"""How much a box goes by its family's place, beside its own. With less, families fall apart."""
 GAP = 4.0
 GUTTER = 9.0
 """The further gap between two families."""
@@ -44,8 +44,10 @@ def spread(
     )
     middles, tags = (low + high) / 2, np.array([names.get(it, np.zeros(2)) for it in codes])
     groups = np.array([*(scene.families.get(it, 0) for it in codes), *headings])
-    starts = (middles - middles.min(0) + 1e-9) / (np.ptp(middles, axis=0) + 2e-9)
-    starts = np.vstack([starts, *(starts[groups[: len(codes)] == it].mean(0) for it in headings)])
+    everything = np.vstack(
+        [middles, *(middles[groups[: len(codes)] == it].mean(0) for it in headings)]
+    )
+    starts = (everything - middles.min(0) + 1e-9) / (np.ptp(middles, axis=0) + 2e-9) * page
 
     # Few shapes can afford wide gaps.
     margin = margin + max(0.085 * (page.prod() / len(codes)) ** 0.5 - 8, 0)
@@ -66,11 +68,9 @@ def spread(
         if largest <= 0 or excess(0) >= 0:
             return None
         scale = largest if excess(largest) < 0 else brentq(excess, 0, largest)
-        even = _evened(starts, page / boxes(scale).mean(0))
-        blends = BLENDS[:1] if scene.families else BLENDS
-        tries = (
-            _parted(starts + it * (even - starts), boxes(scale), groups, page) for it in blends
-        )
+        sizes = boxes(scale)
+        homes = _homes(starts, groups, page, page / sizes.mean(0))
+        tries = (_parted(it, sizes, groups, page) for it in homes)
         if (places := next((it for it in tries if it is not None), None)) is not None:
             shifts = (places[: len(codes)] - tags * [0, 0.5]) / scale - middles
             if scene.cell is not None:
@@ -80,10 +80,10 @@ def spread(
     return None
 
 
-def _parted(starts: Points, boxes: Points, groups: NDArray[np.intp], page: Points) -> Points | None:
+def _parted(homes: Points, boxes: Points, groups: NDArray[np.intp], page: Points) -> Points | None:
     """The middles of the boxes, which grow from nothing so that neighbours stay neighbours."""
     low, high = boxes / 2, page - boxes / 2
-    homes = low + starts * (high - low)
+    homes = homes.clip(low, high)
     places = homes + np.random.default_rng(0).normal(0, 0.01, homes.shape)
     for step in range(STEPS):
         if step % 10 == 0:
@@ -107,15 +107,22 @@ def _parted(starts: Points, boxes: Points, groups: NDArray[np.intp], page: Point
     return None
 
 
-def _evened(starts: Points, cells: Points) -> Points:
-    """The nearest even spread. Pushing alone wouldn't reach the page's corners."""
-    count = len(starts)
-    columns = max(round((count * cells[0] / cells[1]) ** 0.5), 1)
-    rows = max(round(count / columns), 1)
-    row, along = np.divmod((np.arange(count) + 0.5) * rows / count, 1)
-    even = np.column_stack([along, (row + 0.5) / rows])
-    even = (even - even.min(0) + 1e-9) / (np.ptp(even, axis=0) + 2e-9)
-    return even[transport(starts, even)]
+def _homes(
+    starts: Points, groups: NDArray[np.intp], page: Points, cells: Points
+) -> Iterator[Points]:
+    """Even spreads in lines, near the `starts`. Pushing alone wouldn't reach the page's corners.
+
+    About this many boxes fit across and down: `cells`.
+    """
+    count, usual = len(starts), max(round((len(starts) * cells[1] / cells[0]) ** 0.5), 1)
+    shares = (groups[:, None] == groups) / np.bincount(groups)[groups]
+    for lines in [usual] if groups.any() else [usual, usual + 1, max(usual - 1, 1)]:
+        line = np.arange(count) * lines // count
+        along = (np.arange(count) - line.searchsorted(line) + 0.5) / np.bincount(line)[line]
+        even, homes = page * np.column_stack([along, (line + 0.5) / lines]), starts
+        for _ in range(4 if groups.any() else 1):
+            homes = even[transport(starts + HUDDLE * shares @ homes, even)]
+        yield homes
 
 
 def _moved(scene: Scene, shifts: dict[int, Points], page: Points) -> Scene:

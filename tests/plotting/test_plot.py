@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 from matplotlib.colors import to_rgba
 from matplotlib.path import Path
 from scipy import sparse
@@ -14,24 +13,7 @@ from sharp import ShaRP
 from sharp.describe import describe_clusters
 from sharp.plotting import canvas, dots, plot_decisions, plot_reconstructions
 from sharp.plotting.colours import GREY
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    pyplot.close("all")
-
-
-def caption(ax):
-    return ax.texts[0].get_text().replace("\n", " ")
-
-
-def names(ax):
-    return [text.get_text() for text in marked(ax, "name")]
-
-
-def marked(ax, kind):
-    return [artist for artist in ax.get_children() if artist.get_gid() == kind]
+from tests.plotting.reading import caption, marked, names
 
 
 @pytest.mark.parametrize("labelled", [False, True])
