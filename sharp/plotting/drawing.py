@@ -20,9 +20,11 @@ from sharp.plotting.room import Room
 from sharp.plotting.scene import Scene
 from sharp.plotting.spreading import spread
 from sharp.plotting.structure import Points
-from sharp.plotting.tags import SMALLEST, add_tags
+from sharp.plotting.tags import SMALLEST, Tag, add_tags
 
 MARKS = ("bridges", "parts", "rings")
+SHAPES_SHARE = 0.12
+"""Of a page that they fill. Names shrink to leave them this much."""
 RIM = 6.0
 """In points, around shapes that fill the page."""
 FEW_ROWS = 120
@@ -157,33 +159,43 @@ class Drawing:
         self.rewrap()
         return self.notes
 
-    def _frame(self, tags: dict[int, Any], size: float) -> float:
+    def _frame(self, tags: dict[int, Tag], size: float) -> float:
         """Sets the view, and returns the size that names can have in it."""
         ax, scene, small = self.ax, self.scene, _small_print(size)
-        margin = small * charts.RULER * np.array([it in scene.axes for it in ("up", "across")]) * 2
-        if (
-            scene.arrows
-            or any(it.kind == "corner" for it in scene.guides)
-            or names.named_rows(scene)
-        ):
-            margin = margin + small * np.array([9, 4])
-        headings = names.heading_tags(scene, self.colours) if tags else {}
-        found, tried, page = None, size, canvas.room(ax) - 2 * RIM
-        while self.moves and scene.members and found is None and tried > 0.9 * SMALLEST:
-            boxes = {code: tried * tag.boxes[0] + 2 for code, tag in tags.items()}
-            large = {key: names.HEADING * tried * it.boxes[0] + 3 for key, it in headings.items()}
-            found, tried = spread(scene, page, boxes, large, margin), tried * 0.92
+        rulers = [any(it.kind == side for it in scene.guides) for side in ("up", "across")]
+        pointed = scene.arrows or any(it.kind == "corner" for it in scene.guides)
+        margin = small * np.array([9, 4]) * bool(pointed or names.named_rows(scene))
+        beside = small * charts.RULER * np.array(rulers)
+        found = self._spread(tags, size, margin, beside) if self.moves and scene.members else None
         if found is None:
-            self.moves, boxes = False, dict(enumerate(it.boxes[0] for it in tags.values()))
-            edge = size * np.median([*boxes.values()] or [[0, 0]], axis=0) * [0.4, 1]
-            canvas.fill(ax, scene.corners, edge + margin / 2 + 14)
+            self.moves = False
+            edge = (
+                size
+                * np.median([it.boxes[0] for it in tags.values()] or [[0, 0]], axis=0)
+                * [0.4, 1]
+            )
+            canvas.fill(ax, scene.corners, edge + margin / 2 + beside + 14)
             return size
-        self.scene, view = found
+        self.scene, view, size = found
         canvas.fill(ax, view, np.full(2, RIM))
         self.dots.set_offsets(self.scene.points[self.shown])
         self.stacks = Stacks.of(self.scene.points)
         self.bridges = structure.bridges(self.scene.points, scene.clusters, scene.links, True)
-        return max(tried / 0.92, SMALLEST)
+        return size
+
+    def _spread(
+        self, tags: dict[int, Tag], size: float, margin: Points, beside: Points
+    ) -> tuple[Scene, Points, float] | None:
+        """With names of this size, or smaller ones if those would leave the shapes no room."""
+        headings = names.heading_tags(self.scene, self.colours) if tags else {}
+        extents = sum(np.ptp(it, axis=0).prod() for it in self.scene.outlines.values())
+        while True:
+            boxes = {code: size * tag.boxes[0] + 2 for code, tag in tags.items()}
+            large = {key: names.HEADING * size * it.boxes[0] + 3 for key, it in headings.items()}
+            found = spread(self.scene, canvas.room(self.ax) - 2 * RIM, boxes, large, margin, beside)
+            if size <= SMALLEST or (found and extents > SHAPES_SHARE * found[1][1].prod()):
+                return found and (*found, size)
+            size = max(0.92 * size, SMALLEST)
 
     def _add_bridges(self, room: Room | None) -> None:
         """Each is broken where a text stands."""
@@ -211,7 +223,7 @@ class Drawing:
         return lines
 
     def _add_texts(
-        self, tags: dict[int, Any], size: float, dot: float, enclosures: list[Points]
+        self, tags: dict[int, Tag], size: float, dot: float, enclosures: list[Points]
     ) -> Room:
         """What has the least freedom is placed first."""
         ax, scene, scale, small = (

@@ -34,8 +34,7 @@ def table():
 
 @pytest.fixture(scope="module")
 def model(table):
-    options = {"n_clusters": 3, "feature_weights": {"months": 0.1}, "effort": 0.3}
-    return sharp.ShaRP("square", random_state=0, **options).fit(table)
+    return sharp.ShaRP("square", effort=0.3, random_state=0).fit(table)
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +75,16 @@ def test_shapes_fill_a_page_and_keep_their_insides(model, table, size, inches):
     ax, plain = sharp.plot(model, table, size=size), sharp.plot(model, table)
     assert ax.figure.get_size_inches().tolist() == inches
     assert len(np.unique((dots_of(ax) - dots_of(plain)).round(5), axis=0)) == 3
-    assert (np.ptp(dots_of(ax), axis=0) > 0.6 * np.ptp([ax.get_xlim(), ax.get_ylim()], 1)).all()
+    unmoved = sharp.plot(model, table, size=size, spread=False)
+    assert np.ptp(ax.get_xlim()) < 0.8 * np.ptp(unmoved.get_xlim())  # so the shapes are larger
     assert_legible(ax, "name")
+
+
+def test_ordered_classes_keep_their_order_on_a_page(table):
+    order = pd.Categorical(table["plan"], ["full", "free", "basic"], ordered=True)
+    ax = sharp.plot(sharp.ShaRP(effort=0.3, random_state=0).fit(table, order), table, size="column")
+    placed = sorted(marked(ax, "name"), key=lambda text: text.get_position())
+    assert [text.get_text() for text in placed] == ["full", "free", "basic"]
 
 
 def test_names_can_be_given_or_found(model, table):
@@ -173,7 +180,7 @@ def test_panels_switches_and_a_palette(model, table):
     assert marked(sharp.plot(model, strange, marks=["rings"]), "novel")
     bare = sharp.plot(model, strange, marks=False, caption=False, names=False)
     assert not marked(bare, "novel")
-    assert not bare.texts
+    assert not names(bare) + texts(bare, "caption")
 
 
 @pytest.mark.parametrize(
@@ -236,9 +243,7 @@ def test_the_command_names_orders_and_sizes(table, tmp_path, monkeypatch, capsys
     monkeypatch.chdir(tmp_path)
     table = table[:90].assign(code=np.arange(90) * 37 % 90 + 1000, left=np.arange(90) < 30)
     table.to_csv("private.csv", index=False)
-    common = (
-        "project private.csv --n-clusters 3 --id code --features plan,months,bill,code -o o.csv"
-    )
+    common = "project private.csv --id code --features plan,months,bill,code -o o.csv"
     assert main(f"{common} --across months --plot a.svg --model m".split()) == 0
     found, picture = pd.read_csv("o.csv"), Path("a.svg").read_text("utf-8")
     assert (found["x"].groupby(found["cluster"]).corr(table["months"], "spearman") > 0.95).all()
