@@ -25,10 +25,10 @@ from benchmarks.live import COLUMNS, load
 
 PAUSE_MS = 1000
 SLIDERS = [
-    ("Weight of 0", 15),
-    ("Weight of 1", 0),
-    ("Weight of 2", 17),
-    ("Class knowledge λ", 20),
+    ("Weight of X_0", 15),
+    ("Weight of X_1", 0),
+    ("Weight of X_2", 17),
+    ("Class knowledge λ", 70),
     ("Neighbours", 9),
     ("Shape strength", 50),
 ]

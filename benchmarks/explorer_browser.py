@@ -68,8 +68,8 @@ class Tab:
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.add_init_script(script)
         self.errors = []
-        self.page.on("pageerror", lambda error: self.errors.append(error.stack))
-        self.page.on("console", self._note)
+        self.page.on("pageerror", lambda error: self._note(error.stack))
+        self.page.on("console", lambda it: it.type == "error" and self._note(it.text))
         self.page.goto(address)
 
     def read(self, expression):
@@ -114,10 +114,10 @@ class Tab:
         self.drag(*points)
         self.page.keyboard.up("Shift")
 
-    def _note(self, message):
+    def _note(self, error):
         # Firefox says this of the style that Playwright adds for a screenshot.
-        if message.type == "error" and "settings blocked an inline style" not in message.text:
-            self.errors.append(message.text)
+        if "settings blocked an inline style" not in error:
+            self.errors.append(error)
 
     @staticmethod
     def _function(expression):

@@ -23,7 +23,7 @@ def opened(browser, address, **settings):
     tab = Tab(browser, address, **{"reduced_motion": "reduce"} | settings)
     with tab.page:
         yield tab.still()
-        assert tab.errors == []
+        assert not tab.errors, tab.errors
         assert tab.read("window.ran") is None
 
 
@@ -41,7 +41,7 @@ def restored(tab):
     menu = tab.page.get_by_label("Colour by", exact=True)
     colour = menu.input_value()
     yield tab
-    assert tab.errors == []
+    assert not tab.errors, tab.errors
     tab.page.mouse.move(0, 0)
     tab.button("Reset").press("Escape")
     tab.button("Reset").click()
