@@ -8,6 +8,8 @@ from scipy.stats import rankdata
 from sharp.arranging.matching import Indices, in_strips, nearest_rows, transport
 from sharp.arranging.outline import Outline, Points
 
+LEAST_RINGS = 10
+
 
 def level_codes(values: pd.Series) -> Indices:
     """Each row's place among the distinct values. Missing ones come last."""
@@ -47,7 +49,9 @@ def from_middle(
 ) -> Indices:
     """In rings, where each row keeps its direction from the middle."""
     order = radii(shape, sites).argsort(kind="stable")
-    rings = np.sqrt(np.arange(len(sites)) * 4 / np.pi).astype(np.intp)  # half a spacing wide
+    # Half a spacing wide, but a small shape needs finer ones to show an order at all.
+    places = np.arange(len(sites))
+    rings = np.sqrt(places * 4 / np.pi).astype(np.intp) + places * LEAST_RINGS // len(sites)
     ranks = _ranks(codes, radii(shape, points))
     along, guess = (np.arctan2(*(it - shape.centre).T) for it in (sites[order], points))
     return order[in_strips(ranks, _cut(rings, codes, banded), along, guess)]

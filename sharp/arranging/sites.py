@@ -14,6 +14,8 @@ HEXAGONAL = np.array([1.0, 3**0.5 / 2]) / (3**0.5 / 2) ** 0.5
 SHRINK = 0.995
 """The least by which a lattice with too few sites is made finer. Nearer to 1 fills the rim better,
 in more tries."""
+LINED_ROWS = 50
+"""Fewer rows had better stay around a rectangle's middle than fill it line by line."""
 MAX_SITES = 2**24
 
 
@@ -97,7 +99,7 @@ def _cells_around(corners: Points, steps: Points | float) -> NDArray[np.int64]:
 
 
 def _innermost(shape: Outline, sites: Points, count: int) -> Points:
-    if shape.area < 0.97 * np.ptp(shape.vertices, axis=0).prod():
+    if count < LINED_ROWS or shape.area < 0.97 * np.ptp(shape.vertices, axis=0).prod():
         return sites[np.sort(shape.depths(sites).argsort(kind="stable")[:count])]
     # A rectangle is filled line by line, so that only its top line is ragged.
     columns = np.unique(sites[:, 0], return_inverse=True)[1]

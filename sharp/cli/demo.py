@@ -14,8 +14,9 @@ from sharp.estimator import ShaRP
 from sharp.files.writing import kind_of
 from sharp.plotting import canvas
 from sharp.plotting.colours import colouring
-from sharp.plotting.drawing import Drawing, Style
+from sharp.plotting.drawing import Drawing
 from sharp.plotting.figure import compose
+from sharp.plotting.style import Style
 from sharp.shapes.registry import find, shape_names
 
 PANELS_PER_ROW = 4

@@ -65,7 +65,7 @@ class Request:
 
     def _check_looks(self) -> None:
         from sharp.plotting.colours import cycled
-        from sharp.plotting.drawing import Style
+        from sharp.plotting.style import Style
 
         Style(marks=self.marks, size=self.size)
         cycled(self.palette or "viridis", 1)

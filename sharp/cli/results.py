@@ -42,6 +42,10 @@ class Results:
     def writers(self) -> Writers:
         # The table comes last, so that a fault in the figure doesn't waste a long run.
         request, found = self.request, {}
+        if self.stream and self._order and not request.path:
+            raise ValueError(
+                f"{request.source} is too large to arrange all its rows. With --plot, a sample is."
+            )
         if request.path:
             found[request.path] = self._write_figure
         if request.describe:
@@ -117,8 +121,8 @@ class Results:
 
     def _write_figure(self, path: Path) -> None:
         from sharp.plotting import canvas, figure, page
-        from sharp.plotting.drawing import Style
         from sharp.plotting.families import MANY_CLUSTERS
+        from sharp.plotting.style import Style
 
         request, model, shown = self.request, self.model, self.shown
         rows = (model, self.data.X, self._labels, self.placed)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,24 +13,18 @@ from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from sharp.data.annotated import expression, is_annotated
+from sharp.data.documents import MAX_WORDS, WORD
 from sharp.data.kinds import DOCUMENT_WORDS, as_frame, kind_of_text
 from sharp.data.rows import Rows
 from sharp.describe.columns import as_matrix, as_series, typed
 
 MAX_LEVELS = 100
 """A column of more texts than this holds documents, or else identifiers."""
-MAX_WORDS = 20_000
 # scikit-learn's list has some words that can well be a topic, and lacks some that can't.
 _TOPICAL = {"amount", "bill", "fire", "interest", "name", "system", "top"}
 STOP_WORDS = ENGLISH_STOP_WORDS - _TOPICAL | {"did", "does", "got", "just", "like", "need", "want"}
-_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
-# Chinese and Japanese have no spaces, so pairs of letters stand for their words. Indic vowel
-# signs aren't letters to `\w`.
-_WORD = re.compile(
-    rf"(?=([{_IDEOGRAPHS}]{{2}}))|((?:[^\W\d_{_IDEOGRAPHS}]|[\u0900-\u0963\u0970-\u0dff]){{2,}})"
-    r"(?:['’]\w+)?"
-)
-_NEGATION = re.compile(r"\w+n['’]t\b")
+PARTICLES = frozenset("的了是在吗呢我のはをにが")
+_CONTRACTION = re.compile(r"\w+n['’]t\b|['’]\w{1,2}\b")
 
 
 class Variable(NamedTuple):
@@ -139,8 +134,13 @@ def _word_block(texts: pd.Series) -> Iterator[tuple[Rows, list[Variable]]]:
 
 
 def _words(text: str) -> list[str]:
-    found = (pair or word for pair, word in _WORD.findall(_NEGATION.sub("", text.lower())))
-    return [word for word in found if word not in STOP_WORDS]
+    """One character of Chinese or Japanese is too short for a keyword, so pairs are taken."""
+    tokens = re.findall(WORD, _CONTRACTION.sub("", text.lower()))
+    pairs = [a + b for a, b in pairwise(tokens) if len(a + b) == 2 and a + b in text]
+    pairs = [pair for pair in pairs if PARTICLES.isdisjoint(pair)]
+    return pairs + [
+        it for it in tokens if len(it) > 1 and it not in STOP_WORDS and not it.isdigit()
+    ]
 
 
 def _first_shape(about: Any) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """Drawing a scene on one pair of axes."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,60 +10,21 @@ from matplotlib.collections import LineCollection
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
-from sharp.errors import unknown
-from sharp.plotting import canvas, charts, keys, names, structure
+from sharp.plotting import canvas, keys, names, structure
 from sharp.plotting.captions import counted_rows
 from sharp.plotting.colours import Colouring
 from sharp.plotting.dots import Stacks, add_dots, add_rings, add_stacks, dot_widths, shown_rows
+from sharp.plotting.framing import frame_in_place, frame_spread
 from sharp.plotting.mosaic import add_mosaic
 from sharp.plotting.room import Room
 from sharp.plotting.scene import Scene
-from sharp.plotting.spreading import spread
 from sharp.plotting.structure import Points
-from sharp.plotting.tags import SMALLEST, Tag, add_tags
+from sharp.plotting.style import Style
+from sharp.plotting.tags import Tag
+from sharp.plotting.texts import add_texts
 
-MARKS = ("bridges", "parts", "rings")
-SHAPES_SHARE = 0.12
-"""Of a page that they fill. Names shrink to leave them this much."""
-RIM = 6.0
-"""In points, around shapes that fill the page."""
 FEW_ROWS = 120
 """For each shape. With fewer, the dots alone don't show it."""
-
-
-@dataclass(frozen=True)
-class Style:
-    """`size` is the page's, and `spread` says whether the shapes are moved to fill it."""
-
-    outlines: bool = False
-    names: bool = True
-    marks: bool | Collection[str] = True
-    legend: bool = True
-    caption: bool = True
-    title: str | None = None
-    size: Any = None
-    spread: bool = False
-
-    def __post_init__(self) -> None:
-        for mark in self.shown - set(MARKS):
-            raise ValueError(unknown("mark", mark, MARKS))
-        if self.size is not None:
-            canvas.page_size(self.size)
-
-    @property
-    def shown(self) -> set[str]:
-        if isinstance(self.marks, str):
-            return {self.marks}
-        return (
-            set(self.marks) if isinstance(self.marks, Collection) else set(MARKS * bool(self.marks))
-        )
-
-
-def draw(ax: Axes, scene: Scene, colours: Colouring, style: Style | None = None) -> list[str]:
-    """Returns the caption's sentences."""
-    drawing = Drawing(ax, scene, colours, style or Style())
-    canvas.settle(ax)
-    return drawing.finish()
 
 
 class Drawing:
@@ -75,7 +36,10 @@ class Drawing:
         self.ax, self.colours, self.style, self.is_flat = ax, colours, style, ax.name != "3d"
         self.is_line = scene.points.shape[1] == 1
         self.scene = scene = _as_drawn(scene, style.shown)
-        self.moves = style.spread and scene.movable and self.is_flat and not self.is_line
+        self.moves = (
+            style.spread and scene.movable and scene.points.shape[1] == 2 and not self.is_line
+        )
+        self.moves &= bool(scene.members)
         novel = np.zeros(len(scene.points), bool) if scene.novel is None else scene.novel
         shown = shown_rows(scene.clusters, novel) if scene.images is None else np.arange(len(novel))
         self.shown = shown[np.argsort(scene.clusters[shown] != scene.noise, kind="stable")]
@@ -129,16 +93,10 @@ class Drawing:
         if self.caption is not None:
             keys.write_caption(self.ax, self.caption, self.notes)
 
-    def finish(self) -> list[str]:
+    def finish(self) -> None:
         ax, style = self.ax, self.style
         tags = names.name_tags(self.scene, self.colours) if style.names else {}
-        size = names.name_size([*tags.values()], canvas.room(ax))
-        if self.is_flat:
-            size = self._frame(tags, size)
-        else:
-            canvas.frame(ax, self.scene.corners)
-            middles = [self.scene.points[rows].mean(0) for rows in self.scene.members.values()]
-            canvas.turn(ax, np.array(middles))
+        size = self._frame(tags, names.name_size([*tags.values()], canvas.room(ax)))
         scene, widths = self.scene, dot_widths(ax, self.scene, self.shown)
         self.dots.set_sizes(widths**2)
         if scene.images is not None:
@@ -157,45 +115,22 @@ class Drawing:
             names.add_names_in_space(ax, scene, tags, min(size, 10))
             self._add_bridges(None)
         self.rewrap()
-        return self.notes
 
     def _frame(self, tags: dict[int, Tag], size: float) -> float:
         """Sets the view, and returns the size that names can have in it."""
-        ax, scene, small = self.ax, self.scene, _small_print(size)
-        rulers = [any(it.kind == side for it in scene.guides) for side in ("up", "across")]
-        pointed = scene.arrows or any(it.kind == "corner" for it in scene.guides)
-        margin = small * np.array([9, 4]) * bool(pointed or names.named_rows(scene))
-        beside = small * charts.RULER * np.array(rulers)
-        found = self._spread(tags, size, margin, beside) if self.moves and scene.members else None
-        if found is None:
+        ax, scene = self.ax, self.scene
+        if not self.is_flat:
+            canvas.frame(ax, scene.corners)
+            canvas.turn(ax, np.array([scene.points[it].mean(0) for it in scene.members.values()]))
+        elif self.moves and (found := frame_spread(ax, scene, self.colours, tags, size)):
+            self.scene, size = scene, size = found
+            self.dots.set_offsets(scene.points[self.shown])
+            self.stacks = Stacks.of(scene.points)
+            self.bridges = structure.bridges(scene.points, scene.clusters, scene.links, moved=True)
+        else:
             self.moves = False
-            edge = (
-                size
-                * np.median([it.boxes[0] for it in tags.values()] or [[0, 0]], axis=0)
-                * [0.4, 1]
-            )
-            canvas.fill(ax, scene.corners, edge + margin / 2 + beside + 14)
-            return size
-        self.scene, view, size = found
-        canvas.fill(ax, view, np.full(2, RIM))
-        self.dots.set_offsets(self.scene.points[self.shown])
-        self.stacks = Stacks.of(self.scene.points)
-        self.bridges = structure.bridges(self.scene.points, scene.clusters, scene.links, True)
+            frame_in_place(ax, scene, tags, size)
         return size
-
-    def _spread(
-        self, tags: dict[int, Tag], size: float, margin: Points, beside: Points
-    ) -> tuple[Scene, Points, float] | None:
-        """With names of this size, or smaller ones if those would leave the shapes no room."""
-        headings = names.heading_tags(self.scene, self.colours) if tags else {}
-        extents = sum(np.ptp(it, axis=0).prod() for it in self.scene.outlines.values())
-        while True:
-            boxes = {code: size * tag.boxes[0] + 2 for code, tag in tags.items()}
-            large = {key: names.HEADING * size * it.boxes[0] + 3 for key, it in headings.items()}
-            found = spread(self.scene, canvas.room(self.ax) - 2 * RIM, boxes, large, margin, beside)
-            if size <= SMALLEST or (found and extents > SHAPES_SHARE * found[1][1].prod()):
-                return found and (*found, size)
-            size = max(0.92 * size, SMALLEST)
 
     def _add_bridges(self, room: Room | None) -> None:
         """Each is broken where a text stands."""
@@ -225,51 +160,16 @@ class Drawing:
     def _add_texts(
         self, tags: dict[int, Tag], size: float, dot: float, enclosures: list[Points]
     ) -> Room:
-        """What has the least freedom is placed first."""
-        ax, scene, scale, small = (
-            self.ax,
-            self.scene,
-            canvas.points_per_unit(self.ax),
-            _small_print(size),
-        )
-        room, places = (
-            Room(scale * np.array([ax.get_xlim(), ax.get_ylim()]).T),
-            scale * scene.points,
-        )
-        radii = np.full(len(places), dot / 2 * (1.4 if scene.cell else 1))
-        bodies = {
-            code: [room.discs(places[rows], radii[0])] for code, rows in scene.members.items()
-        }
-        if len(self.stacks.counts):
-            discs = add_stacks(ax, self.stacks, self.colours, dot)
-            radii = np.where(self.stacks.of_row < 0, radii, discs[self.stacks.of_row])
-            for row in np.unique(self.stacks.of_row, return_index=True)[1]:
-                if radii[row] > dot and scene.clusters[row] in bodies:
-                    bodies[scene.clusters[row]].append(room.discs(places[[row]], radii[row]))
-        for own in bodies.values():
-            room.mark(room.solid, np.vstack(own))
-        room.mark(room.lines, places[scene.clusters == scene.noise])
+        ax, scale, stacks = self.ax, canvas.points_per_unit(self.ax), self.stacks
+        room = Room(scale * np.array([ax.get_xlim(), ax.get_ylim()]).T)
         for line in enclosures:
             room.mark(room.taken, scale * line)
         for line, _ in self.bridges:
             room.mark(room.lines, scale * line)
-
-        charts.add_bands(ax, room, scene, small, keyed=self.colours.title in scene.axes.values())
-        rulers = charts.add_ranges(ax, room, scene, dot, small)
-        self.unplaced = names.add_ids(ax, room, scene, radii, small)
-        for code, own in bodies.items():
-            if len(scene.members[code]) > 2 and np.ptp(places[scene.members[code]], axis=0).all():
-                own += [room.inside(it) for it in _filled(scene, code, scale)]
-                room.mark(room.solid, np.vstack(own))
-            own += [room.inside(it) for it in rulers.get(code, ())]
-        self.unplaced += charts.add_pointers(ax, room, scene, small)
-        owners = {code: np.vstack(own) for code, own in bodies.items()}
-        boxes = add_tags(ax, room, [*tags.values()], [owners[code] for code in tags], size)
-        self.unplaced += sum(it is None for it in boxes)
-        if scene.families and tags:
-            names.add_families(
-                ax, room, scene, self.colours, owners, dict(zip(tags, boxes, strict=True)), size
-            )
+        discs = add_stacks(ax, stacks, self.colours, dot) if len(stacks.counts) else np.empty(0)
+        # The last is for the rows that stand alone. A square's corners reach farther.
+        radii = np.append(discs, dot * (0.7 if self.scene.cell else 0.5))[stacks.of_row]
+        self.unplaced = add_texts(ax, room, self.scene, self.colours, tags, size, radii)
         return room
 
 
@@ -280,15 +180,6 @@ def add_outlines(ax: Axes, outlines: Collection[Points]) -> None:
         else:
             faces = outline[ConvexHull(outline, qhull_options="QJ").simplices]
             ax.add_collection(Poly3DCollection(faces, facecolor="0.5", alpha=0.08), autolim=False)
-
-
-def _filled(scene: Scene, code: int, scale: float) -> list[Points]:
-    """A name stays out of its shape, even where the rows are few."""
-    return [scale * scene.outlines[code]] if code in scene.outlines else []
-
-
-def _small_print(size: float) -> float:
-    return float(np.clip(0.78 * size, SMALLEST, 9.5))
 
 
 def _as_drawn(scene: Scene, marks: set[str]) -> Scene:

@@ -18,10 +18,10 @@ from sharp.files.recipe import Recipe
 from sharp.methods.placement import Placement
 from sharp.plotting import captions, charts
 from sharp.plotting.colours import Colouring, colouring
-from sharp.plotting.drawing import Style
 from sharp.plotting.mosaic import checked_images
 from sharp.plotting.page import draw_panels, new_panels, with_spread
 from sharp.plotting.scene import Scene, rearranged, scene_of
+from sharp.plotting.style import Style
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP

@@ -70,7 +70,7 @@ def add_title(ax: Axes, title: str) -> None:
 def add_axis_titles(ax: Axes, titles: Mapping[str, str]) -> None:
     """`titles` are by "across" and "up"."""
     places = {"across": ((0.5, 0), "top", 0), "up": ((0, 0.5), "bottom", 90)}
-    for role in titles.keys() & places.keys():
+    for role in sorted(titles.keys() & places.keys()):
         text, (place, side, turn) = f"{shortened(titles[role])} in each shape  →", places[role]
         style = plain_text(text, size=text_size(ax) + 1, ha="center", va=side, gid="axis")
         ax.annotate(

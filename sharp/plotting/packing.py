@@ -4,6 +4,7 @@ Both ways return the largest scale that they found room for, and the boxes' midd
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,7 +87,7 @@ def _slots(count: int, lines: int, page: Points) -> Points:
     return page * np.column_stack([along, (line + 0.5) / lines])
 
 
-def _line_sizes(sizes: Points, lines: NDArray[np.intp]) -> tuple[Points, Points]:
+def _line_sizes(sizes: Points, lines: NDArray[np.intp]) -> tuple[NDArray[Any], Points]:
     heights = np.zeros(lines.max() + 1)
     np.maximum.at(heights, lines, sizes[:, 1])
     return np.bincount(lines, sizes[:, 0]), heights

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from sharp.plotting import canvas, keys, names
 from sharp.plotting.colours import Colouring
-from sharp.plotting.drawing import Drawing, Style
+from sharp.plotting.drawing import Drawing
 from sharp.plotting.lettering import extent, plain_text, shortened, wrapped
 from sharp.plotting.scene import Scene
+from sharp.plotting.style import Style
 
 MAX_PANELS = 24
 CROWDED = 1.0

@@ -18,7 +18,7 @@ from sharp.plotting.structure import Points
 SMALLEST = 6.5
 """In points. A text that has no room at this size is left out."""
 SHRINK = 0.9
-SMALL_PRINT = 0.85
+DETAIL = 0.85
 PADDING = np.array([0.7, 0.25])
 """Around a text, in units of its size. With less across, neighbours would read as one name."""
 
@@ -54,9 +54,14 @@ class Tag:
 
     @cached_property
     def boxes(self) -> list[Points]:
-        below = SMALL_PRINT * extent(self.detail) * bool(self.detail)
+        below = DETAIL * extent(self.detail) * bool(self.detail)
         found = [extent(form, self.bold) for form in self.forms]
         return [np.array([max(x, below[0]), y + below[1]]) + PADDING for x, y in found]
+
+
+def small_print(size: float) -> float:
+    """The size of ranges and other lesser texts, beside names of this size."""
+    return float(np.clip(0.78 * size, SMALLEST, 9.5))
 
 
 def add_tags(
@@ -111,7 +116,7 @@ def _claim(room: Room, place: Place, box: Points, tag: Tag) -> None:
 def _add_tag(ax: Axes, room: Room, tag: Tag, place: Place, size: float) -> Points:
     scale, box, text = points_per_unit(ax), size * tag.boxes[place.box], tag.forms[place.box]
     _claim(room, place, box, tag)
-    below = size * SMALL_PRINT * LINE_HEIGHT * bool(tag.detail)
+    below = size * DETAIL * LINE_HEIGHT * bool(tag.detail)
     style: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5, "in_layout": False}
     own = plain_text(text, size=size, color=tag.colour, gid=tag.kind, linespacing=1.1, **style)
     x, y = place.middle
@@ -119,7 +124,7 @@ def _add_tag(ax: Axes, room: Room, tag: Tag, place: Place, size: float) -> Point
         x / scale, (y + below / 2) / scale, text, weight="bold" if tag.bold else "normal", **own
     )
     if tag.detail:
-        own = plain_text(tag.detail, size=size * SMALL_PRINT, color=MUTED, gid="detail", **style)
+        own = plain_text(tag.detail, size=size * DETAIL, color=MUTED, gid="detail", **style)
         ax.text(
             x / scale, (y - (box[1] - size * PADDING[1] - below) / 2) / scale, tag.detail, **own
         )
