@@ -3,7 +3,6 @@
 import os
 import shutil
 from contextlib import contextmanager
-from itertools import count
 from threading import Thread
 
 import numpy as np
@@ -20,7 +19,16 @@ NO_BROWSER = (
     "(`apt-get install chromium`, or `python -m playwright install chromium`), or set CHROMIUM to "
     "its executable."
 )
-_PROBES = count()
+# It asks again, since the pointer's own question can replace one that still waits.
+_ANSWERED = """(store) => new Promise((answered) => {
+  const at = [Math.random(), 0];
+  const ask = () => store.send({ do: "invert", at });
+  const timer = setInterval(ask, 1000);
+  const forget = store.scope(() => store.on("inverse", ({ inverse }) => {
+    if (inverse.at[0] === at[0]) clearInterval(timer), forget(), answered();
+  }));
+  ask();
+})"""
 
 
 @contextmanager
@@ -90,9 +98,8 @@ class Tab:
 
     def done(self):
         """Waits for what has been asked so far: commands are done in turn, so a later one tells."""
-        at = [next(_PROBES), 0]
-        self.read(f"plot.store.send({{ do: 'invert', at: {at} }})")
-        return self.until(f"state.inverse?.at[0] === {at[0]}").still()
+        self.read(f"({_ANSWERED})(plot.store)")
+        return self.still()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from matplotlib.colors import to_hex
+from numpy.typing import NDArray
 
 from sharp.explorer.columns import Column
 from sharp.explorer.page import Page
@@ -26,8 +27,12 @@ def write_page(
     by_cluster: Colouring,
     by_label: Colouring | None,
     columns: Mapping[str, pa.ChunkedArray],
+    rows: NDArray[np.intp] | None = None,
 ) -> None:
-    """It opens in `colouring`, and has the other two as well. `columns` are shown for a row."""
+    """It opens in `colouring`, and has the other two as well. `columns` are shown for a row.
+
+    If the scene is of a sample, `rows` are their places in the file.
+    """
     inks = [to_hex(by_cluster.inks[code]) for code in range(len(scene.names))]
     clusters = replace(Column.of_codes("cluster", scene.clusters, scene.names), colours=inks)
     shown = [] if by_label is None else [_column(by_label, "label")]
@@ -40,7 +45,7 @@ def write_page(
     Page(
         style.title or "Projection",
         scene,
-        np.arange(len(scene.points)) + 1,
+        1 + (np.arange(len(scene.points)) if rows is None else rows),
         clusters,
         None if by_label is None else named[shown[0].name],
         list(named.values()),

@@ -66,14 +66,13 @@ class Motion:
         self._costs.changes += 1
         self._changed_at = self._live.steps
 
-    def halt(self) -> None:
-        """After a fault, which would otherwise come again with every frame."""
+    def halt(self) -> float | None:
+        """After a fault, which would otherwise come again with every frame. Returns as `tick`."""
         self._paused, self._playing = self._paused or self._is_moving, False
-        self._unfinished = False
-        if self._analysis is not None:
-            self._analyse(None)
-            self.publish()
+        self._unfinished, was_analysing = False, self._analysis is not None
+        self._analyse(None)
         self._hub.publish(status=self._status(), context=control_values(self._steering))
+        return 0.0 if was_analysing else None  # the shapes have yet to come back
 
     def announce(self, task: str) -> None:
         """Names what is about to hold the picture still."""

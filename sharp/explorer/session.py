@@ -116,9 +116,9 @@ class Session:
         try:
             return self._motion.tick()
         except Exception as error:
-            self._motion.halt()
+            due = self._motion.halt()
             self.hub.tell("fault", message=_explained(error))
-            return None
+            return due
 
 
 @contextmanager

@@ -53,5 +53,6 @@ def explore(
         if any(each is not None for each in (y, ids, times, details, image_shape)):
             raise ValueError("y, ids, times, details and image_shape describe X, which is missing.")
         return Explorer(Session(demo(), DEMO_OPTIONS | options), height)
-    source = source_of(X, y, ids, times, details, image_shape=image_shape, options=options)
+    reading = {name: options[name] for name in ("unlabeled", "text", "scale") if name in options}
+    source = source_of(X, y, ids, times, details, image_shape=image_shape, options=reading)
     return Explorer(Session(source, options), height)

@@ -60,7 +60,8 @@ class LinearModel:
 
     Attributes:
         A: ∂f/∂y, a SciPy `LinearOperator` on `state.ravel()`.
-        B: ∂f/∂u, likewise, on u = [weights, class_blend, X.ravel()].
+        B: ∂f/∂u, likewise, on u = [weights, class_blend, X.ravel()]. A column of
+            categories has one weight, and in X a column for each level.
     """
 
     def __init__(self, now: State) -> None:
@@ -71,7 +72,8 @@ class LinearModel:
         n_rows, width = now.context.frame.rows.shape
         size = n_rows * len(self._state)
         self.A = LinearOperator((size, size), self._times_a, dtype=np.float64)
-        self.B = LinearOperator((size, width + 1 + n_rows * width), self._times_b, dtype=np.float64)
+        inputs = len(now.context.weights) + 1 + n_rows * width
+        self.B = LinearOperator((size, inputs), self._times_b, dtype=np.float64)
 
     @property
     def n_modes(self) -> int:
@@ -157,7 +159,8 @@ class LinearModel:
 
     def _times_b(self, flat: NDArray[Any]) -> Array:
         n_rows, width = self._now.context.frame.rows.shape
-        weights, blend, data = np.split(flat.ravel(), [width, width + 1])
+        count = len(self._now.context.weights)
+        weights, blend, data = np.split(flat.ravel(), [count, count + 1])
         force = self._forcing(weights, float(blend[0]), data.reshape(n_rows, width))
         return self._by_row(force).ravel() / UNIT
 

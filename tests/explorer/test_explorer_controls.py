@@ -8,11 +8,14 @@ from playwright.sync_api import expect
 
 from sharp.explorer.arrays import source_of
 
+LONG = "seeds_that_were_counted_in_the_spring_of_the_second_year"
+
 
 @pytest.fixture(scope="module")
 def shared(browser):
     table = flowers(90)
-    with explored(browser, source_of(table[FEATURES], table["kind"]), QUICK) as tab:
+    X = table[FEATURES].assign(**{LONG: 1e11 + 1e10 * table["petal"]})
+    with explored(browser, source_of(X, table["kind"]), QUICK | {"scale": "standard"}) as tab:
         yield tab
 
 
@@ -34,7 +37,7 @@ def test_undo_takes_back_a_whole_double_click(tab):
 
 def test_the_last_weights_stay_and_the_page_says_why_until_the_next_action(tab):
     tab.page.get_by_label("Search features").fill("e")
-    together = tab.page.get_by_label("Weight of all 3 matches")
+    together = tab.page.get_by_label("Weight of all 4 matches")
     together.press("Home")
     expect(tab.page.get_by_role("alert")).to_contain_text("can't be all zero")
     expect(together).to_have_attribute("aria-valuetext", "1")
@@ -63,6 +66,13 @@ def test_the_plot_is_not_left_faded_by_a_legend_that_has_gone(tab):
     tab.until("plot.tints.some((part, index) => index % 4 === 3 && part < 255)")
     tab.page.get_by_label("Colour by", exact=True).select_option(label="stem")
     assert tab.done().read("plot.tints.every((part, index) => index % 4 < 3 || part === 255)")
+
+
+def test_long_names_and_large_means_are_shown_whole(tab):
+    tab.page.get_by_title("Select rose").click()
+    expect(tab.page.locator(".trait", has_text=LONG)).to_be_visible()
+    texts = tab.page.locator(".name, .trait .value")
+    assert texts.evaluate_all("all => all.every((it) => it.scrollWidth <= it.clientWidth)")
 
 
 def test_a_shapes_options_outlast_a_second_click_and_a_slip(tab):

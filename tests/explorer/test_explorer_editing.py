@@ -119,6 +119,8 @@ def test_names_and_new_classes_go_into_the_labels_and_the_model(tab, tmp_path):
 def test_a_category_has_one_weight_and_is_no_feature_while_it_is_the_label(tab):
     weights = tab.page.locator(".features .name")
     expect(weights).to_have_text([*FEATURES, "sex"])
+    tab.button("Sensitivity to sex").click()
+    tab.until("plot.field")
     tab.page.get_by_label("Weight of leaf").press("End")
     choose(tab, "Labels", "sex")
     expect(weights).to_have_text(FEATURES)

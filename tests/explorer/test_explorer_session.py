@@ -199,6 +199,14 @@ def test_arrows_are_the_projections_own_and_go_on_its_plain_layout(page, session
     )
 
 
+def test_an_analysis_that_fails_gives_the_shapes_back(page, monkeypatch):
+    before = page.positions
+    monkeypatch.setattr("sharp.live.LinearModel.n_modes", 0)
+    assert "no modes" in page.answer("fault", "analyse", kind="modes")["message"]
+    assert not page.until(lambda state: state["frame"]["outlines"]).rest().state["status"]["paused"]
+    np.testing.assert_array_equal(page.positions, before)
+
+
 def test_sizes_past_the_limits_are_refused(page, monkeypatch):
     monkeypatch.setattr(analysis, "MAX_ROWS", 100)
     assert "up to 100 rows" in page.answer("fault", "analyse", kind="modes")["message"]
