@@ -29,13 +29,18 @@ SMALL_PIECE = 100
 """Below this many rows a valley is hard to see, so such a piece can't join two others together."""
 TOUCHING_SHARE = 0.1
 """Groups touch if this share of one's outgoing edges ends in the other."""
-LEAK = 0.15
-"""The share of a group's edges that may leave it. With more, sparse noise would fall to pieces."""
+LEAKS = {False: 0.15, True: 0.3}
+"""The share of a group's edges that may leave it, by whether the columns are related. With more,
+sparse noise would fall to pieces; with less, the topics of short texts would run together."""
+BORDER = 0.02
+"""Borders are redrawn where this share of a cluster's edges crosses. Less would take longer."""
 
 
 @one_thread()
-def natural_clusters(features: Tensor, graph: Graph, copies: Tensor, resolution: float) -> Tensor:
-    """Each node's cluster. It stands for `copies` equal rows."""
+def natural_clusters(
+    features: Tensor, graph: Graph, copies: Tensor, resolution: float, related: bool
+) -> Tensor:
+    """Each node's cluster. It stands for `copies` equal rows. Its columns may be `related`."""
     groups = _Groups(features, graph, copies, resolution)
     waiting = set(groups.pieces)
     while waiting and groups.counts[small := min(waiting, key=groups.counts.item)] < SMALL_PIECE:
@@ -54,11 +59,22 @@ def natural_clusters(features: Tensor, graph: Graph, copies: Tensor, resolution:
 
     # The rows that share one value of a column have a gap around them, but are no cluster.
     for group in np.argsort([-groups.leak(it) for it in range(len(hosts))]).tolist():
-        if groups.leak(group) > LEAK * max(resolution, 1):
+        if groups.leak(group) > LEAKS[related] * max(resolution, 1):
             host = groups.touching(group)[0]
             if groups.gaps.is_buried(groups.rows(group), groups.rows(host)):
                 groups.merge(group, host)
-    return groups.numbers()
+    return _sorted_at_borders(groups)
+
+
+def _sorted_at_borders(groups: "_Groups") -> Tensor:
+    """Edges can cross a plain gap where other columns are noisier. The gap then decides."""
+    owners, links = groups.owners(), groups.links + groups.links.T
+    busy = links > BORDER * np.minimum.outer(groups.counts, groups.counts)
+    for pair in np.argwhere(np.triu(busy, 1)).tolist():
+        rows = [(owners == group).nonzero()[:, 0] for group in pair]
+        if all(map(len, rows)) and (sides := groups.gaps.sides_of_chasm(*rows)):
+            owners[sides[0]], owners[sides[1]] = pair
+    return owners.unique(return_inverse=True)[1]
 
 
 def _edges(graph: Graph, sizes: Tensor) -> sparse.csr_array:
@@ -124,11 +140,12 @@ class _Groups:
             links[host] += links[group]
             links[group] = 0
 
-    def numbers(self) -> Tensor:
-        numbers = torch.empty(sum(map(len, self._rows.values())), dtype=torch.long)
-        for number, group in enumerate(self.pieces):
-            numbers[self.rows(group)] = number
-        return numbers
+    def owners(self) -> Tensor:
+        """Each node's group."""
+        owners = torch.empty(len(self._sizes), dtype=torch.long)
+        for group in self.pieces:
+            owners[self.rows(group)] = group
+        return owners
 
     def _apart(self, first: Tensor, second: Tensor) -> bool:
         fewer, more = sorted([first, second], key=len)

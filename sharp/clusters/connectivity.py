@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sharp.clusters.gaps import Gaps
+from sharp.clusters.gaps import FAR, Gaps
 from sharp.data.groups import group_means, members
 from sharp.neighbors.exact import nearest_others
 from sharp.neighbors.graph import knn_graph, squared_lengths
@@ -11,10 +11,6 @@ from sharp.threads import one_thread
 
 LINKED = 0.25
 """Clusters count as joined from this connectivity up."""
-FAR = 2.5
-"""A separation that speaks for itself: adjoining pieces of an even body have 1.5."""
-
-
 LONG_EDGE = 3.0
 """Times the longest edge within its two clusters. A longer one only fills a neighbourhood up."""
 
@@ -46,7 +42,7 @@ def connectivity(
     if telling is not None:
         gaps = Gaps(telling, knn_graph(telling, neighbours.shape[1]).neighbours)
     for first, second in (strengths >= LINKED).triu(1).nonzero().tolist():
-        if gaps.is_chasm(groups[first], groups[second]):
+        if gaps.sides_of_chasm(groups[first], groups[second]):
             strengths[first, second] = strengths[second, first] = 0
     return strengths
 

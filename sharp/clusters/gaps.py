@@ -19,12 +19,14 @@ VALLEY_WIDTH = 0.3
 VALLEY_DEPTH = 0.65
 """Of the lower peak. A shallower one would split what only varies in density."""
 CHASM_DEPTH = 0.15
-"""The same, for a gap that overrules a bridge. With more, thin joins would lose theirs."""
-VALLEY_SIGMAS = 2.5
+"""The same, for a gap that overrules the edges across it. With more, thin joins would break."""
+VALLEY_SIGMAS = 2.9
 """With fewer, chance gaps would split a single blob; with more, small clusters would be joined."""
 CLEARANCE = (1.3, 4.0)
 """An island's empty gap, in its own standard deviations and in its neighbour's. With less, the
 tails of skewed data would break off."""
+FAR = 2.5
+"""A separation that speaks for itself: adjoining pieces of an even body have 1.5."""
 SEAM_REACH = 1.3
 SEAM_GAP = 2.0
 """Both in neighbourhoods. Past them, a border counts as thinner than the groups' insides."""
@@ -52,13 +54,13 @@ class Gaps:
         thin = not rare and valley(*scores, VALLEY_DEPTH**strictness, strictness) is not None
         return (thin or is_island(*scores)) and not self._is_whole(first, second)
 
-    def is_chasm(self, first: Tensor, second: Tensor) -> bool:
-        """Whether next to no row lies between two groups, though some may be on the wrong side."""
+    def sides_of_chasm(self, first: Tensor, second: Tensor) -> tuple[Tensor, Tensor] | None:
+        """The rows on each side, if next to none lies between. Some may have changed groups."""
         rows, scores = self._along_discriminant(first, second)
         if (level := valley(*scores, CHASM_DEPTH)) is None:
-            return False
+            return None
         below = torch.cat(scores) < level
-        return not self._is_whole(rows[below], rows[~below])
+        return None if self._is_whole(rows[below], rows[~below]) else (rows[below], rows[~below])
 
     def is_remote(self, first: Tensor, second: Tensor) -> bool:
         """Whether some rows lie further from a group than its rows do from their neighbours."""

@@ -8,8 +8,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from sharp.clusters.connectivity import FAR, crossings, mutual_edges
-from sharp.clusters.gaps import Gaps
+from sharp.clusters.connectivity import crossings, mutual_edges
+from sharp.clusters.gaps import FAR, Gaps
 from sharp.data.groups import members, size_ranks
 from sharp.model.operators.marks import Parts
 from sharp.neighbors.exact import nearest

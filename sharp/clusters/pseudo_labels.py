@@ -27,16 +27,17 @@ def pseudo_labels(
     features: Tensor,
     graph: Graph,
     copies: Tensor,
+    related: bool,
     settings: Settings,
     layout: Callable[[], Tensor] | None = None,
 ) -> Labels:
     """Cluster the nodes. A clusterer that takes points gets the layout, or else the features."""
     clusterer, count = settings.clusterer, settings.n_clusters
-    if isinstance(clusterer, str) and count is None:
-        natural = natural_clusters(features, graph, copies, settings.resolution)
-        if clusterer == "auto":
+    if clusterer == "auto" or (isinstance(clusterer, str) and count is None):
+        natural = natural_clusters(features, graph, copies, settings.resolution, related)
+        count = count or int(natural.max()) + 1
+        if clusterer == "auto" and count == natural.max() + 1:
             return _labels(_largest_first(natural, copies))
-        count = int(natural.max()) + 1
     points = layout() if layout else features
     if not isinstance(clusterer, str):
         if layout:

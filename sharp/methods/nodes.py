@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.clusters.connectivity import connectivity
+from sharp.data.dependence import are_related
 from sharp.data.features import Preparation
 from sharp.data.groups import first_rows
 from sharp.data.hashing import copy_numbers, row_keys
@@ -110,6 +111,12 @@ class Nodes:
     @property
     def usual_neighbours(self) -> Tensor:
         return self._searched.neighbours[:, :USUAL_NEIGHBOURS]
+
+    @cached_property
+    def has_related_columns(self) -> bool:
+        """Judged on a few rows, since any real structure shows in those."""
+        some = self.sample[:: len(self.sampled) // 600 + 1]
+        return are_related(self.preparation.scaled(some))
 
     @cached_property
     def denoised(self) -> tuple[Tensor, Graph]:

@@ -139,3 +139,12 @@ def test_a_real_cluster_is_stable_and_an_arbitrary_cut_is_not():
     assert set(model.labels_[y == 1]) == {real}
     assert stability.pop(real) == 1
     assert max(stability.values()) < 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_plain_gap_decides_where_noise_leads_edges_across_it(seed):
+    X, y = np.random.default_rng(seed).normal(size=(600, 4)), np.arange(600) % 3
+    X[:, 0] += 10 * y
+    for options in ({}, {"n_clusters": 3}):
+        model = ShaRP(scale="standard", effort=0.5, random_state=0, **options).fit(X)
+        assert adjusted_rand_score(y, model.labels_) > 0.97

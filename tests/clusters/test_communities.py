@@ -39,7 +39,7 @@ def test_two_gaussians_are_split_only_where_a_valley_lies_between(apart, count):
     rows, side = normal(600, 2), torch.arange(600) % 2
     rows[:, 0] += apart * side
     with seeded(0):
-        clusters = natural_clusters(rows, knn_graph(rows, 16), torch.ones(600).long(), 1)
+        clusters = natural_clusters(rows, knn_graph(rows, 16), torch.ones(600).long(), 1, False)
     assert len(clusters.unique()) == count
     assert len((clusters + 2 * side).unique()) == 2
 

@@ -126,7 +126,8 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
         return normalized((start or first_layout(nodes)).layout)
 
     with replace(task, seed=task.seed + attempt).seeded():
-        return pseudo_labels(features, graph, nodes.copies.bincount(), task.settings, layout)
+        copies, related = nodes.copies.bincount(), nodes.has_related_columns
+        return pseudo_labels(features, graph, copies, related, task.settings, layout)
 
 
 def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:

@@ -130,8 +130,8 @@ def _found(nodes: Nodes, features: Tensor) -> Labels:
     if settings.clusterer == "auto" and settings.n_clusters is None:
         found = find_clusters(nodes)
     else:
-        copies = nodes.copies.bincount()
-        found = pseudo_labels(features[nodes.firsts], nodes.usual_graph, copies, settings)
+        about = nodes.usual_graph, nodes.copies.bincount(), nodes.has_related_columns
+        found = pseudo_labels(features[nodes.firsts], *about, settings)
     _refuse_guidance(nodes.task, found)
     return Labels(found.classes, found.codes[nodes.copies])
 
