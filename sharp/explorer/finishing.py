@@ -61,10 +61,8 @@ class Finishing:
     def _finished(self, view: View) -> View:
         model, placed, code_of = self._model, self._placed, view.setup.classes.index
         links = {(code_of(one), code_of(other)): it for (one, other), it in model.links_.items()}
-        marks: dict[str, Any] = {
-            "links": links,
-            "novel": placed.novelty > novelty_limit(placed.novelty),
-        }
+        novel = placed.novelty > novelty_limit(placed.novelty)
+        marks: dict[str, Any] = {"links": links, "novel": novel}
         notes = _misplaced(view)
         if view.setup.order and view.outlines:
             shapes = {code_of(label): shape for label, shape in model.shapes_.items()}
@@ -86,8 +84,6 @@ class Finishing:
 def _misplaced(view: View) -> list[str]:
     if view.source.label is None:
         return []
-    names, labels = pd.Series(view.names), view.source.label.values[view.rows]
+    names, labels = np.array(view.names, object), view.source.label.values[view.rows]
     counted = (labels != NONE) & (labels != view.setup.noise)
-    return misplaced_notes(
-        *(pd.Series(names[it[counted]].to_numpy()) for it in (view.codes, labels))
-    )
+    return misplaced_notes(pd.Series(names[view.codes[counted]]), pd.Series(names[labels[counted]]))

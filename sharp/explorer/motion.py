@@ -43,10 +43,8 @@ class Motion:
         match command:
             case commands.Press(do="pause" | "resume"):
                 self._paused, self._playing = command.do == "pause", False
-                self._changed_at, self._changed = (
-                    self._live.steps,
-                    self._changed or not self._live.at_rest,
-                )
+                self._changed_at = self._live.steps
+                self._changed |= not self._live.at_rest  # a picture that stops gets its marks
             case commands.Press(do="stop"):
                 self._playing = False
             case commands.Analyse():
@@ -104,9 +102,7 @@ class Motion:
 
     def publish(self, wait: bool = False) -> None:
         steering, analysis, view = self._steering, self._analysis, None
-        if (
-            self._paused and self._live.is_outdated
-        ):  # no step would ever bring the clusters up to date
+        if self._paused and self._live.is_outdated:  # no step will bring the clusters up to date
             self._live.catch_up()
             self._changed = True
         if changed := self._changed:
@@ -142,9 +138,9 @@ class Motion:
     def _task(self) -> str | None:
         if self._analysis is not None and self._analysis.result is None:
             return "Analysing"
-        return (
-            ("Ordering" if self._steering.setup.order else "Marking") if self._unfinished else None
-        )
+        if self._unfinished:
+            return "Ordering" if self._steering.setup.order else "Marking"
+        return None
 
     def _move(self, command: commands.Steer) -> None:
         if command.do == "play":
@@ -173,11 +169,8 @@ class Motion:
             self._paused, self._playing = True, False
 
     def _has_dwelt(self) -> bool:
-        return (
-            self._display.view.is_final
-            and not self._changed
-            and time.monotonic() - self._shown_at >= DWELL_SECONDS
-        )
+        arrived = self._display.view.is_final and not self._changed
+        return arrived and time.monotonic() - self._shown_at >= DWELL_SECONDS
 
     def _next_time(self) -> None:
         steering, count = self._steering, len(self._steering.source.timeline)

@@ -83,19 +83,14 @@ class Setup:
             title = distinct_names([*source.cells, *source.features.names, "class"])[-1]
             codes = timeline.by_item(self.rows, clusters, NONE)[timeline.items]
             names = dict(zip(self.classes, shown, strict=True))
-        numbered = all(isinstance(each, int | float) for each in self.classes)
-        label = (
-            max(self.classes) + 1
-            if numbered
-            else distinct_names([*map(str, self.classes), name])[-1]
-        )
+        label: Any = distinct_names([*map(str, self.classes), name])[-1]
+        if all(isinstance(each, int | float) for each in self.classes):  # labels keep one type
+            label = max(self.classes) + 1
         classes, options = [*self.classes, label], {**self.options, "membership": "given"}
         if self.noise is not None:
             options["noise_label"] = self.classes[self.noise]
         codes = np.where(chosen[timeline.items], len(self.classes), codes)
         # No command reads these labels from the file.
-        source, names = (
-            replace(source.labelled(title, codes, classes), flags=()),
-            {**names, label: name},
-        )
+        source = replace(source.labelled(title, codes, classes), flags=())
+        names = {**names, label: name}
         return replace(self, source=source, options=options, classes=classes, names=names)

@@ -37,13 +37,7 @@ class Steering:
             )
         self._open(Setup(source, options, list(source.classes)))
         self._first = self.setup, self.live.checkpoint()
-        # Each seek keeps its own copy of a time's rows.
-        frames = (
-            KEPT_CELLS * len(source.timeline) // source.X.size
-            if source.timeline.title
-            else UNDO_DEPTH
-        )
-        self._earlier: deque[tuple[Setup, State]] = deque(maxlen=min(frames + 2, UNDO_DEPTH))
+        self._earlier: deque[tuple[Setup, State]] = deque(maxlen=_undo_depth(source))
         self._gesture: str | None = None
         self._eras = count(1)
         self._named: tuple[Any, NDArray[Any], dict[Any, str]] = None, np.empty(0), {}
@@ -170,18 +164,17 @@ class Steering:
     def view(self, plain: LiveProjection | None = None) -> View:
         """Of the projection or else, before it is shaped, of this branch of it."""
         live = plain or self.live
-        drawn, (source, labels, names) = live.drawn, self._named
+        drawn, (named_at, labels, names) = live.drawn, self._named
         self.setup = self.setup.with_classes(drawn.classes.tolist())
         now = self.source, self.setup.time
-        if source != now or not np.array_equal(labels, drawn.labels):
+        if named_at != now or not np.array_equal(labels, drawn.labels):
             self._named = now, drawn.labels, (names := found_names(self.setup, drawn.labels))
         return View.of(self.setup, live, names, plain is not None)
 
     def _open(self, setup: Setup) -> None:
         X, y = setup.source.inputs(setup.rows)
-        self.live = LiveProjection(
-            X, y, ids=setup.items, **{**setup.source.options, **setup.options}
-        )
+        options = {**setup.source.options, **setup.options}
+        self.live = LiveProjection(X, y, ids=setup.items, **options)
         self.setup = setup.with_classes(self.live.drawn.classes.tolist())
 
     def _class(self, code: int) -> Any:
@@ -206,3 +199,9 @@ class Steering:
 
     def _return_to(self, setup: Setup, checkpoint: State) -> None:
         self.setup, self.live, self._gesture = setup, self.live.branch(checkpoint), None
+
+
+def _undo_depth(source: Source) -> int:
+    """Less for a large timeline, since each seek keeps its own copy of a time's rows."""
+    times = len(source.timeline)
+    return UNDO_DEPTH if times == 1 else min(KEPT_CELLS * times // source.X.size + 2, UNDO_DEPTH)

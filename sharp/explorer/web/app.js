@@ -79,12 +79,9 @@ export class App {
     this.#forgetPanels?.();
     this.#forgetPanels = store.scope(() => {
       const { live } = store.state.about;
-      if (live)
-        fill(
-          steering,
-          [shapePanel, orderPanel, layoutPanel, featurePanel].map((panel) => panel(store)),
-        );
-      fill(reading, legendPanel(store), selectionPanel(store), live && dynamicsPanel(store));
+      const of = (...panels) => panels.map((panel) => panel(store));
+      if (live) fill(steering, of(shapePanel, layoutPanel, featurePanel));
+      fill(reading, of(legendPanel, selectionPanel), live && of(orderPanel, dynamicsPanel));
     });
     [...this.root.querySelectorAll("select")].find((each) => each.ariaLabel === focused)?.focus();
   }

@@ -105,7 +105,7 @@ function drawPie(pen, at, radius, wedges) {
 
 /** Text with a rim of paper, so that it can be read over dots. */
 function letter(pen, ink, text, [left, top]) {
-  Object.assign(pen, { strokeStyle: rgb(ink.paper), fillStyle: rgb(ink.text), lineWidth: 3 });
+  Object.assign(pen, { strokeStyle: rgb(ink.paper), fillStyle: rgb(ink.text), lineWidth: 4 });
   pen.setLineDash([]);
   pen.strokeText(text, left, top);
   pen.fillText(text, left, top);
