@@ -1,15 +1,31 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.14
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint docs pictures all-pictures benchmark
+# One thread for each worker. numba, which some tutorials load, would otherwise raise torch's too.
+ONE_THREAD := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1
+TESTS ?= --numprocesses auto --dist loadfile
+
+.PHONY: demo test test-lowest test-newest lint docs serve pictures all-pictures benchmark
 
 demo: .venv/.base
 	$(BIN)/sharp demo
 
-# One thread for each worker. numba, which some tutorials load, would otherwise raise torch's too.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+	$(ONE_THREAD) $(BIN)/pytest $(TESTS)
+
+test-lowest: RESOLUTION := lowest-direct
+test-newest: RESOLUTION := highest
+test-newest: PYTHON := $(NEWEST_PYTHON)
+
+# Each gets a fresh environment. pip installs torch first, so that it is the same build as in .venv.
+test-lowest test-newest:
+	$(PYTHON) -m venv --clear .venv-$@
+	.venv-$@/bin/pip install --quiet --constraint constraints.txt torch uv
+	.venv-$@/bin/uv pip install --python .venv-$@ --constraint constraints.txt \
+		--resolution $(RESOLUTION) --editable ".[dev]"
+	$(ONE_THREAD) .venv-$@/bin/pytest $(TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -19,6 +35,9 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	$(BIN)/mkdocs build --strict
+
+serve: .venv/.dev
+	$(BIN)/mkdocs serve
 
 pictures: .venv/.dev
 	$(BIN)/sharp demo -o docs/demo.png
