@@ -165,10 +165,11 @@ class Drawing:
         for line in enclosures:
             room.mark(room.taken, scale * line)
         for line, _ in self.bridges:
-            room.mark(room.lines, scale * line)
+            room.spare(scale * line, 0.4)
         discs = add_stacks(ax, stacks, self.colours, dot) if len(stacks.counts) else np.empty(0)
         # The last is for the rows that stand alone. A square's corners reach farther.
         radii = np.append(discs, dot * (0.7 if self.scene.cell else 0.5))[stacks.of_row]
+        tags = {code: replace(tag, on_top=self.moves) for code, tag in tags.items()}
         self.unplaced = add_texts(ax, room, self.scene, self.colours, tags, size, radii)
         return room
 

@@ -33,12 +33,13 @@ class Place(NamedTuple):
 
 
 class Room:
-    """`solid` cells have dots, `taken` ones have texts, and `lines` are better left uncovered."""
+    """`solid` cells have dots, `taken` ones have texts, and `worth` is the cost of covering one."""
 
     def __init__(self, view: Points) -> None:
         self.origin, self.step = view[0], max(np.ptp(view, axis=0).max() / CELLS, 1.0)
         shape = (np.ptp(view, axis=0) / self.step).astype(int) + 1
-        self.solid, self.taken, self.lines = np.zeros((3, *shape), bool)
+        self.solid, self.taken = np.zeros((2, *shape), bool)
+        self.worth = np.zeros(shape, np.float32)
 
     def copy(self) -> Self:
         return copy.deepcopy(self)
@@ -63,6 +64,9 @@ class Room:
 
     def mark(self, layer: Mask, points: Points) -> None:
         layer[*self.cells(points).T] = True
+
+    def spare(self, points: Points, worth: float) -> None:
+        self.worth[*self.cells(points).T] = worth
 
     def mark_line(self, layer: Mask, ends: Points) -> None:
         steps = int(np.linalg.norm(ends[-1] - ends[0]) / self.step) + 2
@@ -108,7 +112,7 @@ class Room:
             )
             gap, other = (self._gaps(it, span) / size for it in (mine, self.solid[window] & ~mine))
             costs = gap + 1.5 * (gap + 0.7 - other).clip(min=0) + 0.25 * index
-            costs += 0.4 * maximum_filter(self.lines[window], span)
+            costs += maximum_filter(self.worth[window], span)
             slots = {
                 (low + high) @ [0.5, 0.5j] + ((high - low + box) * side) @ [0.5, 0.5j]: cost
                 for side, cost in SIDES.items()

@@ -61,6 +61,9 @@ def bridges(
     for (first, second), strength in strongest(links).items():
         if many and len(found) == MAX_BRIDGES:
             break
+        across, up = np.abs(bodies.middles[index[first]] - bodies.middles[index[second]])[:2]
+        if moved and up > across:  # it would run into the lower one's name, and seem to point at it
+            continue
         if not (many or moved) or bodies.are_neighbours(index[first], index[second]):
             found.append((bodies.bridge(index[first], index[second]), strength))
     return found

@@ -32,6 +32,7 @@ class Tag:
         width: That of its best lines, in units of the font's size.
         home: Where it had best stand, if not on any side of its owner.
         reach: How far from its owner it may stand, in units of the font's size.
+        on_top: Whether room was made for it above its owner, so that no search is needed.
     """
 
     text: str
@@ -42,6 +43,7 @@ class Tag:
     width: float = 12
     home: Points | None = None
     reach: float = 7
+    on_top: bool = False
 
     @cached_property
     def forms(self) -> list[str]:
@@ -98,7 +100,13 @@ def _placed(
     room: Room, tags: Sequence[Tag], owners: Sequence[Points], size: float, order: list[int]
 ) -> list[Place | None]:
     places: list[Place | None] = [None] * len(tags)
-    for index in order:
+    for index in (it for it in order if tags[it].on_top):
+        own, box = owners[index], size * tags[index].boxes[0]
+        across, top = (own[:, 0].min() + own[:, 0].max()) / 2, own[:, 1].max()
+        if room.is_free(middle := np.array([across, top + box[1] / 2 + 1.5 * room.step]), box - 2):
+            places[index] = Place(middle, 0, 0.0, None)
+            room.take(middle, box - 2)
+    for index in [it for it in order if places[it] is None]:
         tag = tags[index]
         boxes = [size * box for box in tag.boxes]
         places[index] = place = room.find(owners[index], boxes, size, size * tag.reach, tag.home)

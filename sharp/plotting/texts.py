@@ -31,7 +31,8 @@ def add_texts(
         discs = [room.discs(places[[row]], radii[row]) for row in large]
         bodies[code] = [room.discs(places[rows], dot), *discs]
         room.mark(room.solid, np.vstack(bodies[code]))
-    room.mark(room.lines, places[scene.clusters == scene.noise])
+    # Noise may be everywhere, so a name can cover it as a last resort.
+    room.spare(room.discs(places[scene.clusters == scene.noise], dot), 2.0)
 
     charts.add_bands(ax, room, scene, small, keyed=colours.title in scene.axes.values())
     rulers = charts.add_ranges(ax, room, scene, 2 * dot, small)

@@ -56,6 +56,12 @@ def test_many_long_names_fill_a_slide_in_families(topics):
     assert np.divide(*ax.figure.get_size_inches()) == pytest.approx(16 / 9)
     assert "Shapes were moved" in caption(ax)
     assert ax.get_legend() is None
+    # Each name stands right above its own shape, so none can be taken for a neighbour's.
+    (grounds,) = marked(ax, "ground")
+    for text, edge in zip(marked(ax, "name"), grounds.get_paths(), strict=True):
+        (x, y), box = text.get_position(), edge.get_extents()
+        assert box.x0 < x < box.x1
+        assert y > box.y1
     assert len({it.upper() for it in THEMES} & {*texts(ax, "family")}) >= 4
     hues = [rgb_to_hsv(it.get_color()[:3])[0].round(2) for it in marked(ax, "name")]
     themes = [name.split()[0] for name in names(ax)]
