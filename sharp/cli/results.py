@@ -18,6 +18,7 @@ from sharp.cli.shown import Shown
 from sharp.cli.streaming import Part, Stream
 from sharp.files import writing
 from sharp.files.dataset import Dataset
+from sharp.files.recipe import Recipe
 from sharp.novelty import NoveltyTally
 
 if TYPE_CHECKING:
@@ -72,11 +73,11 @@ class Results:
     @cached_property
     def _names(self) -> dict[Any, str]:
         """For clusters that have only a number."""
-        numbered = self.model.holdout_accuracy_ is None and self.model.classes_.dtype.kind == "i"
-        wanted = self.request.path and self.request.names and self.model.membership != "given"
-        return (
-            found_names(self.model, self.placed.labels, self.shown) if numbered and wanted else {}
-        )
+        model, request = self.model, self.request
+        found = model.holdout_accuracy_ is None and Recipe.of(model).label is None
+        if found and model.classes_.dtype.kind == "i" and request.path and request.names:
+            return found_names(model, self.placed.labels, self.shown)
+        return {}
 
     @cached_property
     def _order(self) -> "Order":
@@ -141,7 +142,7 @@ class Results:
             arrows=request.arrows,
             names=self._names,
             counts=model.holdout_accuracy_ is None or len(model.shapes_) <= MANY_CLUSTERS,
-            ids=shown.ids,
+            ids=shown.ids if request.is_page or self.placed.points.shape[1] < 3 else None,
             about=shown.described()[0] if described else None,
         )
         scene = replace(scene, total=self._total if self.stream else None)
@@ -169,7 +170,14 @@ class Results:
             "by_label": None if self._labels is None else coloured(self._labels),
         }
         write_page(
-            path, scene, colouring, style, placed=self.placed, columns=self.shown.hover, **by
+            path,
+            scene,
+            colouring,
+            style,
+            placed=self.placed,
+            columns=self.shown.hover,
+            rows=self.shown.rows,
+            **by,
         )
 
 

@@ -29,6 +29,7 @@ class Shown:
     Attributes:
         colors: What `plot` takes as `color`, for each panel.
         order: The arguments of `arrange`.
+        rows: If the table is a sample of its file, its rows' places there.
         palettes: By column, the colours that the file gives its levels.
         described: Gives what clusters are described by, and whether that is fit to name them.
         carried: Gives the columns that aren't features, which name them otherwise.
@@ -38,6 +39,7 @@ class Shown:
     order: dict[str, Any]
     ids: list[str | None] | None
     hover: dict[str, Any]
+    rows: Any
     palettes: dict[str, dict[str, str]]
     described: Callable[[], tuple["Variables", bool]]
     carried: Callable[[], pd.DataFrame]
@@ -62,6 +64,7 @@ def shown_columns(request: "Request", table: Table, data: Dataset) -> Shown:
         ids = [(it or "").strip() or None for it in cells.as_text(table.columns[name]).to_pylist()]
     about = _frame(table, expanded(table, request.about)) if request.about else None
     others = {name: it for name, it in data.carried.items() if name != data.recipe.label}
+    others = {} if request.is_page else others
     rest = replace(table, columns=others, matrices={})
     genes = columns.genes
     return Shown(
@@ -69,6 +72,7 @@ def shown_columns(request: "Request", table: Table, data: Dataset) -> Shown:
         order | {"grid": request.grid},
         ids,
         {it: table.columns[it] for it in expanded(table, request.hover) if it in table.columns},
+        table.rows,
         table.colours,
         cache(lambda: _described(data, about, genes)),
         lambda: _frame(rest, [*others]),
