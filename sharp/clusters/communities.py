@@ -5,6 +5,7 @@ again unless the density of the data has a valley between them.
 """
 
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -34,14 +35,31 @@ LEAKS = {False: 0.15, True: 0.3}
 sparse noise would fall to pieces; with less, the topics of short texts would run together."""
 BORDER = 0.02
 """Borders are redrawn where this share of a cluster's edges crosses. Less would take longer."""
+DOCUMENTS = 1.5
+"""Times the resolution, since topics shade into each other. With less, most would be one."""
+
+
+class Cloud(NamedTuple):
+    """The nodes to cluster.
+
+    Attributes:
+        copies: How many equal rows each stands for.
+        related: Whether the table's columns have anything to do with each other.
+        kind: What those hold, if not only numbers.
+    """
+
+    features: Tensor
+    graph: Graph
+    copies: Tensor
+    related: bool = False
+    kind: Literal["categories", "documents"] | None = None
 
 
 @one_thread()
-def natural_clusters(
-    features: Tensor, graph: Graph, copies: Tensor, resolution: float, related: bool
-) -> Tensor:
-    """Each node's cluster. It stands for `copies` equal rows. Its columns may be `related`."""
-    groups = _Groups(features, graph, copies, resolution)
+def natural_clusters(cloud: Cloud, resolution: float = 1.0) -> Tensor:
+    """Each node's cluster."""
+    resolution *= DOCUMENTS if cloud.kind == "documents" else 1
+    groups = _Groups(cloud, resolution)
     waiting = set(groups.pieces)
     while waiting and groups.counts[small := min(waiting, key=groups.counts.item)] < SMALL_PIECE:
         waiting.remove(small)
@@ -59,7 +77,7 @@ def natural_clusters(
 
     # The rows that share one value of a column have a gap around them, but are no cluster.
     for group in np.argsort([-groups.leak(it) for it in range(len(hosts))]).tolist():
-        if groups.leak(group) > LEAKS[related] * max(resolution, 1):
+        if groups.leak(group) > LEAKS[cloud.related] * max(resolution, 1):
             host = groups.touching(group)[0]
             if groups.gaps.is_buried(groups.rows(group), groups.rows(host)):
                 groups.merge(group, host)
@@ -90,7 +108,8 @@ def _edges(graph: Graph, sizes: Tensor) -> sparse.csr_array:
 class _Groups:
     """Pieces that are merged step by step. A group keeps the number of one of its pieces."""
 
-    def __init__(self, features: Tensor, graph: Graph, copies: Tensor, resolution: float) -> None:
+    def __init__(self, cloud: Cloud, resolution: float) -> None:
+        features, graph, copies, _, self._kind = cloud
         self.gaps = Gaps(features, graph.neighbours[:, :NEIGHBOURS])
         # Where most rows are repeated, that says nothing of any one of them.
         self._sizes, self._resolution = (copies // copies.median()).clamp(min=1), resolution
@@ -149,6 +168,12 @@ class _Groups:
 
     def _apart(self, first: Tensor, second: Tensor) -> bool:
         fewer, more = sorted([first, second], key=len)
+        if (
+            self._kind == "categories"
+            and self._resolution <= 1
+            and self.gaps.are_cells(fewer, more)
+        ):
+            return False
         if len(fewer) >= LEAST_ISLAND:
             return self.gaps.between(fewer, more, self._resolution)
         # Too few for that test, but they may stand for many equal rows.

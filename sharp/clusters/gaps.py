@@ -1,5 +1,7 @@
 """Whether the data thins out between two groups of rows."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -47,7 +49,7 @@ class Gaps:
     def between(self, first: Tensor, second: Tensor, resolution: float = 1.0) -> bool:
         """A higher `resolution` asks for less evidence, and a lower one for a wider gap."""
         first, second = sorted([first, second], key=len)
-        if resolution < 1 and self.separation(first, second) < 1.2 / resolution:
+        if resolution < 1 and self.separation(first, second) < 0.75 / resolution:
             return False
         scores, strictness = self._along_discriminant(first, second)[1], max(resolution, 1) ** -2
         rare = len(first) < min(RARE * resolution**-2 * len(self._features), len(second) / 4)
@@ -74,6 +76,16 @@ class Gaps:
         distance = (self._features[first].mean(0) - self._features[second].mean(0)).norm()
         return bool(distance < self._reach[second].median())
 
+    def are_cells(self, first: Tensor, second: Tensor) -> bool:
+        """Whether two groups are far tighter than most rows, and no further apart than those lie.
+
+        Where few categories vary, each combination of their levels is such a speck.
+        """
+        usual = self._close.median()
+        if max(self._close[side].median() for side in (first, second)) > usual / 2:
+            return False
+        return bool(self._least_distance(first, second) < self._reach.median())
+
     def separation(self, first: Tensor, second: Tensor) -> float:
         """The distance between two groups, over the sum of their standard deviations that way."""
         sides = self._features[first], self._features[second]
@@ -85,14 +97,21 @@ class Gaps:
         """Whether two groups come as close as chance leaves them along a line, if that shows."""
         if (inner := self._small_reach(first, second)) is None:
             return None
-        own, other = self._features[first], self._features[second]
-        gap = (own - other[nearest(own, other, 1)[:, 0]]).norm(dim=1).min()
         rows, width = torch.cat([first, second]), self._neighbours.shape[1]
-        close = self._features[rows] - self._features[self._neighbours[rows, width // 3]]
         # One over the body's dimension. Chance leaves narrower gaps right across a wider one.
-        growth = (self._reach[rows] / close.norm(dim=1)).median().log()
+        growth = (self._reach[rows] / self._close[rows]).median().log()
         thinness = growth / np.log(max(width / (width // 3 + 1), 2))
-        return bool(gap < SEAM_GAP * thinness.clamp(max=1) * inner)
+        return bool(self._least_distance(first, second) < SEAM_GAP * thinness.clamp(max=1) * inner)
+
+    @cached_property
+    def _close(self) -> Tensor:
+        """The distance to a near neighbour, where `_reach` is that to the furthest."""
+        near = self._neighbours[:, self._neighbours.shape[1] // 3]
+        return (self._features - self._features[near]).norm(dim=1)
+
+    def _least_distance(self, first: Tensor, second: Tensor) -> Tensor:
+        own, other = self._features[first], self._features[second]
+        return (own - other[nearest(own, other, 1)[:, 0]]).norm(dim=1).min()
 
     def _along_discriminant(self, *sides: Tensor) -> tuple[Tensor, Scores]:
         """The rows that are tested, and their scores."""

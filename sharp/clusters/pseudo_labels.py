@@ -8,11 +8,10 @@ from sklearn.base import clone
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from sharp.clusters.communities import NEIGHBOURS, natural_clusters
+from sharp.clusters.communities import NEIGHBOURS, Cloud, natural_clusters
 from sharp.data.groups import size_ranks
 from sharp.data.labels import MAX_CLASSES, Labels
 from sharp.neighbors.exact import nearest
-from sharp.neighbors.graph import Graph
 from sharp.randomness import draw_seed, generator, permutation
 from sharp.settings import Settings
 
@@ -24,17 +23,14 @@ OUTLYING = 2.0
 
 
 def pseudo_labels(
-    features: Tensor,
-    graph: Graph,
-    copies: Tensor,
-    related: bool,
+    cloud: Cloud,
     settings: Settings,
     layout: Callable[[], Tensor] | None = None,
 ) -> Labels:
     """Cluster the nodes. A clusterer that takes points gets the layout, or else the features."""
-    clusterer, count = settings.clusterer, settings.n_clusters
+    (features, graph, copies), clusterer, count = cloud[:3], settings.clusterer, settings.n_clusters
     if clusterer == "auto" or (isinstance(clusterer, str) and count is None):
-        natural = natural_clusters(features, graph, copies, settings.resolution, related)
+        natural = natural_clusters(cloud, settings.resolution)
         count = count or int(natural.max()) + 1
         if clusterer == "auto" and count == natural.max() + 1:
             return _labels(_largest_first(natural, copies))

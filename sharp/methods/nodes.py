@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from sharp.clusters.communities import Cloud
 from sharp.clusters.connectivity import connectivity
 from sharp.data.dependence import are_related
 from sharp.data.features import Preparation
@@ -113,14 +114,17 @@ class Nodes:
         return self._searched.neighbours[:, :USUAL_NEIGHBOURS]
 
     @cached_property
-    def has_related_columns(self) -> bool:
-        """Judged on a few rows, since any real structure shows in those."""
-        some = self.sample[:: len(self.sampled) // 600 + 1]
-        return are_related(self.preparation.scaled(some))
+    def cloud(self) -> Cloud:
+        """What clusters are found in."""
+        encoding, some = self.task.encoding, self.sample[:: len(self.sampled) // 600 + 1]
+        related = are_related(self.preparation.scaled(some))
+        cloud = Cloud(*self._denoised(), self.copies.bincount(), related)
+        if encoding is None or not any(coder.labels for coder in encoding.coders.values()):
+            return cloud
+        return cloud._replace(kind="documents" if encoding.is_documents else "categories")
 
-    @cached_property
-    def denoised(self) -> tuple[Tensor, Graph]:
-        """The features and the graph that clusters are found in.
+    def _denoised(self) -> tuple[Tensor, Graph]:
+        """The features, and their graph.
 
         Among more columns than rows, noise gives every component about the same variance, and
         the few that are kept tell near rows by chance. Then that floor is taken off.

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.datasets import make_blobs, make_s_curve
@@ -125,7 +126,7 @@ def test_groups_are_found_among_far_more_columns_than_rows():
 def test_resolution_goes_from_families_to_their_members_and_on():
     random, y = np.random.default_rng(0), np.repeat(np.arange(6), 150)
     X = 60 * np.eye(8)[y // 3] + 6 * np.eye(8)[y + 2] + random.normal(size=(900, 8))
-    found = [ShaRP(resolution=it, effort=0.3, random_state=0).fit(X).labels_ for it in (0.2, 1, 4)]
+    found = [ShaRP(resolution=it, effort=0.3, random_state=0).fit(X).labels_ for it in (0.12, 1, 4)]
     assert adjusted_rand_score(y // 3, found[0]) == 1
     assert adjusted_rand_score(y, found[1]) > 0.98
     assert len(set(found[2])) > 6
@@ -148,3 +149,13 @@ def test_a_plain_gap_decides_where_noise_leads_edges_across_it(seed):
     for options in ({}, {"n_clusters": 3}):
         model = ShaRP(scale="standard", effort=0.5, random_state=0, **options).fit(X)
         assert adjusted_rand_score(y, model.labels_) > 0.97
+
+
+def test_the_cells_of_a_few_categories_are_one_segment():
+    random, plain = np.random.default_rng(0), np.arange(1500) < 400
+    table = pd.DataFrame({f"extra {n}": random.choice(["yes", "no"], 1500) for n in range(9)})
+    table[plain] = "no service"
+    table = table.assign(**{name: random.choice([*"ab"], 1500) for name in "wxyz"})
+    labels = ShaRP(effort=0.3, random_state=0).fit(table.assign(n=random.random(1500))).labels_
+    assert len(set(labels[plain])) == 1
+    assert labels[0] not in labels[~plain]

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.linalg import block_diag
 from sklearn.metrics import adjusted_rand_score
 
-from sharp.clusters.communities import natural_clusters
+from sharp.clusters.communities import Cloud, natural_clusters
 from sharp.clusters.louvain import louvain
 from sharp.clusters.matching import extended, inherited
 from sharp.data.labels import Labels
@@ -39,7 +39,7 @@ def test_two_gaussians_are_split_only_where_a_valley_lies_between(apart, count):
     rows, side = normal(600, 2), torch.arange(600) % 2
     rows[:, 0] += apart * side
     with seeded(0):
-        clusters = natural_clusters(rows, knn_graph(rows, 16), torch.ones(600).long(), 1, False)
+        clusters = natural_clusters(Cloud(rows, knn_graph(rows, 16), torch.ones(600).long()))
     assert len(clusters.unique()) == count
     assert len((clusters + 2 * side).unique()) == 2
 

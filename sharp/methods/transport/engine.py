@@ -120,14 +120,13 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
     task = nodes.task
     start = start or (first_layout(nodes) if task.given else None)
     guide = start and _guide(start)
-    features, graph = (nodes.features, guide) if guide else nodes.denoised
+    cloud = nodes.cloud._replace(features=nodes.features, graph=guide) if guide else nodes.cloud
 
     def layout() -> Tensor:
         return normalized((start or first_layout(nodes)).layout)
 
     with replace(task, seed=task.seed + attempt).seeded():
-        copies, related = nodes.copies.bincount(), nodes.has_related_columns
-        return pseudo_labels(features, graph, copies, related, task.settings, layout)
+        return pseudo_labels(cloud, task.settings, layout)
 
 
 def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:

@@ -130,8 +130,7 @@ def _found(nodes: Nodes, features: Tensor) -> Labels:
     if settings.clusterer == "auto" and settings.n_clusters is None:
         found = find_clusters(nodes)
     else:
-        about = nodes.usual_graph, nodes.copies.bincount(), nodes.has_related_columns
-        found = pseudo_labels(features[nodes.firsts], *about, settings)
+        found = pseudo_labels(nodes.cloud._replace(features=features[nodes.firsts]), settings)
     _refuse_guidance(nodes.task, found)
     return Labels(found.classes, found.codes[nodes.copies])
 
