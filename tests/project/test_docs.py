@@ -40,6 +40,7 @@ def pages(having):
 def folder(page, tmp_path, monkeypatch):
     """The working folder, with the files that the page spells out."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     for name, _, text in BLOCK.findall(PAGES[page]):
         if name:
             Path(name).write_text(text, "utf-8")
@@ -50,8 +51,10 @@ def folder(page, tmp_path, monkeypatch):
 @pages(EXAMPLE.search)
 def test_examples_run(page, folder, registered):
     names = {"__name__": "example"}
-    for code, _ in EXAMPLE.findall(PAGES[page]):
-        exec(code, names)
+    for file, language, code in BLOCK.findall(PAGES[page]):
+        if language == "python":
+            # A block that the reader saves as a file defines nothing for the later ones.
+            exec(code, {"__name__": "example"} if file else names)
     models = [each for each in names.values() if getattr(each, "holdout_accuracy_", None)]
     assert all(model.holdout_accuracy_ > 0.8 for model in models)
 
