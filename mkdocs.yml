@@ -1,6 +1,13 @@
 site_name: ShaRP
 site_description: Projections whose clusters take a shape that you choose
-exclude_docs: "*.py"
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/equations.py]
+extra_css: [assets/manual.css]
+extra:
+  # Without a copy of its own, the offline plugin would load this script from the network.
+  polyfills: [assets/iframe-worker.js]
 
 theme:
   name: material
@@ -17,13 +24,19 @@ validation:
   omitted_files: warn
 
 markdown_extensions:
+  - pymdownx.arithmatex:
+      generic: true
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
       permalink: true
 
 plugins:
-  - search
+  - search:
+      # Split at punctuation too, so that `ShaRP.fit(X)` is found by each of its words.
+      separator: '[\s\-,:=\[\]()"/.]+'
+  - offline
+  - glightbox
   - mkdocstrings:
       handlers:
         python:
@@ -40,6 +53,7 @@ plugins:
 nav:
   - Overview: index.md
   - install.md
+  - example-data.md
   - reading.md
   - Tutorials:
       - tutorials/first-projection.md
