@@ -42,6 +42,7 @@ def write_page(
     named = {each.name: each for each in shown}
     named |= {name: Column.of_cells(name, it) for name, it in columns.items() if name not in named}
     named[first.name] = first
+    ids = None if scene.ids is None else Column.of_text("id", pa.chunked_array([scene.ids], "utf8"))
     Page(
         style.title or "Projection",
         scene,
@@ -51,9 +52,7 @@ def write_page(
         list(named.values()),
         list(named).index(first.name),
         {"names": style.names, "outlines": style.outlines, "marks": bool(style.shown)},
-        None
-        if scene.ids is None
-        else Column.of_text("id", pa.chunked_array([scene.ids], pa.string())),
+        ids,
     ).write(path)
 
 

@@ -1,5 +1,6 @@
 """What the page says of a row, of a place in the plot, of a selection and of a cluster."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,9 @@ from numpy.typing import NDArray
 
 from sharp.describe.moments import Moments
 from sharp.describe.naming import names_by_label
-from sharp.describe.variables import Variables
+from sharp.describe.variables import Variable, Variables
 from sharp.explorer.columns import NONE, shortened
+from sharp.explorer.features import Features
 from sharp.explorer.pixels import dense
 from sharp.explorer.setup import Setup
 from sharp.explorer.source import Source
@@ -64,34 +66,19 @@ def traits(view: View, chosen: NDArray[np.bool_]) -> dict[str, Any]:
         return {"traits": []}
     source = view.source
     features = source.genes or source.features
-    variables, places = features.variables, {name: i for i, name in enumerate(features.names)}
+    variables = features.variables
     own = Moments(variables.blocks, view.rows[chosen])
     scores, outside = own.contrast(Moments(variables.blocks, view.rows))
     # A marker, or a keyword, is one that the rows have.
     is_marker = np.array([each.kind in ("gene", "word") for each in variables.each])
     strengths = np.where(is_marker, scores, np.abs(scores))
-    best = [
-        index for index in np.argsort(-strengths, kind="stable")[:TRAITS] if strengths[index] > 0
+    best = np.argsort(-strengths, kind="stable")[: min(TRAITS, (strengths > 0).sum())].tolist()
+    found = [
+        _trait(features, variables.each[index])
+        | {"score": scores[index], "inside": own.mean[index], "outside": outside[index]}
+        | {"counts": _counts(values, chosen)}
+        for index, values in zip(best, variables.columns(best, view.rows).T, strict=True)
     ]
-    found = []
-    for index, values in zip(best, variables.columns(best, view.rows).T, strict=True):
-        variable = variables.each[index]
-        place = None if variable.kind == "word" else places[variable.feature]
-        level = variable.kind == "level"
-        found.append(
-            {
-                "name": shortened(
-                    f"{variable.feature}: {variable.level}" if level else variable.feature
-                ),
-                "by": "gene" if features.are_genes else "feature",
-                "feature": place,
-                "isShare": variable.kind in ("level", "word"),
-                "score": scores[index],
-                "inside": own.mean[index],
-                "outside": outside[index],
-                "counts": _counts(values, chosen),
-            }
-        )
     pictured = source.image_shape and not features.are_genes
     return {"traits": found, "images": pictured and [*map(source.picture, (own.mean, outside))]}
 
@@ -108,14 +95,14 @@ def found_names(setup: Setup, labels: NDArray[Any]) -> dict[Any, str]:
     if source.label is not None:
         return {}
     features = source.genes or source.features
-    if len({name.rstrip("0123456789") for name in features.names}) == 1 and not features.texts:
-        return {} if setup.noise is None else {setup.classes[setup.noise]: "noise"}
+    noise = None if setup.noise is None else setup.classes[setup.noise]
+    stems = {re.sub(r"\d+", "#", name) for name in features.names}
+    if len(stems) == 1 < len(features):
+        return {noise: "noise"}
     variables = features.variables
     if len(source.timeline) > 1:
         variables = Variables([block[setup.rows] for block in variables.blocks], variables.each)
-    return names_by_label(
-        labels, variables, None if setup.noise is None else setup.classes[setup.noise]
-    )
+    return names_by_label(labels, variables, noise)
 
 
 def _values_card(source: Source, rows: Indices, shares: NDArray[np.float64]) -> dict[str, Any]:
@@ -135,10 +122,20 @@ def _values_card(source: Source, rows: Indices, shares: NDArray[np.float64]) -> 
             lines.append((name, shortened(texts.get(index, "")), None))
         else:
             typed = len(rows) == 1 and name in source.cells
-            lines.append(
-                (name, source.cell(name, rows[0]) if typed else values[index], scores[index])
-            )
+            value = source.cell(name, rows[0]) if typed else values[index]
+            lines.append((name, value, scores[index]))
     return {"features": lines, "more": len(values) - len(shown)}
+
+
+def _trait(features: Features, variable: Variable) -> dict[str, Any]:
+    """Its name, and the column to colour by. A word has none."""
+    name, kind = variable.feature, variable.kind
+    return {
+        "name": shortened(f"{name}: {variable.level}" if kind == "level" else name),
+        "by": "gene" if features.are_genes else "feature",
+        "feature": None if kind == "word" else features.names.index(name),
+        "isShare": kind in ("level", "word"),
+    }
 
 
 def _counts(values: NDArray[Any], chosen: NDArray[np.bool_]) -> list[list[int]]:

@@ -50,47 +50,18 @@ class Page:
         path.write_text(document(self.title, "standalone.js", messages=messages), "utf-8")
 
     def _topics(self) -> dict[str, dict[str, Any]]:
-        scene, count = self.scene, len(self.numbers)
-        rows = np.sort(
-            shown_rows(
-                scene.clusters, np.zeros(count, bool) if scene.novel is None else scene.novel
-            )
-        )
-        items = np.full(count, -1, np.int32)
+        scene, nowhere = self.scene, np.zeros(len(self.numbers), bool)
+        rows = np.sort(shown_rows(scene.clusters, nowhere if scene.novel is None else scene.novel))
+        items = np.full(len(nowhere), -1, np.int32)
         items[rows] = np.arange(len(rows))
-        total, roles = scene.total or count, {self.clusters: "cluster", self.label: "label"}
-        selected = np.zeros(count, bool) if self.selected is None else self.selected
-        marks = mark_fields(scene, items)
+        marks, facts = mark_fields(scene, items), {"noise": scene.noise, "caption": scene.notes}
+        selected = nowhere if self.selected is None else self.selected
         topics = {
-            "about": inks()
-            | {
-                "live": False,
-                "look": self.look,
-                "title": self.title,
-                "notes": [f"Showing {len(rows):,} of {total:,} rows."] * (len(rows) < total),
-                "count": len(rows),
-                "total": total,
-                "dims": scene.points.shape[1],
-                "columns": [each.name for each in self.columns],
-                "key": self.ids and self.ids.name,
-                "searchable": True,
-                "times": [""],
-            },
+            "about": self._about(len(rows)),
             "frame": {"positions": scene.points[rows].astype(np.float32)} | outline_fields(scene),
-            "clusters": self.clusters.taken(rows).fields()
-            | {"noise": scene.noise, "caption": scene.notes},
+            "clusters": self.clusters.taken(rows).fields() | facts,
             "marks": marks | {"novel": marks["novel"][marks["novel"] >= 0]},
-            "table": {
-                "rows": self.numbers[rows].astype(np.int32),
-                "ids": self.ids and _present(self.ids.taken(rows)).fields(),
-                "columns": [
-                    (each.taken(rows) if each in roles else _present(each.taken(rows))).fields()
-                    | {"by": roles.get(each, "column")}
-                    for each in self.columns
-                ],
-                "colour": self.colour,
-                "selected": selected[rows].view(np.uint8),
-            },
+            "table": self._table(rows) | {"selected": selected[rows].view(np.uint8)},
         }
         if self.trails:
             kept = (own := items[self.trails["items"]]) >= 0
@@ -98,6 +69,34 @@ class Page:
         if self.arrows is not None:
             topics["analysis"] = {"kind": "arrows", "fields": [self.arrows[rows]]}
         return topics
+
+    def _about(self, count: int) -> dict[str, Any]:
+        total = self.scene.total or len(self.numbers)
+        return inks() | {
+            "live": False,
+            "look": self.look,
+            "title": self.title,
+            "notes": [f"Showing {count:,} of {total:,} rows."] * (count < total),
+            "count": count,
+            "total": total,
+            "dims": self.scene.points.shape[1],
+            "columns": [each.name for each in self.columns],
+            "key": self.ids and self.ids.name,
+            "searchable": True,
+            "times": [""],
+        }
+
+    def _table(self, rows: NDArray[np.intp]) -> dict[str, Any]:
+        roles = {self.clusters: "cluster", self.label: "label"}
+        return {
+            "rows": self.numbers[rows].astype(np.int32),
+            "ids": self.ids and _present(self.ids.taken(rows)).fields(),
+            "columns": [
+                _present(each.taken(rows)).fields() | {"by": roles.get(each, "column")}
+                for each in self.columns
+            ],
+            "colour": self.colour,
+        }
 
 
 def _present(column: Column) -> Column:

@@ -31,12 +31,10 @@ def write_picture(path: Path, shown: Shown, look: Export, analysis: dict[str, An
     view = shown.view
     scene, timeline, arrows = view.scene, view.source.timeline, None
     if analysis is not None:
-        mode = (
-            within(look.mode, len(analysis["fields"]), "mode") if analysis["kind"] == "modes" else 0
-        )
-        arrows = analysis["fields"][mode][view.setup.items]
-        meaning = f"sensitivity to {view.source.features.names[analysis['feature']]}"
-        meaning = f"mode {mode + 1}" if analysis["kind"] == "modes" else meaning
+        is_mode, fields = analysis["kind"] == "modes", analysis["fields"]
+        arrows = fields[within(look.mode, len(fields), "mode") if is_mode else 0][view.setup.items]
+        feature = view.source.features.names[analysis["feature"]]
+        meaning = f"mode {look.mode + 1}" if is_mode else f"sensitivity to {feature}"
         scene = replace(scene, notes=[*scene.notes, f"Arrows: {meaning}."])
     places = pd.Index(view.setup.items).get_indexer(shown.trails["items"])
     trails = {"items": places[places >= 0], "places": shown.trails["places"][places >= 0]}
