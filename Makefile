@@ -15,8 +15,9 @@ demo: .venv/.base
 test: .venv/.dev
 	$(ONE_THREAD) $(BIN)/pytest $(TESTS)
 
-test-lowest: RESOLUTION := lowest-direct
-test-newest: RESOLUTION := highest
+test-lowest: VERSIONS := --resolution lowest-direct
+# Asked for by name, or else a package that caps pandas would quietly hold it back.
+test-newest: VERSIONS := "pandas>=3"
 test-newest: PYTHON := $(NEWEST_PYTHON)
 
 # Each gets a fresh environment. pip installs torch first, so that it is the same build as in .venv.
@@ -24,7 +25,7 @@ test-lowest test-newest:
 	$(PYTHON) -m venv --clear .venv-$@
 	.venv-$@/bin/pip install --quiet --constraint constraints.txt torch uv
 	.venv-$@/bin/uv pip install --python .venv-$@ --constraint constraints.txt \
-		--resolution $(RESOLUTION) --editable ".[dev]"
+		$(VERSIONS) --editable ".[dev]"
 	$(ONE_THREAD) .venv-$@/bin/pytest $(TESTS)
 
 lint: .venv/.dev
