@@ -205,24 +205,15 @@ def test_images_are_shown_painted_out_and_tiled(browser, digits):
 def test_the_standalone_page_needs_no_server(browser, tmp_path, dims):
     flowers().assign(owner="Secretary").to_csv(file := tmp_path / "in.csv", index=False)
     out = tmp_path / "out.html"
-    flags = [
-        "--label",
-        "kind",
-        "--id",
-        "name",
-        "--hover",
-        "stem",
-        "--title",
-        MARKUP,
-        "--n-components",
-        dims,
-    ]
+    flags = ["--label", "kind", "--hover", "name,stem", "--title", MARKUP, "--n-components", dims]
+    flags += ["--id", "name"] * (dims == 2)
     assert main(list(map(str, ["project", file, "--plot", out, *flags]))) == 0
     held = base64.b64decode(re.search(r'id="messages">([^<]*)', out.read_text("utf-8"))[1])
     assert (b"plant 5" in held, b"Secretary" in held, b"petal" in held) == (True, False, False)
     with opened(browser, out.as_uri(), offline=True) as tab:
         tab.page.locator(".plot").press("]")
-        expect(tab.page.get_by_role("tooltip")).to_contain_text("plant 0kind")
+        expect(tab.page.get_by_role("tooltip")).to_contain_text("nameplant 0")
+        expect(tab.page.locator(".card h3")).to_have_text("plant 0" if dims == 2 else "Row 1")
         tab.page.get_by_title("Select rose").click()
         expect(tab.page.locator(".summary")).to_contain_text("50 rows")
         tab.page.get_by_label("Colour by").select_option(label="stem")
