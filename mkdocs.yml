@@ -5,6 +5,7 @@ exclude_docs: |
   __pycache__/
 hooks: [docs/equations.py]
 extra_css: [assets/manual.css]
+extra_javascript: [assets/search-flags.js]
 extra:
   # Without a copy of its own, the offline plugin would load this script from the network.
   polyfills: [assets/iframe-worker.js]
@@ -33,8 +34,8 @@ markdown_extensions:
 
 plugins:
   - search:
-      # Split at punctuation too, so that `ShaRP.fit(X)` is found by each of its words.
-      separator: '[\s\-,:=\[\]()"/.]+'
+      # At punctuation, so that `ShaRP.fit(X)` is three words, but not at the hyphens of a flag.
+      separator: '[\s,:=\[\]()"/.]+'
   - offline
   - glightbox
   - mkdocstrings:

@@ -19,7 +19,7 @@ PAGES = {
     page: page.read_text("utf-8")
     for page in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 }
-BLOCK = re.compile(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:\n`(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.DOTALL)
 # test_wheels.py runs these.
 ELSEWHERE = {"demo", "new-shape", "check-shape"}
 
