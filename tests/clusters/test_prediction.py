@@ -70,3 +70,12 @@ def test_the_variational_method_doesnt_flatter_noise():
     X, y = random.normal(size=(200, 80)), random.integers(2, size=200)
     model = ShaRP(method="variational", effort=0.4, random_state=0).fit(X, y)
     assert np.mean(model.labels_ == y) < 0.66
+
+
+def test_steering_goes_on_from_a_forest_and_loses_it_with_its_column():
+    X = np.random.default_rng(0).normal(size=(300, 30))
+    model = ShaRP(effort=0.3, random_state=0).fit(X, y := np.abs(X[:, 0]) > 0.67)
+    live = LiveProjection.from_model(model, X, y)
+    assert live.holdout_accuracy > 0.95
+    np.testing.assert_array_equal(live.to_model().predict(X), model.labels_)
+    assert live.set(weights={0: 0}).holdout_accuracy < 0.65

@@ -96,3 +96,16 @@ def test_the_variational_method_is_refused(blobs, tmp_path):
     model = ShaRP(method="variational", effort=0.05, random_state=0).fit(blobs[0])
     with pytest.raises(ValueError, match="method='transport'"):
         to_onnx(model, tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize(
+    ("rule", "scorer"),
+    [(lambda X: abs(X[:, 1]) < 0.7, "Forest"), (lambda X: X[:, 0] > X[:, 1], "Logistic")],
+)
+def test_a_classifier_of_the_columns(rule, scorer, tmp_path):
+    X, new = np.random.default_rng(0).normal(size=(2, 300, 30))
+    units = np.geomspace(1, 1000, 30)
+    model = ShaRP(effort=0.2, random_state=0).fit(X * units, rule(X).astype(int))
+    assert type(model._model.operator("logits").scorer).__name__ == scorer
+    to_onnx(model, tmp_path / "m.onnx")
+    assert_same(tmp_path / "m.onnx", model, new * units)

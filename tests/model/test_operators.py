@@ -166,3 +166,22 @@ def test_variational_encode_and_decode():
 def test_a_program_runs_only_the_steps_that_are_needed():
     steps = [Step.of(pytest.fail, "x", "y"), Step.of(abs, "y", "z"), Step.of(str, "z", "z")]
     assert run(steps, ["z", "y"], y=-2) == ["2", -2]
+
+
+def test_a_forest_gives_each_class_its_share_of_the_votes():
+    """One tree asks whether column 2 is above 1. The other is a leaf."""
+    links, whole = torch.tensor([[1, 2], [1, 1], [2, 2], [3, 3]]), torch.tensor
+    nodes = whole([0, 0, 0, 0]), t(1, 1, 1, 1), links, whole([0, 0, 1, 1])
+    forest = op("forest/1", whole([2]), whole([0, 3]), *nodes, 1, 2)
+    close(forest(t([9, 9, 1], [0, 0, 1.5])), [0.5, 0.5], [0, 1])
+
+
+def test_a_logistic_model_adds_the_squared_length():
+    close(op("logistic/1", t([1], [-1]), t(1, 0.5), t(2), t(10))(t([3, 2])), [1 + 2 * 11 + 10])
+
+
+def test_a_column_classifier_adds_corrections_to_its_scores_of_the_scaled_columns():
+    scorer = op("logistic/1", t([1], [1]), t(0, 0), t(0), t(0))
+    bump = op("radial_network/1", op("radial_basis/1", t(0), t([0]), t(1)), t([7]), t(0))
+    classifier = op("column_classifier/1", FIRST_AXIS, scorer, 10.0, bump)
+    close(classifier(t([2, 3], [2, 3]), t([0], [9])), [57], [50])
