@@ -53,10 +53,10 @@ class Forest:
         return in_blocks(self._shares, columns_of(rows, self.columns).to(self.roots.device), width)
 
     def _shares(self, rows: Tensor) -> Tensor:
-        nodes, children = self.roots.expand(rows.shape[0], -1), self.children.flatten()
+        nodes, children = self.roots.long().expand(rows.shape[0], -1), self.children.flatten()
         for _ in range(self.depth):
             above = rows.gather(1, self.tested[nodes].long()) > self.thresholds[nodes]
-            nodes = children[2 * nodes + above.int()]
+            nodes = children[2 * nodes + above.long()].long()
         votes, counts = self.votes[nodes].long(), rows.new_zeros(rows.shape[0], self.n_classes)
         return counts.scatter_add(1, votes, torch.ones_like(votes).double()) / self.roots.shape[0]
 
