@@ -5,6 +5,7 @@ challenger is cross-validated whole, its choice of columns too, so its accuracy 
 """
 
 import math
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -30,12 +31,15 @@ from sharp.randomness import permutation
 GOOD_ENOUGH = 0.98
 """From this accuracy up, no challenger is worth its time."""
 FOLDS = 5
+MAX_CLASSES = 200
+"""More would make a challenger take several times as long as the rest of the fit."""
 MAX_ROWS = 10_000
 MAX_CELLS = 2**27
 """Of dense rows. A challenger learns from no more: it would gain little, and take longer."""
 AUDITION_ROWS = 700
 """Larger data is first tried on this many, which spares a hopeless challenger its folds."""
 FREEDOMS = (3.0, 100.0, 3000.0)
+"""The inverse penalties that the logistic model chooses from. More would hardly differ."""
 TREES = {"audition": 12, "fold": 32, "final": 64}
 """More are steadier, and slower to grow and to ask."""
 
@@ -52,7 +56,9 @@ class _Examples(NamedTuple):
     n_classes: int
 
     def taught(self, learner: Learner, some: Tensor) -> Scorer:
-        return learner(self.rows[some.numpy()], self.truth[some].numpy(), self.n_classes)
+        # scikit-learn warns of stopping early, and of classes with few rows. The folds judge both.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            return learner(self.rows[some.numpy()], self.truth[some].numpy(), self.n_classes)
 
     def scores(self, scorer: Scorer, some: Tensor) -> Tensor:
         rows = self.rows[some.numpy()].astype(np.float64)
@@ -72,14 +78,16 @@ def challenge(
     incumbent: Holdout,
 ) -> tuple[ColumnClassifier, Holdout] | None:
     """Row i of the sample has the features `features[copies[i]]` and the class `codes[i]`."""
+    if incumbent.accuracy >= GOOD_ENOUGH or len(incumbent.recall) > MAX_CLASSES:
+        return None
     limit = MAX_ROWS if sparse.issparse(sample) else min(MAX_ROWS, MAX_CELLS // sample.shape[1])
     known = (codes != UNKNOWN).nonzero()[:, 0]
     used = known[stratified_sample(codes[known], limit)]
     truth, unit = codes[used], units(copies[used])
-    count = int(unit.max()) + 1
-    if incumbent.accuracy >= GOOD_ENOUGH or (truth[first_rows(unit)].bincount() >= FOLDS).sum() < 2:
+    strata, count = truth[first_rows(unit)], int(unit.max()) + 1
+    if (strata.bincount() >= FOLDS).sum() < 2:
         return None
-    order = ranks_within(strata := truth[first_rows(unit)]) + count * strata
+    order = ranks_within(strata) + count * strata
     folds = (order.argsort().argsort() % FOLDS)[unit]
 
     def examples_of(some: Tensor) -> _Examples:

@@ -1,6 +1,7 @@
 """A random forest on the columns that matter, which smaller forests find first."""
 
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -57,32 +58,30 @@ def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
     return np.bincount(codes) @ (means - mean) ** 2 / ((rows * rows).mean(0) - mean**2).clip(1e-30)
 
 
-@config_context(skip_parameter_validation=True)
-def _trees(table: Rows, codes: Numbers, count: int, tried: int, leaf: int) -> list[Any]:
-    """Each on a bootstrap sample. scikit-learn's own forest is slow to start for so few."""
+def _trees(table: Rows, codes: Numbers, count: int, tried: int, leaf: int) -> Iterator[Any]:
+    """Each on a bootstrap sample, and one at a time: a tree holds every class at every node."""
     table, random = np.asfortranarray(table), np.random.RandomState(draw_seed())
     options = {"max_features": tried, "min_samples_leaf": leaf, "max_depth": MAX_DEPTH}
-    weights = random.multinomial(len(codes), np.full(len(codes), 1 / len(codes)), count)
-    return [
-        DecisionTreeClassifier(random_state=random, **options).fit(table, codes, own, False)
-        for own in weights.astype(float)
-    ]
+    for _ in range(count):
+        drawn = np.bincount(random.randint(len(codes), size=len(codes)), minlength=len(codes))
+        tree = DecisionTreeClassifier(random_state=random, **options)
+        with config_context(skip_parameter_validation=True):
+            tree.fit(table, codes, drawn.astype(float), check_input=False)
+        yield tree
 
 
-def _compiled(trees: list[Any], columns: Numbers, n_classes: int) -> Forest:
-    nodes = [tree.tree_ for tree in trees]
-    roots = np.cumsum([0, *(each.node_count for each in nodes)])
-    children = np.concatenate([np.stack([it.children_left, it.children_right], 1) for it in nodes])
-    own = np.arange(roots[-1])[:, None]
-    children = np.where(children < 0, own, children + roots[:-1].repeat(np.diff(roots))[:, None])
-    votes = trees[0].classes_[np.concatenate([each.value[:, 0].argmax(1) for each in nodes])]
-    return Forest(
-        torch.from_numpy(columns),
-        torch.from_numpy(roots[:-1]).int(),
-        torch.from_numpy(np.concatenate([each.feature for each in nodes]).clip(min=0)).int(),
-        torch.from_numpy(np.concatenate([each.threshold for each in nodes])),
-        torch.from_numpy(children).int(),
-        torch.from_numpy(votes).int(),
-        max(each.max_depth for each in nodes),
-        n_classes,
+def _compiled(trees: Iterable[Any], columns: Numbers, n_classes: int) -> Forest:
+    roots, parts, depth = [0], [], 0
+    for tree in trees:
+        nodes = tree.tree_
+        children = np.stack([nodes.children_left, nodes.children_right], axis=1)
+        children = roots[-1] + np.where(children < 0, np.arange(len(children))[:, None], children)
+        votes = tree.classes_[nodes.value[:, 0].argmax(1)]
+        parts.append((nodes.feature.clip(min=0), nodes.threshold.copy(), children, votes))
+        roots.append(roots[-1] + len(children))
+        depth = max(depth, nodes.max_depth)
+    tested, thresholds, links, classes = (
+        torch.from_numpy(np.concatenate(it)) for it in zip(*parts, strict=True)
     )
+    starts = torch.from_numpy(columns), torch.tensor(roots[:-1]).int()
+    return Forest(*starts, tested.int(), thresholds, links.int(), classes.int(), depth, n_classes)

@@ -1,12 +1,9 @@
 """Logistic regression on standardized columns."""
 
-import warnings
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
@@ -30,8 +27,7 @@ def fit_logistic(rows: Rows, codes: NDArray[np.int64], n_classes: int, freedom: 
     usual, unit = lengths.mean(), (lengths.std() or 1) * min(len(spreads), 25) ** 0.5
     extra = ((lengths - usual) / unit)[:, None]
     inputs = sparse.hstack([scaled, extra], "csr") if is_sparse else np.hstack([scaled, extra])
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        found = LogisticRegression(C=freedom, max_iter=ITERATIONS, tol=3e-4).fit(inputs, codes)
+    found = LogisticRegression(C=freedom, max_iter=ITERATIONS, tol=3e-4).fit(inputs, codes)
 
     # Of two classes, scikit-learn scores only the second.
     present, scored = found.classes_, found.classes_[-len(found.coef_) :]

@@ -31,16 +31,10 @@ def fit_novelty(partition: Partition) -> Novelty:
     nodes, count = partition.nodes, len(partition.nodes)
     # A node of many equal rows is nearly its own landmark.
     copies = nodes.copies.bincount()
-    mixing = sparse.csr_array(
-        mixing_matrix(partition) + sparse.diags_array((copies - 1).double().numpy())
-    )
+    mixing = mixing_matrix(partition) + sparse.diags_array((copies - 1).double().numpy())
     size = math.ceil(LANDMARKS * math.sqrt(count))
-    chosen = torch.cat(
-        [
-            stratified_sample(partition.clusters, size),
-            (copies > copies.sum() / size).nonzero()[:, 0],
-        ]
-    ).unique()
+    common = (copies > copies.sum() / size).nonzero()[:, 0]
+    chosen = torch.cat([stratified_sample(partition.clusters, size), common]).unique()
 
     costly = count < OVERFITTED and count * nodes.sample.shape[1] > COSTLY_CELLS
     distances: list[Tensor] = []
@@ -54,12 +48,9 @@ def fit_novelty(partition: Partition) -> Novelty:
             preparation = nodes.preparation_of(nodes.sample[kept[nodes.copies].numpy()])
             features = preparation.features(nodes.distinct_rows)
         # Other nodes make up for the landmarks that are held out, where there are any.
-        own = torch.cat(
-            [
-                chosen[kept[chosen]],
-                (spare := permutation(count))[kept[spare] & ~torch.isin(spare, chosen)],
-            ]
-        )
+        order = permutation(count)
+        own = torch.cat([chosen, order[~torch.isin(order, chosen)]])
+        own = own[kept[own]]
         novelty = _novelty(features, mixing[own[: len(chosen)].numpy()] * kept.numpy(), 1.0)
         found = novelty(*preparation(nodes.sample[nodes.firsts[probes].numpy()]))
         distances.append(found * _units(nodes.preparation, preparation))
