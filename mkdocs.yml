@@ -7,7 +7,7 @@ hooks: [docs/equations.py]
 extra_css: [assets/manual.css]
 extra_javascript: [assets/search-flags.js]
 extra:
-  # Without a copy of its own, the offline plugin would load this script from the network.
+  # Without this, the offline plugin would load such a script from the network.
   polyfills: [assets/iframe-worker.js]
 
 theme:

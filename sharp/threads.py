@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from threading import main_thread
+from threading import RLock, main_thread
 from typing import Any, TypeVar
 
 import torch
@@ -19,6 +19,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _pools = cache(ThreadpoolController)
+_BLAS_LIMIT = RLock()
+"""That limit is the whole process's, so threads must take turns to restore it."""
 
 
 @contextmanager
@@ -26,6 +28,13 @@ def one_thread() -> Iterator[None]:
     # OpenMP's limit is this thread's own, while torch's would pass to threads started meanwhile.
     torch.get_num_threads()  # torch sets that limit on its first use in a thread
     with _pools().limit(limits=1, user_api="openmp"):
+        yield
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """numpy and scipy each have a pool, whose waiting threads slow the others tenfold."""
+    with _BLAS_LIMIT, _pools().limit(limits=1, user_api="blas"):
         yield
 
 

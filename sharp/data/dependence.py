@@ -4,11 +4,13 @@ import numpy as np
 from scipy import sparse
 
 from sharp.data.rows import Rows
+from sharp.threads import one_blas_thread
 
 EXCESS = 1.1
 """Of the squared covariances, over what chance gives. With less, noise would sometimes pass."""
 
 
+@one_blas_thread()
 def are_related(rows: Rows) -> bool:
     """Compares the squared covariances between columns with what independent ones would have."""
     count, means = rows.shape[0], rows.mean(0)
