@@ -13,7 +13,7 @@ LEAST_ISLAND = 5
 """Fewer rows than this are outliers, however far out they lie."""
 RARE = 0.02
 """Under this share of the rows, only an island parts from a larger group. Less would clutter."""
-TESTED_ROWS = 4000
+TESTED_ROWS = 2000
 """Of each group. More would take longer, and find valleys too shallow to matter."""
 
 VALLEY_WIDTH = 0.3
