@@ -182,10 +182,8 @@ class Picture:
 def _changed_edges(old: Scene, new: Scene, sources: Tensor) -> float:
     """The share of the weight of the edges within shapes that is on new ones."""
     now, filled = new.partition.within, new.filled
-    then, ends = (
-        old.partition.neighbours_within[sources[filled]].long(),
-        sources[now.neighbours[filled]],
-    )
+    then = old.partition.neighbours_within[sources[filled]].long()
+    ends = sources[now.neighbours[filled]]
     places = torch.searchsorted(then := then.sort().values, ends).clamp(max=then.shape[1] - 1)
     kept = (then.gather(1, places) == ends) & (sources[filled, None] != NEW)
     return float((now.weights[filled] * ~kept).sum(1).mean())

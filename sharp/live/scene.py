@@ -55,9 +55,9 @@ class Scene:
         """Of the `filled` nodes."""
         with self.partition.nodes.task.seeded():
             edges = self.skeleton(torch.empty(0))
-            return (
-                self.like.rewired(edges) if self.like else Filling(edges, self.regions, self.filled)
-            )
+            if self.like:
+                return self.like.rewired(edges)
+            return Filling(edges, self.regions, self.filled)
 
     def skeleton(self, layout: Tensor) -> Skeleton:
         return skeleton_of(self.partition, self.grouping.noise, layout)
@@ -70,12 +70,10 @@ class Scene:
         old = {earlier.label(cluster): region for cluster, region in earlier.regions.items()}
         labels = enumerate(self.grouping.classes.tolist())
         regions = {c: old[label] for c, label in labels if label in old}
-        same = regions == earlier.regions and self.partition.clusters.equal(
-            earlier.partition.clusters
-        )
-        return replace(
-            self, regions=regions, like=vars(earlier).get("filling", earlier.like) if same else None
-        )
+        alike = self.partition.clusters.equal(earlier.partition.clusters)
+        like = vars(earlier).get("filling", earlier.like)  # only if it has been worked out
+        same = alike and regions == earlier.regions
+        return replace(self, regions=regions, like=like if same else None)
 
     @property
     def is_outgrown(self) -> bool:
@@ -126,6 +124,5 @@ class Scene:
     def _placed(self, context: Context, skeleton: Skeleton, kept: dict[int, ClusterShape]) -> Self:
         spaces = context.spaces(self.grouping.classes.tolist())
         with context.task.seeded():
-            return replace(
-                self, regions=place_shapes(skeleton, spaces, context.settings, kept), like=None
-            )
+            regions = place_shapes(skeleton, spaces, context.settings, kept)
+        return replace(self, regions=regions, like=None)

@@ -86,9 +86,8 @@ class Filling:
         clusters, slots, sizes = skeleton.clusters[nodes].unique_consecutive(True, True)
         spans = starmap(slice, pairwise([0, *sizes.cumsum(0).tolist()]))
         self._nodes, self._slots = nodes, slots
-        self._tiles = tiles = list(
-            map(_Tile.of, map(regions.__getitem__, clusters.tolist()), spans)
-        )
+        pairs = zip(clusters.tolist(), spans, strict=True)
+        self._tiles = tiles = [_Tile.of(regions[cluster], rows) for cluster, rows in pairs]
         boxes = [torch.stack((it.region.corners @ it.axes).aminmax(dim=0)) for it in tiles]
         low, high = torch.stack(boxes).unbind(1)
         starts = _packed(extents := high - low + 2 * PADDING)

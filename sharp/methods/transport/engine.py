@@ -97,9 +97,8 @@ def first_layout(nodes: Nodes) -> Start:
     layout, guide = task.layout, None if task.graph is None else Graph.of_ranks(task.graph)
     if layout is None and guide is None:
         # The outer edges weigh little and cost as much as any, so this first stretch omits them.
-        cost = cost_of(
-            nodes.graph.narrowed(settings.n_neighbors + 1).thinned(ANNEALED_EDGES), settings.device
-        )
+        inner = nodes.graph.narrowed(settings.n_neighbors + 1)
+        cost = cost_of(inner.thinned(ANNEALED_EDGES), settings.device)
         with task.seeded():
             return Start(lay_out(nodes.features, cost, dims, settings))
     with task.seeded():
@@ -132,10 +131,8 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
 def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
     """The plain layout, once class knowledge has acted."""
     task, device = partition.nodes.task, partition.nodes.task.settings.device
-    merged, cost = (
-        merged_nodes(partition, task.blend),
-        plain_cost(partition, task.blend, ANNEALED_EDGES)[1],
-    )
+    merged = merged_nodes(partition, task.blend)
+    cost = plain_cost(partition, task.blend, ANNEALED_EDGES)[1]
     cost = replace(cost, tethers=on_device(tethers, device) if task.blend < 1 else None)
     with task.seeded():
         return refine(group_means(layout, merged), cost, task.settings)[merged]
@@ -190,13 +187,10 @@ def arranged(
     """With a site for each shape. The search starts from the nodes' earlier places, if given."""
     own, clusters = skeleton.shaped, skeleton.clusters
     task, joins = partition.nodes.task, connectivity[own][:, own]
-    if (
-        task.labels
-        and task.labels.ranks is not None
-        and len(task.labels.ranks) == partition.n_classes
-    ):
+    ranks = None if task.labels is None else task.labels.ranks
+    if ranks is not None and len(ranks) == partition.n_classes:
         dims = skeleton.layout.shape[1]
-        found, area = arrange_in_order(task.labels.ranks[own], skeleton.counts[own], dims)
+        found, area = arrange_in_order(ranks[own], skeleton.counts[own], dims)
     else:
         with task.seeded():
             found, area = arrange(
