@@ -23,7 +23,7 @@ def corners_of(shape: Outline) -> Points:
     if len(corners) > MAX_CORNERS:
         raise ValueError(
             f"corners needs a triangle, or a polygon of up to {MAX_CORNERS} corners, but the "
-            "shapes are round. Choose the shape 'triangle', 'square' or 'polygon'."
+            "shapes are round. Choose one with corners, such as a triangle."
         )
     # Of a level top's two corners, the left one is first.
     return np.roll(corners, -(corners @ [-0.05, 1]).argmax(), 0)

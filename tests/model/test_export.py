@@ -100,7 +100,7 @@ def test_the_variational_method_is_refused(blobs, tmp_path):
 
 @pytest.mark.parametrize(
     ("rule", "scorer"),
-    [(lambda X: abs(X[:, 1]) < 0.7, "Forest"), (lambda X: X[:, 0] > X[:, 1], "Logistic")],
+    [(lambda X: abs(X[:, 1]) < 0.7, "Forest"), (lambda X: X.sum(1) > 0, "Logistic")],
 )
 def test_a_classifier_of_the_columns(rule, scorer, tmp_path):
     X, new = np.random.default_rng(0).normal(size=(2, 300, 30))
