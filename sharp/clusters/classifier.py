@@ -37,6 +37,8 @@ AMPLE_ROWS = {"given": 14_000, "found": 8000}
 RIDGES = (3e-4, 1e-2, 0.3, 10.0, 300.0)
 SLACK = 0.08
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
+LEAST_FREEDOM = 15
+"""With fewer residual degrees of freedom, leave-one-out can be perfect by luck, even on noise."""
 CHOOSING_ROWS = 700
 """The judged rows that choose the ridge. More choose it better, and take longer."""
 LIFT = 0.1
@@ -143,14 +145,15 @@ def _fit(
     allowed = MAX_GAP / float(known.double().mean()) if given else 1.0
 
     ridges, choosing = RIDGES if given else RIDGES[:1], judged[:CHOOSING_ROWS]
-    candidates = [
-        candidate
-        for penalty in penalties
-        for candidate in _until_worse(
-            _Candidate(Ridge(design, gram + penalty, products, ridge), examples, choosing)
-            for ridge in ridges
-        )
-    ]
+
+    def ladder(penalty: Tensor | float) -> Iterator[_Candidate]:
+        for ridge in ridges:
+            solution = Ridge(design, gram + penalty, products, ridge)
+            ample = len(targets) - count >= LEAST_FREEDOM or ridge == ridges[-1]
+            if ample or solution.residual_freedom() >= min(LEAST_FREEDOM, len(targets) / 4):
+                yield _Candidate(solution, examples, choosing)
+
+    candidates = [each for penalty in penalties for each in _until_worse(ladder(penalty))]
     best = min(candidates, key=lambda each: each.error)
     close = (each for each in candidates if each.error <= best.error * (1 + SLACK))
     best = next((each for each in close if each.gap <= allowed), best)

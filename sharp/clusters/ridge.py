@@ -41,9 +41,14 @@ class Ridge:
             shifted = gram.clone()
             shifted.diagonal().add_(ridge)
             (root, failed), ridge = torch.linalg.cholesky_ex(shifted), 10 * ridge
-        self._design, self._root = design, root.to(design.dtype)
+        self.ridge, self._design, self._root = ridge / 10, design, root.to(design.dtype)
         self._weights = torch.cholesky_solve(moments, root)
         self.weights = self._weights[:, :-1].cpu()
+
+    def residual_freedom(self) -> float:
+        """The number of rows, less the effective number of weights."""
+        inverse = torch.cholesky_inverse(self._root.double())
+        return len(self._design) - len(inverse) + self.ridge * float(inverse.trace())
 
     def predictions(self, rows: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
         """Those for some of the rows, whose targets are `wanted`: with and without that row.

@@ -37,3 +37,10 @@ def test_the_leave_one_out_formula_equals_fitting_again(ridge):
 def test_equal_columns_in_float32_give_finite_predictions():
     design, targets = (1e3 + normal(500, 1)).float().repeat(1, 50), normal(500, 2, seed=1)
     assert predictions(design, targets - targets.mean(0), 1e-9)[1].abs().max() < 1
+
+
+def test_the_residual_freedom_is_the_rows_less_their_leverages():
+    design = normal(9, 6)
+    solution = Ridge(design, gram := gram_matrix(design), moments(design, normal(9, 1)), 2.0)
+    hat = design @ (gram + 2 * torch.eye(6)).inverse() @ design.T
+    assert solution.residual_freedom() == pytest.approx(9 - hat.trace())
