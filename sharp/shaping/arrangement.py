@@ -26,6 +26,10 @@ ORDER_WEIGHT = 5.0
 """How much the order of the distances counts. With more, their sizes would count too little."""
 JOIN_WEIGHT = 0.4
 """How hard joined clusters hold together. With more, their gap would say less of their distance."""
+STRANGERS = 2.5
+BERTH = 1.35
+"""Clusters so many times further apart than each is from its nearest keep this much further off,
+so that families show. A wider berth leaves the shapes smaller."""
 STEPS = 120
 ONE_LINE = 5
 """So many ordered classes stand side by side. More would leave each shape too small."""
@@ -104,8 +108,11 @@ class _Stress:
 
     def __init__(self, apart: Array, shares: Array, radii: Array, joins: Array, dims: int) -> None:
         first, second = np.triu_indices(len(shares), 1)
+        nearest = np.partition(apart, 1, axis=1)[:, 1]
+        strangers = (apart > STRANGERS * np.maximum.outer(nearest, nearest))[first, second]
         self._shares, apart, joins = shares, apart[first, second], joins[first, second]
         self._touching = radii[first] + radii[second] + MARGIN * len(shares) ** (-1 / dims)
+        self._touching *= np.where(strangers & (joins == 0), BERTH, 1)
         pairs = shares[first] * shares[second]
         wanted = SPACING * apart**CONTRAST / max(float(2 * pairs @ apart**CONTRAST), 1e-300)
         gaps = (WIDEST * np.tanh(wanted / WIDEST) - self._touching).clip(min=0)

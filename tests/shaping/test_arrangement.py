@@ -41,6 +41,13 @@ def test_a_wider_gap_is_a_larger_difference_up_to_a_bound():
     assert 0.2 < near[0, 1] < near[1, 2] < far[1, 2] < remote[1, 2] < 3
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_stranger_never_stands_as_near_as_a_sibling(seed):
+    means = 8 * normal(4, 20, seed=seed).repeat_interleave(3, 0) + normal(12, 20, seed=9 + seed)
+    nearest = (gaps(means) + 99 * np.eye(12)).argmin(1)
+    np.testing.assert_array_equal(nearest // 3, np.arange(12) // 3)
+
+
 def test_joined_clusters_stay_adjacent():
     means = torch.eye(4).double()
     assert gaps(means, [(0, 1)])[0, 1] < 0.8 < gaps(means[:2])[0, 1]
