@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
-from sharp.data.rows import Rows
+from sharp.data.rows import Rows, densified
 from sharp.model.operators.columns import Forest
 from sharp.randomness import draw_seed
 from sharp.threads import one_blas_thread
@@ -38,7 +38,7 @@ def fit_forest(
 
     if columns is None:
         columns = np.argsort(-_contrasts(rows, codes))[:MAX_COLUMNS]
-    table = rows[:, columns].toarray() if sparse.issparse(rows) else rows[:, columns]
+    table = densified(rows[:, columns])
     leaf, last = max(len(codes) // SCOUT_LEAVES, 2), False
     while not last:
         scouts = _trees(table, codes, SCOUTS, round(len(columns) ** 0.6), leaf)
@@ -55,8 +55,7 @@ def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
     """The share of each column's variance that lies between the classes."""
     sizes, mean = np.bincount(codes).clip(min=1), rows.mean(0)
     averaging = sparse.csr_array((1 / sizes[codes], (codes, np.arange(len(codes)))))
-    means = averaging.astype(rows.dtype) @ rows
-    means = means.toarray() if sparse.issparse(means) else means
+    means = densified(averaging.astype(rows.dtype) @ rows)
     return np.bincount(codes) @ (means - mean) ** 2 / ((rows * rows).mean(0) - mean**2).clip(1e-30)
 
 

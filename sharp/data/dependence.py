@@ -1,9 +1,8 @@
 """Whether a table's columns have anything to do with each other."""
 
 import numpy as np
-from scipy import sparse
 
-from sharp.data.rows import Rows
+from sharp.data.rows import Rows, densified
 from sharp.threads import one_blas_thread
 
 EXCESS = 1.1
@@ -17,15 +16,11 @@ def are_related(rows: Rows) -> bool:
     variances = (rows * rows).mean(0) - means**2
     # The rows' Gram matrix has the same norm as the columns', and may be far smaller.
     if rows.shape[1] <= count:
-        covariances = _dense(rows.T @ rows) / count - np.outer(means, means)
+        covariances = densified(rows.T @ rows) / count - np.outer(means, means)
     else:
         shifts = rows @ means - means @ means / 2
-        covariances = (_dense(rows @ rows.T) - shifts - shifts[:, None]) / count
+        covariances = (densified(rows @ rows.T) - shifts - shifts[:, None]) / count
     own, total = variances @ variances, variances.sum() ** 2
     # Among few columns, chance itself varies much.
     by_chance = (total - own) / max(count - 1, 1) * (EXCESS + 5 * own / max(total, 1e-300))
     return bool(np.square(covariances).sum() - own > by_chance)
-
-
-def _dense(matrix: Rows) -> Rows:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
@@ -167,3 +168,7 @@ def refuse_non_finite(rows: Rows, names: Any) -> None:
             f"Values past {LARGEST:g} count as infinite. "
             "Drop those rows, or pass a data frame with NaN there, which is filled in."
         )
+
+
+def densified(rows: Rows) -> NDArray[Any]:
+    return rows.toarray() if sparse.issparse(rows) else rows

@@ -10,7 +10,7 @@ from sharp import metrics
 from sharp.colour_by import MEASURES
 from sharp.data.annotated import expression, in_memory, is_annotated
 from sharp.data.kinds import as_frame, kind_of, numbers_of
-from sharp.data.rows import Rows, untensored
+from sharp.data.rows import Rows, densified, untensored
 from sharp.errors import unknown
 from sharp.methods.placement import Placement
 
@@ -108,7 +108,7 @@ def row_values(
 
 def _column(rows: Rows, index: int) -> pd.Series:
     column = rows[:, [index]]
-    return pd.Series(np.ravel(column.toarray() if sparse.issparse(column) else column))
+    return pd.Series(np.ravel(densified(column)))
 
 
 def _column_names(table: Any) -> list[Any]:

@@ -111,11 +111,11 @@ def _each_group(
     everywhere, found = Moments(variables.blocks, counted), {}
     shuffled = np.random.default_rng(0).permutation(counted)
     kinds = np.array([each.kind for each in variables.each])
-    is_marker = np.isin(kinds, ("word", "gene"))
+    is_marker = variables.is_marker
     for code in np.unique(codes[counted]).tolist():
         own = Moments(variables.blocks, np.flatnonzero(codes == code))
         scores, elsewhere = own.contrast(everywhere)
-        strength = np.where(is_marker, scores, np.abs(scores))
+        strength = variables.strengths(scores)
         if is_marker[strength.argmax()]:
             weights = np.where(kinds == "word", _keyness(own.mean, elsewhere), scores)
             texts = _markers(variables, np.where(is_marker & (scores > 0), weights, 0))

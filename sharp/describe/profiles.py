@@ -58,11 +58,9 @@ def profiles(placed: Placement, variables: Variables, top: int = 5) -> pd.DataFr
     codes, clusters = pd.factorize(placed.labels, sort=True)
     changes = [f"change_{axis}" for axis in "xyz"[: points.shape[1]]]
     everywhere, records = Moments(variables.blocks, np.arange(len(codes))), []
-    # That a cluster lacks a word or a gene says little: most lack most.
-    is_marker = np.array([each.kind in ("word", "gene") for each in variables.each])
 
     def lines(role: str, scores: Numbers, own: Moments, elsewhere: Numbers) -> Iterator[Any]:
-        ranked = np.argsort(-np.where(is_marker, scores, np.abs(scores)), kind="stable")
+        ranked = np.argsort(-variables.strengths(scores), kind="stable")
         # A few columns, such as a churn rate, are listed even where they are as anywhere else.
         listed = len(ranked) <= top and role != "varies across"
         for column in ranked[:top]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -42,6 +43,14 @@ class Variables:
 
     blocks: list[Rows]
     each: list[Variable]
+
+    @cached_property
+    def is_marker(self) -> NDArray[np.bool_]:
+        return np.array([each.kind in ("word", "gene") for each in self.each], bool)
+
+    def strengths(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """To rank by. That a group lacks a word or a gene says little: most lack most."""
+        return np.where(self.is_marker, scores, np.abs(scores))
 
     def columns(self, indices: Sequence[int], rows: NDArray[np.intp]) -> NDArray[np.float64]:
         """Some of the cells, dense."""

@@ -69,9 +69,7 @@ def traits(view: View, chosen: NDArray[np.bool_]) -> dict[str, Any]:
     variables = features.variables
     own = Moments(variables.blocks, view.rows[chosen])
     scores, outside = own.contrast(Moments(variables.blocks, view.rows))
-    # A marker, or a keyword, is one that the rows have.
-    is_marker = np.array([each.kind in ("gene", "word") for each in variables.each])
-    strengths = np.where(is_marker, scores, np.abs(scores))
+    strengths = variables.strengths(scores)
     best = np.argsort(-strengths, kind="stable")[: min(TRAITS, (strengths > 0).sum())].tolist()
     found = [
         _trait(features, variables.each[index])

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from sharp.data.rows import Rows
+from sharp.data.rows import Rows, densified
 
 SAMPLED_CELLS = 2**21
 SMALLEST_IMAGE = 8
@@ -15,7 +14,7 @@ PIXEL_LIKENESS = 0.1
 
 
 def dense(rows: Rows) -> NDArray[np.float64]:
-    return np.asarray(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
+    return np.asarray(densified(rows), np.float64)
 
 
 def pixel_range(rows: Rows) -> tuple[float, float]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import sparse
 from torch import Tensor
 
+from sharp.data.rows import densified
 from sharp.layout.attraction import Attraction, edge_weights
 from sharp.layout.cost import cohesion_of
 from sharp.live.coupling import Coupling
@@ -45,7 +45,7 @@ def force_slope(now: State, weights: Any, blend: float, data: Any) -> Tensor:
     slopes += _weight_slope(now, change.clip(min=0)) - _weight_slope(now, (-change).clip(min=0))
     if moves.any():
         own, moves = rows[nodes.rows.numpy()], moves[nodes.rows.numpy()]
-        dense = own.toarray() if sparse.issparse(own) else own
+        dense = densified(own)
         slopes += _slope(
             coupling,
             lambda by: (nodes.preparation.features(dense + by * moves), coupling.blend),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from sharp.clusters.doubts import judged
-from sharp.data.rows import untensored
+from sharp.data.rows import densified, untensored
 from sharp.hardware import plain_torch
 from sharp.live.context import SHAPE_OPTIONS
 from sharp.live.membership import Membership
@@ -144,8 +144,7 @@ class Readout:
         blend = sparse.csr_array(
             (shares.numpy().ravel(), columns, starts), (len(points), len(used))
         )
-        means = blend @ self._now.context.frame.rows[used]
-        means = means.toarray() if sparse.issparse(means) else means
+        means = densified(blend @ self._now.context.frame.rows[used])
         encoding = self._now.context.model._encoding
         return means if encoding is None else encoding.decode(means)
 

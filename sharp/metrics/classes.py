@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from scipy.stats import mode, spearmanr
 
 from sharp.data.labels import UNKNOWN, encoded_labels, label_column
-from sharp.data.rows import Rows
+from sharp.data.rows import Rows, densified
 from sharp.metrics.neighbours import NEIGHBOURS, checked_count, checked_points, plot_neighbours
 from sharp.metrics.space import Metric, Space
 from sharp.metrics.subsets import by_row
@@ -46,7 +46,7 @@ class LabelledPlot:
         means = sparse.csr_array(
             (shares, (self.codes, self._known)), (len(self.classes), rows.shape[0])
         )
-        high = pdist((means @ rows).toarray() if sparse.issparse(rows) else means @ rows)
+        high = pdist(densified(means @ rows))
         low = pdist(pd.DataFrame(self.points).groupby(self.codes).mean())
         return float(spearmanr(high, low).statistic) if np.ptp(high) and np.ptp(low) else 0.0
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from sharp.data.kinds import as_frame
 from sharp.data.labels import label_column
-from sharp.data.rows import chunks, untensored
+from sharp.data.rows import chunks, densified, untensored
 from sharp.metrics.classes import LabelledPlot, unseen_accuracy
 from sharp.metrics.comparison import Comparison
 from sharp.metrics.fidelity import shape_fidelity
@@ -97,7 +97,7 @@ def _round_trip_errors(model: Any, X: Any, points: NDArray[Any]) -> NDArray[np.f
     rows = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     width, errors = rows.shape[1], []
     for part, places in zip(chunks(rows, width), chunks(points, width), strict=True):
-        cells = part.toarray() if sparse.issparse(part) else part
+        cells = densified(part)
         restored = np.asarray(model.inverse_transform(places), dtype=np.float64)
         errors.append(np.square(restored - cells.astype(np.float64)).mean(1))
     return np.concatenate(errors)
