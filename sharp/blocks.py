@@ -1,13 +1,18 @@
-"""Row-by-row work in blocks that fit the processor's cache."""
+"""Row-by-row work in blocks that fit the processor's cache, on all its cores."""
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from sharp.threads import cores, side_by_side
+
 BLOCK_CELLS = 2**18
-GPU_BLOCK_CELLS = 2**23
+GPU_BLOCK_CELLS = 2**25
 """A GPU pays for each operation that it starts, so its blocks are as large as memory allows."""
+THREAD_BLOCKS = 2
+"""Fewer blocks than this don't repay a thread."""
 
 
 def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) -> Tensor:
@@ -15,12 +20,26 @@ def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) ->
     if torch.compiler.is_exporting():  # the number of rows isn't known yet
         return function(rows)
     step = max((BLOCK_CELLS if rows.is_cpu else GPU_BLOCK_CELLS) // width, 64)
-    first = function(rows[:step])
     if len(rows) <= step:
-        return first
+        return function(rows)
     # Filled in place: small results kept between large temporaries fragment the heap.
-    result = first.new_empty(len(rows), *first.shape[1:])
-    result[:step] = first
-    for start in range(step, len(rows), step):
-        result[start : start + step] = function(rows[start : start + step])
+    sample = function(rows[:1])
+    result = sample.new_empty(len(rows), *sample.shape[1:])
+
+    def fill(starts: range) -> None:
+        for start in starts:
+            result[start : start + step] = function(rows[start : start + step])
+
+    starts = range(0, len(rows), step)
+    shared = rows.is_cpu and not sample.requires_grad
+    threads = max(min(cores(), len(starts) // THREAD_BLOCKS), 1) if shared else 1
+    list(side_by_side(fill, [starts[first::threads] for first in range(threads)]))
     return result
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right`, without gradients. On many processors numpy's takes half of torch's time."""
+    if torch.compiler.is_exporting() or not left.is_cpu:
+        return left @ right
+    with np.errstate(all="ignore"):
+        return torch.from_numpy(left.numpy() @ right.numpy())

@@ -1,15 +1,15 @@
-"""Running loops of tiny operations on one thread, and several such loops side by side.
+"""Using several cores: each operation runs on one thread, and whole pieces of work side by side.
 
-More threads gain nothing within one. On a busy machine they wait for each other at every operation,
-which can make such a loop a hundred times slower.
+The operations of a fit are too small to gain from more. And torch, numpy and scipy each have a
+pool of their own, whose waiting threads slow the others, on a busy machine a hundredfold.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
-from threading import RLock, main_thread
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache, partial
+from threading import Lock, main_thread
 from typing import Any, TypeVar
 
 import torch
@@ -18,46 +18,77 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_pools = cache(ThreadpoolController)
-_BLAS_LIMIT = RLock()
-"""That limit is the whole process's, so threads must take turns to restore it."""
+MAX_THREADS = 8
+"""More would mostly wait for the interpreter's lock."""
+
+_cores: ContextVar[int | None] = ContextVar("cores", default=None)
+
+
+def cores() -> int:
+    """How many threads this one may set to work. Users limit that as they do torch's."""
+    return _cores.get() or min(torch.get_num_threads(), MAX_THREADS)
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    # OpenMP's limit is this thread's own, while torch's would pass to threads started meanwhile.
-    torch.get_num_threads()  # torch sets that limit on its first use in a thread
-    with _pools().limit(limits=1, user_api="openmp"):
-        yield
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """numpy and scipy each have a pool, whose waiting threads slow the others tenfold."""
-    with _BLAS_LIMIT, _pools().limit(limits=1, user_api="blas"):
+def one_thread(share: int | None = None) -> Iterator[None]:
+    """For each operation in the block. `side_by_side` may use `share` cores, by default all."""
+    with ExitStack() as limits:
+        outermost, count = _cores.get() is None, cores()  # torch sets its limit on its first use
+        limits.callback(_cores.reset, _cores.set(share or count))
+        if outermost:
+            # OpenMP's limit is this thread's own, while torch's would pass to new threads.
+            limits.enter_context(_pools("openmp").limit(limits=1))
+            limits.enter_context(_BLAS_LIMIT)
         yield
 
 
 def side_by_side(
-    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+    function: Callable[[Item], Result], items: Sequence[Item], share: int = 1
 ) -> Iterator[Result]:
     """`map`, for a function that draws nothing from the caller's random stream."""
+    threads = min(cores(), len(items))
     # Python starts no pool once the main script has ended.
-    if min(threads, len(items)) <= 1 or not main_thread().is_alive() or _products_stay_threaded():
-        yield from map(function, items)
+    if threads <= 1 or not main_thread().is_alive():
+        yield from map(one_thread()(function), items)
         return
     with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(one_thread()(function), items)
+        yield from pool.map(partial(_as_worker, function, share), items)
 
 
 def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
-    """Their results, side by side."""
+    """Their results, side by side. Each may use every core, since one will end sooner."""
     jobs: list[Callable[[], Any]] = [first, second]
-    one, other = side_by_side(lambda job: job(), jobs, torch.get_num_threads())
+    one, other = side_by_side(lambda job: job(), jobs, cores())
     return one, other
 
 
-@one_thread()
-def _products_stay_threaded() -> bool:
-    """After `torch.set_num_threads(n)` MKL ignores the limit, and a pool would run n² threads."""
-    return bool(re.search(r"mkl_get_max_threads\(\) : (?!1\b)", torch.__config__.parallel_info()))
+def _as_worker(function: Callable[[Item], Result], share: int, item: Item) -> Result:
+    with one_thread(share), torch.no_grad():
+        return function(item)
+
+
+@cache
+def _pools(api: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=api)
+
+
+class _BlasLimit:
+    """That limit is the whole process's, so the last thread to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(_pools("blas").limit(limits=1))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_BLAS_LIMIT = _BlasLimit()

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sharp.data.rows import Rows, densified
 from sharp.model.operators.columns import Forest
 from sharp.randomness import draw_seed
-from sharp.threads import one_blas_thread
+from sharp.threads import one_thread
 
 Numbers = NDArray[np.int64]
 
@@ -31,7 +31,7 @@ MAX_DEPTH = 20
 """Deeper trees fit finer borders, and slow every prediction."""
 
 
-@one_blas_thread()
+@one_thread()
 def fit_forest(
     rows: Rows, codes: Numbers, n_classes: int, n_trees: int, columns: Numbers | None = None
 ) -> Forest:

@@ -9,13 +9,13 @@ from sklearn.preprocessing import StandardScaler
 
 from sharp.data.rows import Rows
 from sharp.model.operators.columns import Logistic
-from sharp.threads import one_blas_thread
+from sharp.threads import one_thread
 
 ITERATIONS = 40
 """More hardly change a prediction, and take longer."""
 
 
-@one_blas_thread()
+@one_thread()
 def fit_logistic(rows: Rows, codes: NDArray[np.int64], n_classes: int, freedom: float) -> Logistic:
     """`freedom` is the inverse of the penalty, for rows of unit length."""
     is_sparse = sparse.issparse(rows)

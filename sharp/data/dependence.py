@@ -3,13 +3,13 @@
 import numpy as np
 
 from sharp.data.rows import Rows, densified
-from sharp.threads import one_blas_thread
+from sharp.threads import one_thread
 
 EXCESS = 1.1
 """Of the squared covariances, over what chance gives. With less, noise would sometimes pass."""
 
 
-@one_blas_thread()
+@one_thread()
 def are_related(rows: Rows) -> bool:
     """Compares the squared covariances between columns with what independent ones would have."""
     count, means = rows.shape[0], rows.mean(0)

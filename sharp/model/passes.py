@@ -13,7 +13,7 @@ from sharp.hardware import CPU, on_device
 from sharp.model.model import Model
 from sharp.model.program import needed, run
 from sharp.progress import Progress
-from sharp.threads import side_by_side
+from sharp.threads import cores, one_thread, side_by_side
 
 CHUNK_ROWS = (1000, 2**14)
 """Fewer rows than the first don't repay a thread, and more than the second take much memory."""
@@ -21,6 +21,7 @@ GPU_ROWS = 4096
 """Fewer are placed sooner than the model is copied to a GPU."""
 
 
+@one_thread()
 def over_rows(
     model: Model,
     wanted: Sequence[str],
@@ -36,7 +37,7 @@ def over_rows(
     count, steps = rows.shape[0], needed(model.forward, ["rows"], wanted)
     # A plugin's sampler may draw random numbers, and another thread or device would draw others.
     device = CPU if count < GPU_ROWS or model.is_variational else device
-    threads = 1 if model.is_variational or device != CPU else torch.get_num_threads()
+    threads = 1 if model.is_variational or device != CPU else cores()
     steps = on_device(steps, device)
     rounds = math.ceil(count / (threads * CHUNK_ROWS[1]))
     size = max(math.ceil(count / (threads * rounds)), CHUNK_ROWS[0])
@@ -48,6 +49,6 @@ def over_rows(
         return finish(*values) if finish else values
 
     starts = range(0, count, size)
-    results = side_by_side(for_chunk, starts, threads)
+    results = (side_by_side if threads > 1 else map)(for_chunk, starts)
     tracked = zip((progress or Progress()).track(starts, "Placing rows"), results, strict=True)
     return [torch.cat(parts) for parts in zip(*(each for _, each in tracked), strict=True)]

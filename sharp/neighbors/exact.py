@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from sharp.blocks import BLOCK_CELLS, in_blocks
+from sharp.blocks import BLOCK_CELLS, in_blocks, product
 from sharp.hardware import single_precision_pays
 from sharp.neighbors.distances import as_queries, as_references, least
 
@@ -18,7 +18,7 @@ def nearest(
     references, count = as_references(rows.to(device)), min(count, len(rows))
     # With under 256 queries in a block, most of a product's time goes on fetching the rows.
     found = in_blocks(
-        lambda block: least(as_queries(block) @ references, count),
+        lambda block: least(product(as_queries(block), references), count),
         queries.to(device),
         min(len(rows) // 4 + 1, BLOCK_CELLS // 256) if references.is_cpu else len(rows),
     )

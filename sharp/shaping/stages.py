@@ -104,7 +104,7 @@ def fill_shapes(
         jobs = [
             (rows, heat, Filling(skeleton, regions, rows), draw_seed()) for rows, heat in batches
         ]
-    results = side_by_side(one_thread()(anneal), jobs, torch.get_num_threads())
+    results = side_by_side(anneal, jobs)
     for (rows, _), found in zip(
         settings.progress.track(batches, "Filling shapes"), results, strict=True
     ):

@@ -16,8 +16,10 @@ from sharp.model.operators.interpolation import KnnInterpolation
 from sharp.model.operators.inverse import Restoration
 from sharp.model.program import Step
 from sharp.shapes.fitted import ClusterShape
+from sharp.threads import one_thread
 
 
+@one_thread()
 def compiled(embedding: Embedding) -> Fit:
     partition, grouping, skeleton = embedding.partition, embedding.grouping, embedding.skeleton
     nodes, clusters, prototypes = partition.nodes, partition.clusters, mixtures(partition)

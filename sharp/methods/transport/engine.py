@@ -25,7 +25,7 @@ from sharp.model.model import Skeleton
 from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
 from sharp.shaping.arrangement import arrange, arrange_in_order
 from sharp.shaping.region import Region
-from sharp.threads import both
+from sharp.threads import both, one_thread
 
 ANNEALED_EDGES = 100
 """For each node. More would hardly change the pull, and would slow every step."""
@@ -59,6 +59,7 @@ class Start(NamedTuple):
     is_final: bool = False
 
 
+@one_thread()
 def embed(task: Task) -> Embedding:
     nodes = Nodes(task)
     start, found = _start_and_clusters(nodes)

@@ -27,8 +27,10 @@ from sharp.model.program import run
 from sharp.shapes.fitted import ClusterShape
 from sharp.shaping.arrangement import area_shares
 from sharp.shaping.stages import fill_shapes, place_shapes
+from sharp.threads import one_thread
 
 
+@one_thread()
 def updated(task: Task, earlier: Fit) -> Embedding:
     """The stages of `embed`, each starting from what the earlier model says of these rows."""
     nodes, model = Nodes(task), earlier.model

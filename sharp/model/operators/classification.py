@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sharp.blocks import in_blocks
+from sharp.blocks import in_blocks, product
 from sharp.data.hashing import row_keys
 from sharp.data.rows import Rows
 from sharp.neighbors.distances import as_queries, as_references
@@ -27,7 +27,7 @@ class RadialBasis:
     widths: Tensor
 
     def __call__(self, rows: Tensor) -> Tensor:
-        exponents = as_queries(rows - self.origin) @ self._exponents
+        exponents = product(as_queries(rows - self.origin), self._exponents)
         # The floor keeps clear of denormal numbers, which are slow.
         return exponents.clamp_(-40, 0).exp2_()
 
@@ -46,8 +46,10 @@ class RadialNetwork:
     bias: Tensor
 
     def __call__(self, rows: Tensor) -> Tensor:
-        sums = in_blocks(lambda block: self.basis(block) @ self.weights, rows, len(self.weights))
-        return sums + self.bias
+        def sums(block: Tensor) -> Tensor:
+            return product(self.basis(block), self.weights)
+
+        return in_blocks(sums, rows, len(self.weights)) + self.bias
 
     def plus(self, other: "RadialNetwork") -> "RadialNetwork":
         first, second = self.basis, other.basis
