@@ -1,6 +1,8 @@
 """The gradient loop that both methods learn with."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -27,23 +29,27 @@ class Trainer:
 
     def run(self, loss: Callable[[Batch], Tensor], batches: Iterable[Batch]) -> None:
         """Take one step down `loss` for each batch."""
+        total = self.weights[0].new_zeros(())
         for batch in batches:
-            self._step(self._gradients(loss, batch))
+            with self._recording():
+                value = loss(batch)
+                total += value.detach()
+                if total.is_cpu:  # a GPU is asked only at the end, since that waits for it
+                    _check_finite(total)
+                gradients = torch.autograd.grad(value, self.weights, materialize_grads=True)
+            self._step([gradient.contiguous() for gradient in gradients])
+        _check_finite(total)
 
-    def _gradients(self, loss: Callable[[Batch], Tensor], batch: Batch) -> list[Tensor]:
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
         for weight in self.weights:
             weight.requires_grad_(True)
-        with torch.enable_grad():
-            value = loss(batch)
-        if not value.isfinite():
-            raise ValueError(
-                "Training diverged: the loss isn't finite. "
-                "Check the shape's options and the regularizer weights."
-            )
-        gradients = torch.autograd.grad(value, self.weights, materialize_grads=True)
-        for weight in self.weights:
-            weight.requires_grad_(False)
-        return [gradient.contiguous() for gradient in gradients]
+        try:
+            with torch.enable_grad():
+                yield
+        finally:
+            for weight in self.weights:
+                weight.requires_grad_(False)
 
     def _step(self, gradients: list[Tensor]) -> None:
         adam(
@@ -63,3 +69,11 @@ class Trainer:
             maximize=False,
         )
         self.steps += 1
+
+
+def _check_finite(loss: Tensor) -> None:
+    if not math.isfinite(loss):
+        raise ValueError(
+            "Training diverged: the loss isn't finite. "
+            "Check the shape's options and the regularizer weights."
+        )

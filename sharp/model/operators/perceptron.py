@@ -7,6 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from sharp.blocks import product
 from sharp.randomness import generator
 
 
@@ -14,7 +15,8 @@ from sharp.randomness import generator
 class Perceptron:
     """Affine layers with a ReLU between them. It computes in the precision of its input.
 
-    But in float32, which is for training, large layers use bfloat16 if the processor has it.
+    Float64 is for placing rows, and has no gradients. In float32, which is for training, large
+    layers use bfloat16 if the processor has it.
     """
 
     weights: list[Tensor]
@@ -30,7 +32,9 @@ class Perceptron:
     def __call__(self, rows: Tensor) -> Tensor:
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             rows = rows.relu() if layer else rows
-            if weight.numel() >= 2**16 and _halves_pay(rows):
+            if rows.dtype == torch.float64:
+                rows = product(rows, weight.to(rows)).add_(bias.to(rows))
+            elif weight.numel() >= 2**16 and _halves_pay(rows):
                 rows = (rows.bfloat16() @ weight.bfloat16()).float() + bias
             else:
                 rows = torch.addmm(bias.to(rows), rows, weight.to(rows))

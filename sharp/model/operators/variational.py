@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from sharp.blocks import in_blocks
 from sharp.data.groups import members
 from sharp.data.hashing import row_keys
 from sharp.data.rows import Rows
@@ -66,12 +67,25 @@ class VariationalEncoder:
             shape, params = self.shapes[route], self.params(route, hidden[own])
             draws = keyed_draws(shape, params, keys[own.numpy()], self.dims, self.strength)
             points[own] = draws.double()
-        restored, logits = self.decoder.decoded(points)
-        errors = torch.hypot((restored - features).norm(dim=1), residuals)
-        return points, logits + barred[routes], errors / self.usual_error
+
+        def logits_and_error(own: Tensor) -> Tensor:
+            restored, logits = self.decoder.decoded(points[own])
+            return torch.cat([logits, (restored - features[own]).norm(dim=1, keepdim=True)], 1)
+
+        decoded = in_blocks(logits_and_error, torch.arange(len(points)), self._width)
+        errors = torch.hypot(decoded[:, -1], residuals)
+        return points, decoded[:, :-1] + barred[routes], errors / self.usual_error
 
     def hidden(self, features: Tensor) -> Tensor:
-        return self.trunk(in_unit_range(features, self.decoder.low, self.decoder.span)).relu()
+        def encoded(block: Tensor) -> Tensor:
+            return self.trunk(in_unit_range(block, self.decoder.low, self.decoder.span)).relu()
+
+        return in_blocks(encoded, features, self._width)
+
+    @property
+    def _width(self) -> int:
+        """It sizes the blocks. Each converts all the weights, so wide rows get no smaller ones."""
+        return len(self.trunk.biases[0])
 
     def params(self, route: int, hidden: Tensor) -> dict[str, Tensor]:
         raw = self.heads[route](hidden).float()
