@@ -6,10 +6,12 @@ kernel's own file, so a kernel must not use a function or a constant from anothe
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
+from numpy.typing import NDArray
 
+Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered, so that they use vector registers. NaN and infinity keep their meaning.

@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from sharp.data.outliers import winsorized
-from sharp.hardware import DOUBLE
 from sharp.layout.cost import REPULSION, UNIT, Cost
 from sharp.layout.repulsion import sampled_repulsion
 from sharp.randomness import Redirected, generator, permutation
@@ -56,7 +55,7 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
         for done in _shares(COARSE_STEPS * settings.effort)
     ]
     start = 3 * principal_start(features, dims) / UNIT
-    return _annealed(start, cost, settings.progress.track(schedule, "Laying out"), settings.device)
+    return _annealed(start, cost, settings.progress.track(schedule, "Laying out"))
 
 
 def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
@@ -67,7 +66,7 @@ def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
     )
     schedule: Schedule = [(RATE * (1 - done / 2), MOMENTUM, REPULSION) for done in sampled]
     schedule += [(RATE, 0.9 if done < 0.7 else 0.6, None) for done in whole]
-    return _annealed(layout, cost, settings.progress.track(schedule, "Refining"), settings.device)
+    return _annealed(layout, cost, settings.progress.track(schedule, "Refining"))
 
 
 def affordable(steps: int, n_rows: int) -> float:
@@ -95,19 +94,18 @@ def principal_start(features: Tensor, dims: int) -> Tensor:
 
 
 @one_thread()
-def _annealed(start: Tensor, cost: Cost, schedule: Iterable[Any], device: torch.device) -> Tensor:
-    """Follow a `Schedule`. The cost's tensors are on the device."""
+def _annealed(start: Tensor, cost: Cost, schedule: Iterable[Any]) -> Tensor:
+    """Follow a `Schedule`."""
     order, pace = permutation(len(start)), cost.pace
-    there, back = (each.expand(start.shape[1], -1).to(device) for each in (order, order.argsort()))
-    flow = Flow.still((UNIT * start).T.float().contiguous().to(device))
+    flow = Flow.still((UNIT * start).T.float().contiguous())
     for rate, momentum, repulsion in schedule:
         if repulsion is None:
             force = cost.force(flow.state)
         else:
-            push = sampled_repulsion(flow.state.gather(1, there)).gather(1, back)
+            push = sampled_repulsion(flow.state, order)
             force = cost.pull(flow.state).add_(push.mul_(repulsion).clamp_(-2, 2))
         flow = flow.stepped(force, pace * rate, momentum)
-    return flow.state.T.to(DOUBLE) / UNIT
+    return flow.state.T.double() / UNIT
 
 
 def _shares(steps: float) -> list[float]:

@@ -5,12 +5,14 @@ each coordinate contiguous.
 """
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
+from sharp.kernels import Array, kernel
 from sharp.neighbors.graph import Graph
 
 Curvature = Callable[[Tensor], Tensor]
@@ -21,33 +23,28 @@ class Attraction:
     """`neighbours` is (rows, count), and `weights` is (count, rows)."""
 
     def __init__(self, neighbours: Tensor, weights: Tensor) -> None:
-        self._ends = neighbours.T.flatten()
-        self._weights = {dtype: weights.to(dtype) for dtype in (torch.float32, torch.float64)}
+        self._ends = neighbours.T.numpy().astype(np.uint32, order="C")
+        self._weights = cache(lambda dtype: weights.to(dtype).contiguous())
 
     def force(self, state: Tensor, rest: float = 0.0) -> Tensor:
         """With a `rest` length, d − rest pulls in place of d, so a shorter edge pushes."""
-        offsets = self._offsets(state)
-        spreads = one_plus_square(offsets)
-        if rest:  # the length is softened, so that rows on one spot aren't thrown apart
-            offsets *= (spreads - 0.99).rsqrt_().mul_(-rest).add_(1)
-        return self._force(offsets, spreads)
+        points, weights = state.contiguous().numpy(), self._weights(state.dtype).numpy()
+        return torch.from_numpy(_pulls(points, self._ends, weights, points.dtype.type(rest)))
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
-        offsets = self._offsets(state)
-        spreads = one_plus_square(offsets)
-        energy = float(spreads.log().mul_(self._weights[state.dtype]).sum()) / 2
-        return energy, self._force(offsets, spreads)
+        logs = one_plus_square(self._offsets(state)).log_()
+        return float(logs.mul_(self._weights(state.dtype)).sum()) / 2, self.force(state)
 
     def curvature(self, state: Tensor) -> Curvature:
         dims, n_rows = state.shape
         offsets = self._offsets(state)
         spreads = one_plus_square(offsets)
-        ends = self._ends.numpy()
+        ends = self._ends.ravel()
         starts = np.arange(len(ends)) % n_rows
 
         def block(first: int, second: int) -> sparse.csr_array:
             bend = float(first == second) - 2 * offsets[first] * offsets[second] / spreads
-            stiffness = (self._weights[state.dtype] * bend / spreads).flatten().numpy()
+            stiffness = (self._weights(state.dtype) * bend / spreads).flatten().numpy()
             edges = sparse.csr_array((stiffness, (starts, ends)), shape=(n_rows, n_rows))
             edges = edges + edges.T
             return sparse.diags_array(edges.sum(1)) - edges
@@ -57,20 +54,33 @@ class Attraction:
         return lambda shift: torch.from_numpy(hessian @ shift.numpy().ravel()).view(dims, n_rows)
 
     def _offsets(self, state: Tensor) -> Tensor:
-        ends = state.new_empty(len(state), len(self._ends))
-        for axis, out in zip(state, ends, strict=True):
-            torch.index_select(axis, 0, self._ends, out=out)
-        return ends.view(len(ends), -1, state.shape[1]).sub_(state[:, None])
+        return torch.from_numpy(state.numpy().take(self._ends, axis=1)).sub_(state[:, None])
 
-    def _force(self, offsets: Tensor, spreads: Tensor) -> Tensor:
-        pulls = offsets.mul_(self._weights[offsets.dtype] / spreads)
-        force = pulls.sum(1)
-        for axis, pull in zip(force, pulls.neg_().flatten(1), strict=True):
-            if axis.is_cpu:
-                axis.scatter_add_(0, self._ends, pull)
-            else:  # where a scatter adds in any order, so that a seed wouldn't repeat the result
-                axis.index_put_((self._ends,), pull, accumulate=True)
-        return force
+
+@kernel
+def _pulls(state: Array, ends: Array, weights: Array, rest: float) -> Array:
+    """One rank of edges at a time, in loops plain enough to use vector registers."""
+    (dims, n_rows), real = state.shape, state.dtype.type
+    force, offsets = np.zeros(state.shape, state.dtype), np.empty(state.shape, state.dtype)
+    for rank in range(len(ends)):
+        factors = np.zeros(n_rows, state.dtype)
+        for axis in range(dims):
+            for row in range(n_rows):
+                offsets[axis, row] = state[axis, ends[rank, row]]
+            for row in range(n_rows):
+                offsets[axis, row] -= state[axis, row]
+                factors[row] += offsets[axis, row] ** 2
+        for row in range(n_rows):
+            # The length is softened, so that rows on one spot aren't thrown apart.
+            stretch = real(1) - rest / np.sqrt(factors[row] + real(0.01))
+            factors[row] = weights[rank, row] * stretch / (real(1) + factors[row])
+        for axis in range(dims):
+            for row in range(n_rows):
+                offsets[axis, row] *= factors[row]
+                force[axis, row] += offsets[axis, row]
+            for row in range(n_rows):
+                force[axis, ends[rank, row]] -= offsets[axis, row]
+    return force
 
 
 def edge_weights(graph: Graph) -> Tensor:

@@ -19,7 +19,7 @@ class Cohesion:
     stiffness: Tensor
 
     def force(self, state: Tensor) -> Tensor:
-        return -self.stiffness.to(state)[self.classes] * self._offsets(state)
+        return -self.stiffness.to(state).index_select(0, self.classes) * self._offsets(state)
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         force = self.force(state)
@@ -29,9 +29,6 @@ class Cohesion:
         return lambda shift: -self.force(shift)
 
     def _offsets(self, state: Tensor) -> Tensor:
-        sums = state.new_zeros(len(self.sizes), len(state))
-        if state.is_cpu:
-            sums.T.index_add_(1, self.classes, state)
-        else:  # where that adds in any order, so that a seed wouldn't repeat the result
-            sums.index_put_((self.classes,), state.T, accumulate=True)
-        return state - (sums / self.sizes[:, None]).index_select(0, self.classes).T
+        sums = state.new_zeros(len(state), len(self.sizes))
+        classes = self.classes.expand_as(state)
+        return state - (sums.scatter_add_(1, classes, state) / self.sizes).gather(1, classes)

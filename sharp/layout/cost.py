@@ -40,7 +40,7 @@ class Cost:
 
     def force(self, state: Tensor) -> Tensor:
         """−∂J/∂y."""
-        return self.pull(state).add_(whole_repulsion(state), alpha=REPULSION)
+        return self.pull(state).add_(_repulsion(state).energy_and_force(state)[1], alpha=REPULSION)
 
     def pull(self, state: Tensor) -> Tensor:
         """The force without the repulsion."""
@@ -75,11 +75,6 @@ def cohesion_of(classes: Tensor, blend: float) -> Cohesion:
     sizes = classes.bincount().clamp(min=1)
     rise = (blend / (4 - 3 * blend)) ** 4
     return Cohesion(classes, sizes, rise * REPULSION * sizes.double() / len(classes))
-
-
-def whole_repulsion(state: Tensor) -> Tensor:
-    """Its force, which is summed on the CPU."""
-    return _repulsion(state).energy_and_force(state.cpu())[1].to(state.device)
 
 
 def _repulsion(state: Tensor) -> ExactRepulsion | MeshRepulsion:

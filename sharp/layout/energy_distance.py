@@ -9,9 +9,12 @@ Lengths are in mean spacings between rows.
 
 import math
 
+import numpy as np
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
+
+from sharp.layout.splines import Stencil
 
 CELL = 0.5
 """A finer mesh tells close rows apart better, and takes longer."""
@@ -23,37 +26,28 @@ class EnergyDistance:
     """`draws`, (dims, count), have these `charges`. All points lie between 0 and `extent`."""
 
     def __init__(self, draws: Tensor, charges: Tensor, extent: Tensor) -> None:
-        self._sizes = [next_fast_len(int(top / CELL) + 2, real=True) for top in extent]
-        self._strides = torch.tensor(
-            [math.prod(self._sizes[at + 1 :]) for at in range(len(extent))]
-        )
-        self._corners = torch.zeros(1, 1, dtype=torch.long)
-        for stride in self._strides:
-            self._corners = torch.cat([self._corners, self._corners + stride])
+        # With a spare node at each end, since a slope is the difference of a node's neighbours.
+        self._sizes = tuple(next_fast_len(int(top / CELL) + 4, real=True) for top in extent)
         axes = [torch.fft.fftfreq(size, CELL) for size in self._sizes[:-1]]
         axes.append(torch.fft.rfftfreq(self._sizes[-1], CELL))
         waves = math.tau * torch.stack(torch.meshgrid(*axes, indexing="ij")).norm(dim=0).float()
         green = math.tau * (-((waves * SOFTENING) ** 2) / 2).exp() / waves**2
         # It also holds the divisors that turn charges into densities, and differences into slopes.
-        self._green = green.nan_to_num(posinf=0) / (CELL ** len(extent) * 2 * CELL)
-        nodes, shares = self._stencil(draws)
-        empty = draws.new_zeros(math.prod(self._sizes))
-        self._background = empty.scatter_add_(0, nodes, (-charges * shares).flatten())
+        self._green = (green.nan_to_num(posinf=0) / (CELL ** len(extent) * 2 * CELL)).cfloat()
+        empty = np.zeros(math.prod(self._sizes), np.float32)
+        self._background = self._stencil(draws).deposit(-charges.numpy(), empty)
 
     def force(self, state: Tensor) -> Tensor:
-        nodes, shares = self._stencil(state)
-        net = self._background.scatter_add(0, nodes, shares.flatten()).view(self._sizes)
-        potential = torch.fft.irfftn(torch.fft.rfftn(net).mul_(self._green), self._sizes)
-        fields = (potential.roll(1, at).sub_(potential.roll(-1, at)) for at in range(len(state)))
-        around = (field.flatten().index_select(0, nodes).view_as(shares) for field in fields)
-        return torch.stack([each.mul_(shares).sum(0) for each in around])
+        stencil, force = self._stencil(state), np.empty(state.shape, np.float32)
+        net = stencil.deposit(np.ones(state.shape[1], np.float32), self._background.copy())
+        spectrum = torch.fft.rfftn(torch.from_numpy(net.reshape(self._sizes))).mul_(self._green)
+        potential = torch.fft.irfftn(spectrum, self._sizes).numpy().ravel()
+        field = np.zeros_like(potential)
+        for axis in range(len(force)):
+            stride = math.prod(self._sizes[axis + 1 :])
+            np.subtract(potential[: -2 * stride], potential[2 * stride :], field[stride:-stride])
+            force[axis] = stencil.read(field)
+        return torch.from_numpy(force)
 
-    def _stencil(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        """The nodes around each point, and its share of each: (corners, points)."""
-        scaled = points / CELL
-        cells = scaled.long()
-        shares = points.new_ones(1, points.shape[1])
-        for upper in scaled.sub_(cells):
-            raised = shares * upper
-            shares = torch.cat([shares - raised, raised])
-        return (self._corners + (cells * self._strides[:, None]).sum(0)).flatten(), shares
+    def _stencil(self, points: Tensor) -> Stencil:
+        return Stencil(points.numpy() / CELL + 1, self._sizes, "linear")

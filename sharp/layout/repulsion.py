@@ -1,8 +1,10 @@
 """The push between all pairs: ¼ Σ_i mean_j 1 / (1 + d_ij²), summed exactly or from a sample."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from sharp.kernels import Array, kernel
 from sharp.layout.attraction import Curvature, one_plus_square
 from sharp.randomness import generator
 
@@ -10,23 +12,41 @@ PARTNERS = 24
 """More give a steadier force, and take longer."""
 
 
-def sampled_repulsion(state: Tensor) -> Tensor:
-    """The force, estimated from a few partners of each row. The rows must be in a random order.
+def sampled_repulsion(state: Tensor, order: Tensor) -> Tensor:
+    """The force, estimated from a few partners of each row. `order` is a random one of the rows."""
+    shift = int(torch.randint(len(order), (), generator=generator()))
+    count = min(PARTNERS // 2, len(order))
+    return torch.from_numpy(_pushes(state.numpy(), order.numpy(), shift, count))
 
-    Partners are then shifted views of the state, and each pair's push serves both its rows.
-    """
-    dims, n_rows = state.shape
-    count, shift = min(PARTNERS // 2, n_rows), int(torch.randint(n_rows, (), generator=generator()))
-    ring = torch.cat([state[:, shift:], state, state[:, :count]], dim=1)[:, : n_rows + count - 1]
-    padded = state.new_empty(dims, count, n_rows + count)
-    padded[..., n_rows:] = 0
-    pushes = torch.sub(state[:, None], ring.unfold(1, n_rows, 1), out=padded[..., :n_rows])
-    spreads = one_plus_square(pushes)
-    pushes.div_(spreads.mul_(spreads))
-    # Read in lines that are one shorter, each partner's pushes stand in one column.
-    reactions = padded.flatten(1)[:, :-count].unflatten(1, (count, -1)).sum(1)
-    reactions[:, : count - 1] += reactions[:, n_rows:]
-    return pushes.sum(1).sub_(reactions[:, :n_rows].roll(shift, 1)).div_(2 * count)
+
+@kernel
+def _pushes(state: Array, order: Array, shift: int, count: int) -> Array:
+    """The rows stand in a ring. Partners are shifted views of it, and a push serves both rows."""
+    (dims, n_rows), real = state.shape, state.dtype.type
+    ring = np.empty((dims, 2 * n_rows), state.dtype)
+    pushes, force = np.zeros(ring.shape, state.dtype), np.empty(state.shape, state.dtype)
+    for axis in range(dims):
+        for row in range(n_rows):
+            ring[axis, row] = ring[axis, n_rows + row] = state[axis, order[row]]
+    for partner in range(count):
+        start, factors = (shift + partner) % n_rows, np.zeros(n_rows, state.dtype)
+        for axis in range(dims):
+            own, others = ring[axis], ring[axis, start:]
+            for row in range(n_rows):
+                factors[row] += (own[row] - others[row]) ** 2
+        for row in range(n_rows):
+            factors[row] = real(0.5 / count) / (real(1) + factors[row]) ** 2
+        for axis in range(dims):
+            own, others = ring[axis], ring[axis, start:]
+            actions, reactions = pushes[axis], pushes[axis, start:]
+            for row in range(n_rows):
+                actions[row] += factors[row] * (own[row] - others[row])
+            for row in range(n_rows):
+                reactions[row] -= factors[row] * (own[row] - others[row])
+    for axis in range(dims):
+        for row in range(n_rows):
+            force[axis, order[row]] = pushes[axis, row] + pushes[axis, n_rows + row]
+    return force
 
 
 class ExactRepulsion:

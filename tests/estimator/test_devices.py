@@ -46,7 +46,7 @@ def test_a_device_runs_the_heavy_stages_and_matches_the_cpus_quality(device, dig
     np.testing.assert_allclose(model.set_params(device="cpu").transform(X), Z, atol=1e-6)
     assert b"cuda" not in pickle.dumps(model._model)
     if device:
-        stages = {"linalg_qr", "topk", "index_put_", "linalg_cholesky_ex", "exp2_"}
+        stages = {"linalg_qr", "topk", "linalg_cholesky_ex", "exp2_"}
         assert stages <= device.used.keys()
 
 

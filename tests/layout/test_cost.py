@@ -50,9 +50,9 @@ def test_the_mesh_pushes_as_all_pairs_do(dims):
 
 @pytest.mark.parametrize("n_rows", [1, 5, 40])
 def test_sampled_pushes_average_to_the_exact_ones(n_rows):
-    state = normal(2, n_rows)
+    state, order = normal(2, n_rows), normal(1, n_rows, seed=1)[0].argsort()
     with seeded(0):
-        pushes = torch.stack([sampled_repulsion(state) for _ in range(1500)])
+        pushes = torch.stack([sampled_repulsion(state, order) for _ in range(1500)])
     assert pushes.sum(2).abs().max() < 1e-12
     assert torch.allclose(pushes.mean(0), ExactRepulsion().energy_and_force(state)[1], atol=0.005)
 

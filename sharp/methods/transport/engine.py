@@ -12,7 +12,6 @@ from sharp.clusters.pseudo_labels import pseudo_labels
 from sharp.data.groups import group_means
 from sharp.data.labels import Labels
 from sharp.data.rows import chunks
-from sharp.hardware import on_device
 from sharp.layout.annealing import lay_out, normalized, refine
 from sharp.layout.attraction import Attraction, edge_weights
 from sharp.layout.cost import Cost, cohesion_of
@@ -99,14 +98,14 @@ def first_layout(nodes: Nodes) -> Start:
     if layout is None and guide is None:
         # The outer edges weigh little and cost as much as any, so this first stretch omits them.
         inner = nodes.graph.narrowed(settings.n_neighbors + 1)
-        cost = cost_of(inner.thinned(ANNEALED_EDGES), settings.device)
+        cost = cost_of(inner.thinned(ANNEALED_EDGES))
         with task.seeded():
             return Start(lay_out(nodes.features, cost, dims, settings))
     with task.seeded():
         if layout is None and guide is not None:
             # All rows are laid out, since a sample would lose most of the edges.
             leading = [nodes.preparation.features(part)[:, :16] for part in chunks(task.rows)]
-            cost = cost_of(guide, settings.device)
+            cost = cost_of(guide)
             layout = refine(lay_out(torch.cat(leading), cost, dims, settings), cost, settings)
         assert layout is not None
         layout = normalized(layout[nodes.rows])
@@ -131,10 +130,10 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
 
 def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
     """The plain layout, once class knowledge has acted."""
-    task, device = partition.nodes.task, partition.nodes.task.settings.device
+    task = partition.nodes.task
     merged = merged_nodes(partition, task.blend)
     cost = plain_cost(partition, task.blend, ANNEALED_EDGES)[1]
-    cost = replace(cost, tethers=on_device(tethers, device) if task.blend < 1 else None)
+    cost = replace(cost, tethers=tethers if task.blend < 1 else None)
     with task.seeded():
         return refine(group_means(layout, merged), cost, task.settings)[merged]
 
@@ -147,19 +146,18 @@ def merged_nodes(partition: Partition, blend: float) -> Tensor:
 
 def plain_cost(partition: Partition, blend: float, width: int | None = None) -> tuple[Graph, Cost]:
     """The edges among the merged nodes, and J."""
-    device = partition.nodes.task.settings.device
     if blend == 1:  # no edge joins two classes, so each has only one to itself
         own = torch.arange(len(partition.clusters.unique()))[:, None]
         graph = Graph(own, torch.zeros_like(own, dtype=torch.float64))
     else:
         graph = partition.blended(blend)
         graph = graph.thinned(width) if width else graph
-    cohesion = on_device(cohesion_of(partition.clusters, blend), device) if 0 < blend < 1 else None
-    return graph, replace(cost_of(graph, device), cohesion=cohesion)
+    cohesion = cohesion_of(partition.clusters, blend) if 0 < blend < 1 else None
+    return graph, replace(cost_of(graph), cohesion=cohesion)
 
 
-def cost_of(graph: Graph, device: torch.device) -> Cost:
-    return Cost(Attraction(graph.neighbours.to(device), edge_weights(graph).to(device)))
+def cost_of(graph: Graph) -> Cost:
+    return Cost(Attraction(graph.neighbours, edge_weights(graph)))
 
 
 def skeleton_of(
