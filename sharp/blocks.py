@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch import Tensor
 
 from sharp.threads import cores, side_by_side
@@ -37,8 +38,10 @@ def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) ->
     return result
 
 
-def product(left: Tensor, right: Tensor) -> Tensor:
+def product(left: Tensor | sparse.sparray, right: Tensor) -> Tensor:
     """`left @ right`, without gradients. On many processors numpy's takes half of torch's time."""
+    if sparse.issparse(left):
+        return torch.from_numpy(left @ right.cpu().numpy()).to(right.device)
     if torch.compiler.is_exporting() or not left.is_cpu:
         return left @ right
     with np.errstate(all="ignore"):

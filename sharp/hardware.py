@@ -80,9 +80,9 @@ def plain_torch() -> Iterator[None]:
 
 
 def single_precision_pays(device: torch.device | None = None) -> bool:
-    """A GPU is quick enough in float64. And a caller may have told torch to round float32."""
-    precision = torch.backends.mkldnn.matmul.fp32_precision  # type: ignore[attr-defined]
-    return (device or CPU) == CPU and precision in {"none", "ieee"}
+    """Unless a caller has told torch to round the float32 products of this device."""
+    backend = torch.backends.mkldnn if (device or CPU) == CPU else torch.backends.cuda
+    return backend.matmul.fp32_precision in {"none", "ieee"}
 
 
 def on_device(record: Record, device: torch.device) -> Record:

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor
 
-from sharp.data.rows import Rows, chunks
+from sharp.blocks import GPU_BLOCK_CELLS, product
+from sharp.data.rows import Rows, chunks, densified, float_type
+from sharp.threads import side_by_side
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,9 @@ class Preparation:
         """The features, and each row's distance from the span of the components, in their units."""
         if isinstance(rows, Tensor):
             return self._reduced(self._scaled(rows))
-        kept, lost = zip(*(self._reduced(self._scaled(it)) for it in self.parts(rows)), strict=True)
+        mapping = side_by_side if self.offset.is_cpu else map
+        results = mapping(lambda part: self._reduced(self._scaled(part)), self.parts(rows))
+        kept, lost = zip(*results, strict=True)
         return torch.cat(kept), torch.cat(lost)
 
     def features(self, rows: Rows) -> Tensor:
@@ -73,8 +77,9 @@ class Preparation:
     def parts(self, rows: Rows) -> list[Rows]:
         """Slices that stay in the processor's cache while they are scaled and reduced."""
         width = rows.nnz // rows.shape[0] + 1 if self._stays_sparse(rows) else rows.shape[1]
-        in_cache = self.offset.is_cpu and width < 4096  # wider ones are too few rows for a product
-        return list(chunks(rows, 8 * width if in_cache else width))
+        if not self.offset.is_cpu:
+            return list(chunks(rows, width, GPU_BLOCK_CELLS))
+        return list(chunks(rows, 8 * width if width < 4096 else width))  # or too few for a product
 
     def stretch(self, lengths: Tensor) -> Tensor:
         """The factor that ρ applies to rows of these lengths."""
@@ -96,19 +101,14 @@ class Preparation:
                 scaled.data = _bent(torch.from_numpy(scaled.data), knees).numpy()
             scaled.data *= self.factor.cpu().numpy()[scaled.indices]
             return scaled
-        # Copied, since torch takes no array that is read-only.
-        dense = np.array(rows.toarray() if sparse.issparse(rows) else rows, np.float64, order="C")
-        bent = _bent(torch.from_numpy(dense).to(self.offset), self.knee)
+        # torch takes no array that is read-only.
+        dense = torch.from_numpy(np.require(densified(rows), float_type(rows), "CWE"))
+        bent = _bent(dense.to(self.offset.device).to(self.offset.dtype, copy=True), self.knee)
         return bent.sub_(self.offset).mul_(self.factor)
 
     def _reduced(self, scaled: sparse.csr_array | Tensor) -> tuple[Tensor, Tensor]:
         lengths = row_lengths(scaled).to(self.offset.device)
-        if self.components is None:
-            projected = scaled
-        elif isinstance(scaled, Tensor):
-            projected = scaled @ self.components
-        else:
-            projected = torch.from_numpy(scaled @ self.components.cpu().numpy()).to(lengths)
+        projected = scaled if self.components is None else product(scaled, self.components)
         kept, stretch = projected.norm(dim=1), self.stretch(lengths)
         lost = (lengths.square() - kept.square()).clamp(min=0).sqrt() * stretch
         features = projected * (self.stretch(kept) if self.cosine else stretch)[:, None]
@@ -123,5 +123,5 @@ def _bent(rows: Tensor, knee: Tensor | None) -> Tensor:
 
 def row_lengths(rows: Rows | Tensor) -> Tensor:
     if sparse.issparse(rows):
-        return torch.from_numpy(sparse.linalg.norm(rows, axis=1))
+        return torch.from_numpy(np.sqrt(rows.power(2) @ np.ones(rows.shape[1])))
     return torch.as_tensor(rows).norm(dim=1)

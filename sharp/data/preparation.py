@@ -6,16 +6,17 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
+from sharp.data.components import leading_components
 from sharp.data.documents import Words
 from sharp.data.encoding import Encoding
 from sharp.data.features import Preparation, row_lengths
 from sharp.data.rows import Rows
 from sharp.data.scaling import Scale, fit_scaling
-from sharp.hardware import CPU, DOUBLE
-from sharp.randomness import draw_seed, permutation
+from sharp.hardware import CPU
+from sharp.randomness import permutation
+from sharp.threads import one_thread, side_by_side
 
 MAX_UNREDUCED_CELLS = 2**29
 PROBE_ROWS = 255
@@ -33,6 +34,7 @@ def automatic_components(usual: int | None, encoding: Encoding | None) -> int | 
     return max(usual or 0, WORD_COMPONENTS) if worded else usual
 
 
+@one_thread()
 def fit_preparation(
     rows: Rows,
     scale: Scale,
@@ -77,7 +79,7 @@ def fit_preparation(
     # Until the components are known, a placeholder says that there will be some.
     placeholder = None if kept is None else torch.empty(0)
     plain = Preparation(torch.tensor(offset), torch.tensor(factor), cosine, 1.0, placeholder, bent)
-    parts = [_single(plain.scaled(part)) for part in plain.parts(rows)]
+    parts = [*side_by_side(lambda part: _single(plain.scaled(part)), plain.parts(rows))]
     lengths = torch.cat([length for _, length in parts])
     usual = lengths[lengths > 0] if lengths.any() else lengths + 1
     radius = usual.median() if cosine else 3 * usual.quantile(0.9, interpolation="lower")
@@ -103,7 +105,7 @@ def _single(scaled: Rows) -> tuple[Rows, Tensor]:
     lengths = row_lengths(scaled)
     shrink = torch.where(lengths > 0, 1 / lengths, 0.0)[:, None]
     if sparse.issparse(scaled):
-        return scaled.multiply(shrink.numpy()).astype(np.float32), lengths
+        return (sparse.diags_array(shrink[:, 0].numpy()) @ scaled).astype(np.float32), lengths
     return torch.from_numpy(scaled).mul_(shrink).float(), lengths
 
 
@@ -112,9 +114,8 @@ def _components(
 ) -> Tensor:
     """The leading right singular vectors of the rows with these directions and lengths."""
     if sparse.issparse(directions[0]):
-        matrix = sparse.vstack(directions).multiply(lengths.numpy()[:, None]).tocsr()
-        axes = randomized_svd(matrix, min(count, *matrix.shape), n_iter=3, random_state=draw_seed())
-        return torch.from_numpy(axes[2].T).double().contiguous()
-    matrix = torch.cat(directions).mul_(lengths[:, None]).to(device)
-    axes = torch.svd_lowrank(matrix, q=min(count + 10, *matrix.shape), niter=2)[2]
-    return axes[:, :count].to(DOUBLE).contiguous()
+        matrix = sparse.diags_array(lengths.numpy()) @ sparse.vstack(directions, "csr")
+        return leading_components(sparse.csr_array(matrix), count)
+    return leading_components(
+        torch.cat(directions).to(device).mul_(lengths[:, None].to(device)), count
+    )

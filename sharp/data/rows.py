@@ -23,7 +23,8 @@ Rows = Any
 FLOATS = [np.float64, np.float32]
 LARGEST = 1e100
 CHUNK_CELLS = 2**21
-CHUNK_ROWS = 2**14
+LEAST_WIDTH = 128
+"""Later steps need about this many numbers for a row, however narrow it is."""
 
 
 def checked_rows(
@@ -136,9 +137,9 @@ def untensored(values: Any) -> Any:
     return sparse.csr_array((cells.values().numpy(), cells.indices().numpy()), shape=cells.shape)
 
 
-def chunks(rows: Rows, width: int | None = None) -> Iterator[Rows]:
+def chunks(rows: Rows, width: int | None = None, cells: int = CHUNK_CELLS) -> Iterator[Rows]:
     """Consecutive slices, each small enough to hold `width` numbers a row (default: all)."""
-    step = min(max(CHUNK_CELLS // (width or rows.shape[1]), 1), CHUNK_ROWS)
+    step = max(cells // max(width or rows.shape[1], LEAST_WIDTH), 1)
     return (rows[start : start + step] for start in range(0, rows.shape[0], step))
 
 

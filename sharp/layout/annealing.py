@@ -10,10 +10,11 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from sharp.data.components import leading_components
 from sharp.data.outliers import winsorized
 from sharp.layout.cost import REPULSION, UNIT, Cost
 from sharp.layout.repulsion import sampled_repulsion
-from sharp.randomness import Redirected, generator, permutation
+from sharp.randomness import generator, permutation
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
@@ -82,11 +83,10 @@ def normalized(layout: Tensor) -> Tensor:
 
 def principal_start(features: Tensor, dims: int) -> Tensor:
     """The leading principal components, the first with unit variance."""
-    core = winsorized(features[permutation(len(features))[:4000]])
+    core = winsorized(features[permutation(len(features))[:2000]])
     core = core - (middle := core.mean(0))
-    with Redirected():
-        axes = torch.svd_lowrank(core, q=min(dims + 6, *core.shape), niter=4)[2][:, :dims]
-    start = winsorized((features - middle) @ axes)
+    axes = leading_components(core.float(), dims)
+    start = winsorized(features @ axes - middle @ axes)
     start = torch.nn.functional.pad(start, (0, dims - axes.shape[1]))
     start = start / start[:, 0].std(correction=0).clamp(min=1e-30)
     # Noise lets data of lower rank leave its line.

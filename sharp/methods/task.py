@@ -15,7 +15,7 @@ from sharp.data.labels import Labels
 from sharp.data.preparation import automatic_components, fit_preparation
 from sharp.data.rows import Rows
 from sharp.model.model import Model
-from sharp.randomness import Redirected, stream
+from sharp.randomness import stream
 from sharp.settings import Settings
 from sharp.shapes.selection import ShapeChoice
 
@@ -74,7 +74,6 @@ class Task:
         )
         kept = usual_components if settings.pca_components == "auto" else settings.pca_components
         cosine, device = settings.metric == "cosine", settings.device
-        with Redirected():
-            return fit_preparation(
-                sample, settings.scale, cosine, kept, self.weights, device, self.encoding
-            )
+        return fit_preparation(
+            sample, settings.scale, cosine, kept, self.weights, device, self.encoding
+        )

@@ -7,6 +7,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from sharp.blocks import GPU_BLOCK_CELLS
 from sharp.data.distributed import Distributed
 from sharp.data.rows import Rows
 from sharp.hardware import CPU, on_device
@@ -15,8 +16,10 @@ from sharp.model.program import needed, run
 from sharp.progress import Progress
 from sharp.threads import cores, one_thread, side_by_side
 
-CHUNK_ROWS = (1000, 2**14)
+CHUNK_ROWS = (2500, 2**14)
 """Fewer rows than the first don't repay a thread, and more than the second take much memory."""
+GPU_CHUNK_ROWS = 2**18
+"""Each chunk starts the same number of operations on a GPU, however large it is."""
 GPU_ROWS = 4096
 """Fewer are placed sooner than the model is copied to a GPU."""
 
@@ -39,10 +42,10 @@ def over_rows(
     device = CPU if count < GPU_ROWS or model.is_variational else device
     threads = 1 if model.is_variational or device != CPU else cores()
     steps = on_device(steps, device)
-    rounds = math.ceil(count / (threads * CHUNK_ROWS[1]))
+    rounds = math.ceil(count / (threads * (CHUNK_ROWS[1] if device == CPU else GPU_CHUNK_ROWS)))
     size = max(math.ceil(count / (threads * rounds)), CHUNK_ROWS[0])
     if model.preparation.components is None:  # then a chunk's features are as wide as its rows
-        size = min(size, 2**23 // rows.shape[1] + 1)
+        size = min(size, (2**23 if device == CPU else GPU_BLOCK_CELLS) // rows.shape[1] + 1)
 
     def for_chunk(start: int) -> Sequence[Tensor]:
         values = [each.cpu() for each in run(steps, wanted, rows=rows[start : start + size])]

@@ -40,10 +40,10 @@ def nearest_among(
     queries = features[asked]
     if not single_precision_pays(device):
         return nearest(queries, features, count, device)
-    found = nearest(queries.float(), features.float(), count) if guess is None else guess
+    found = nearest(queries.float(), features.float(), count, device) if guess is None else guess
     rims = (queries - features[found[:, -1]]).square().sum(1)
     if (blurred := rims < SINGLE_PRECISION * queries.square().sum(1)).any():
-        found[blurred] = nearest(queries[blurred], features, count)
+        found[blurred] = nearest(queries[blurred], features, count, device)
     return found
 
 

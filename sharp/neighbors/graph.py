@@ -7,12 +7,14 @@ with the features: nothing jumps when one neighbour takes another's place.
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from sharp.blocks import in_blocks
 from sharp.data.groups import group_means, members
 from sharp.hardware import CPU, single_precision_pays
+from sharp.kernels import Array, kernel
 from sharp.neighbors.exact import nearest_among, nearest_others
 from sharp.neighbors.inverted_file import approximate_nearest
 from sharp.randomness import permutation
@@ -118,19 +120,33 @@ def blended_lengths(graph: Graph, features: Tensor, clusters: Tensor, blend: flo
 
 def squared_lengths(features: Tensor, neighbours: Tensor, starts: Tensor | None = None) -> Tensor:
     """Those of the edges from each row, or from each of `starts`."""
-    origins = features if starts is None else features[starts]
+    starts = torch.arange(len(features)) if starts is None else starts
+    points = features.contiguous().numpy()
 
-    def measure(rows: Tensor) -> Tensor:
-        ends = features.index_select(0, neighbours[rows].flatten()).unflatten(0, (len(rows), -1))
-        return ends.sub_(origins[rows, None]).square_().sum(2)
+    def measure(edges: Tensor) -> Tensor:
+        return torch.from_numpy(_squared_lengths(points, edges.numpy()))
 
-    return in_blocks(measure, torch.arange(len(origins)), neighbours.shape[1] * features.shape[1])
+    edges = torch.cat([starts[:, None], neighbours], dim=1)
+    return in_blocks(measure, edges, neighbours.shape[1] * features.shape[1] // 4 + 1)
+
+
+@kernel
+def _squared_lengths(points: Array, edges: Array) -> Array:
+    """From the first of each row of `edges` to the others."""
+    lengths = np.empty((len(edges), edges.shape[1] - 1), points.dtype)
+    for row in range(len(edges)):
+        for rank in range(1, edges.shape[1]):
+            start, end, total = points[edges[row, 0]], points[edges[row, rank]], 0.0
+            for axis in range(len(start)):
+                total += (end[axis] - start[axis]) ** 2
+            lengths[row, rank - 1] = total
+    return lengths
 
 
 def _search(features: Tensor, asked: Tensor, count: int, device: torch.device) -> Tensor:
     """Many rows are searched by cells, if a sample shows that this finds nearly all neighbours."""
     guess = None
-    if len(asked) * len(features) > EXACT_PAIRS and single_precision_pays(device):
+    if len(asked) * len(features) > EXACT_PAIRS and device == CPU and single_precision_pays():
         single = (features - features.mean(0)).float()
         found = approximate_nearest(single[asked], single, count + 1)
         checked = permutation(len(asked))[:200]

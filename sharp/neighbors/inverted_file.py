@@ -1,12 +1,16 @@
 """Approximate neighbours for many rows, by an inverted file: a query searches only nearby cells."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
-from sharp.data.groups import group_means
+from sharp.blocks import in_blocks, product
+from sharp.data.groups import group_means, members
 from sharp.neighbors.distances import as_queries, as_references, least
 from sharp.neighbors.exact import nearest
 from sharp.randomness import permutation
+from sharp.threads import side_by_side
 
 CELL_ROWS = 256
 PROBED_CELLS = 8
@@ -18,18 +22,22 @@ def approximate_nearest(queries: Tensor, rows: Tensor, count: int) -> Tensor:
     centres = k_centres(rows, max(len(rows) // max(CELL_ROWS, 4 * count), 1))
     homes, probes = nearest(rows, centres, 1), nearest(queries, centres, PROBED_CELLS)
     distances = rows.new_full((probes.numel(), count), torch.inf)
-    found = torch.zeros_like(distances, dtype=torch.long)
-    cells = (_grouped(each.flatten(), len(centres)) for each in (homes, probes))
-    for centre, own, visits in zip(centres, *cells, strict=True):
-        if len(own) and len(visits):
-            # Measured from the cell's centre, so that fewer digits cancel.
-            visitors, residents = queries[visits // probes.shape[1]] - centre, rows[own] - centre
-            squares = as_queries(visitors) @ as_references(residents)
-            near = least(squares, min(count, len(own)))
-            distances[visits, : near.shape[1]] = squares.gather(1, near)
-            found[visits, : near.shape[1]] = own[near]
-    distances, best = distances.view(len(queries), -1).topk(count, largest=False)
-    found = found.view(len(queries), -1).gather(1, best)
+    found = torch.zeros_like(distances, dtype=torch.int32)
+    residents, visits = (members(each.flatten()) for each in (homes, probes))
+
+    def search(cell: int) -> None:
+        own, asked = residents[cell], visits[cell]
+        # Measured from the cell's centre, so that fewer digits cancel.
+        visitors = queries.index_select(0, asked // probes.shape[1]).sub_(centres[cell])
+        squares = product(as_queries(visitors), as_references(rows[own] - centres[cell]))
+        near = least(squares, min(count, len(own)))
+        distances.numpy()[asked, : near.shape[1]] = squares.gather(1, near)
+        found.numpy()[asked, : near.shape[1]] = own.numpy()[near]
+
+    list(side_by_side(search, [*residents.keys() & visits.keys()]))
+    distances, found = (each.view(len(queries), -1) for each in (distances, found))
+    best = in_blocks(partial(least, count=count), distances, distances.shape[1])
+    distances, found = distances.gather(1, best), found.gather(1, best).long()
     if (short := distances[:, -1].isinf()).any():
         found[short] = nearest(queries[short], rows, count)
     return found
@@ -43,7 +51,3 @@ def k_centres(rows: Tensor, count: int, rounds: int = 3) -> Tensor:
         cells = nearest(sample, centres, 1)[:, 0]
         centres = group_means(sample, cells.unique(return_inverse=True)[1])
     return centres
-
-
-def _grouped(cells: Tensor, count: int) -> tuple[Tensor, ...]:
-    return cells.argsort(stable=True).split(cells.bincount(minlength=count).tolist())

@@ -29,8 +29,6 @@ def device(request, monkeypatch):
         return
     monkeypatch.setattr(hardware, "GPU", DEVICE)
     monkeypatch.setattr(hardware, "device_fault", lambda device: None)
-    # Its wrapper takes another path for a subclass than for a GPU's plain tensors.
-    monkeypatch.setattr(torch, "svd_lowrank", torch._lowrank._svd_lowrank)
     with StandIn() as mode:
         yield mode
 
@@ -46,7 +44,7 @@ def test_a_device_runs_the_heavy_stages_and_matches_the_cpus_quality(device, dig
     np.testing.assert_allclose(model.set_params(device="cpu").transform(X), Z, atol=1e-6)
     assert b"cuda" not in pickle.dumps(model._model)
     if device:
-        stages = {"linalg_qr", "topk", "linalg_cholesky_ex", "exp2_"}
+        stages = {"mm", "topk", "linalg_cholesky_ex", "exp2_"}
         assert stages <= device.used.keys()
 
 

@@ -5,6 +5,7 @@ last. So the weights fade to 0 at the last one, which keeps the place continuous
 near a prototype, so that a training row lands at the place of its own.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from sharp.blocks import in_blocks
+from sharp.blocks import in_blocks, product
 from sharp.data.groups import members
 from sharp.neighbors.distances import as_queries, as_references, least
 
@@ -27,8 +28,7 @@ class InvertedFile:
 
     def __call__(self, queries: Tensor, references: Tensor, count: int) -> tuple[Tensor, Tensor]:
         if torch.compiler.is_exporting() or not queries.is_cpu:  # one large product suits both
-            barred = embedding(self.cells(queries), self._barred)
-            return _least((queries @ references).masked_fill(barred, 1e300), count)
+            return _nearest(queries, references, count, self._barred_for)
         squares = queries.new_empty(len(queries), count)
         near, starts = torch.empty_like(squares, dtype=torch.long), self.starts.tolist()
         for cell, rows in members(self.cells(queries)).items():
@@ -40,7 +40,10 @@ class InvertedFile:
         return squares, near
 
     def cells(self, queries: Tensor) -> Tensor:
-        return least(queries @ as_references(self.centres), 1)[:, 0]
+        return least(product(queries, as_references(self.centres)), 1)[:, 0]
+
+    def _barred_for(self, queries: Tensor) -> Tensor:
+        return embedding(self.cells(queries), self._barred)
 
     @cached_property
     def _barred(self) -> Tensor:
@@ -119,15 +122,18 @@ def modal_mean(
     return in_blocks(mean, both, near.shape[1] ** 2 * places.shape[1])
 
 
-def _nearest(queries: Tensor, references: Tensor, count: int) -> tuple[Tensor, Tensor]:
+def _nearest(
+    queries: Tensor,
+    references: Tensor,
+    count: int,
+    barred: Callable[[Tensor], Tensor] | None = None,
+) -> tuple[Tensor, Tensor]:
     def search(block: Tensor) -> Tensor:
-        squares, near = _least(block @ references, count)
-        return torch.stack([squares, near.double()], dim=1)
+        squares = product(block, references)
+        if barred:
+            squares = squares.masked_fill_(barred(block), 1e300)
+        near = least(squares, count)
+        return torch.stack([squares.gather(1, near), near.double()], dim=1)
 
     found = in_blocks(search, queries, references.shape[1])
     return found[:, 0], found[:, 1].long()
-
-
-def _least(squares: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    near = least(squares, count)
-    return squares.gather(1, near), near
