@@ -10,10 +10,12 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock, main_thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
+
+from sharp.randomness import draw_seed, stream
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,24 +44,39 @@ def one_thread(share: int | None = None) -> Iterator[None]:
         yield
 
 
-def side_by_side(
-    function: Callable[[Item], Result], items: Sequence[Item], share: int = 1
-) -> Iterator[Result]:
+def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`map`, for a function that draws nothing from the caller's random stream."""
-    threads = min(cores(), len(items))
-    # Python starts no pool once the main script has ended.
-    if threads <= 1 or not main_thread().is_alive():
+    if len(items) <= 1 or not _can_share():
         yield from map(one_thread()(function), items)
         return
-    with ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(partial(_as_worker, function, share), items)
+    with ThreadPoolExecutor(threads := min(cores(), len(items))) as pool:
+        yield from pool.map(partial(_as_worker, function, cores() // threads), items)
 
 
+def in_streams(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`side_by_side`, with a random stream for each item. Their seeds come from the caller's."""
+
+    def seeded(job: tuple[int, Item]) -> Result:
+        with stream(job[0]):
+            return function(job[1])
+
+    return side_by_side(seeded, [(draw_seed(), item) for item in items])
+
+
+@one_thread()
 def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
-    """Their results, side by side. Each may use every core, since one will end sooner."""
-    jobs: list[Callable[[], Any]] = [first, second]
-    one, other = side_by_side(lambda job: job(), jobs, cores())
-    return one, other
+    """Their results. The second runs on another thread, and must bring its own random stream."""
+    if not _can_share():
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        # Each may use every core, since one will end sooner.
+        other = pool.submit(_as_worker, lambda job: job(), cores(), second)
+        return first(), other.result()
+
+
+def _can_share() -> bool:
+    """Python starts no pool once the main script has ended."""
+    return cores() > 1 and main_thread().is_alive()
 
 
 def _as_worker(function: Callable[[Item], Result], share: int, item: Item) -> Result:

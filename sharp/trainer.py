@@ -19,9 +19,12 @@ class Trainer:
     takes about as long as a whole fit.
     """
 
-    def __init__(self, weights: list[Tensor], rate: Callable[[int], float]) -> None:
+    def __init__(
+        self, weights: list[Tensor], rate: Callable[[int], float], momentum: float = 0.9
+    ) -> None:
         self.weights = weights
         self.rate = rate
+        self.momentum = momentum
         self.steps = 0
         self._means = [torch.zeros_like(weight) for weight in weights]
         self._squares = [torch.zeros_like(weight) for weight in weights]
@@ -61,7 +64,7 @@ class Trainer:
             self._counts,
             fused=True,
             amsgrad=False,
-            beta1=0.9,
+            beta1=self.momentum,
             beta2=0.999,
             lr=self.rate(self.steps),
             weight_decay=0.0,

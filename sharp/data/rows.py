@@ -16,6 +16,7 @@ from sharp.data.annotated import is_annotated, model_input
 from sharp.data.encoding import Encoding
 from sharp.data.kinds import as_frame
 from sharp.errors import ColumnWarning, listing, unknown
+from sharp.threads import side_by_side
 
 Rows = Any
 """A validated table: a 2-D array of numbers or a CSR matrix. It may be read-only."""
@@ -161,6 +162,8 @@ def refuse_non_finite(rows: Rows, names: Any) -> None:
     limit = min(float(np.finfo(rows.dtype).max), LARGEST)
     if sparse.issparse(rows):
         faulty = np.unique(rows.indices[~(np.abs(rows.data) <= limit)])
+    elif all(side_by_side(lambda it: -limit <= it.min() <= it.max() <= limit, [*chunks(rows)])):
+        return
     else:
         faulty = np.flatnonzero(~(np.maximum(rows.max(axis=0), -rows.min(axis=0)) <= limit))
     if len(faulty):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from sharp.blocks import product
 from sharp.data.groups import members
 from sharp.methods.nodes import Partition
-from sharp.methods.prototypes import SHARPNESS, mixtures, reach_in
+from sharp.methods.prototypes import SHARPNESS, mixing_matrix, reach_in
 from sharp.methods.transport.compiling import searches_of
 from sharp.model.operators.interpolation import modal_mean
 
@@ -51,7 +52,8 @@ class Following:
         self._sampled, self._count, self._groups = nodes.sampled, len(clusters), []
         if not nodes.is_sample:
             return
-        searches, leaders = searches_of(partition, mixtures(partition)), members(partition.clusters)
+        prototypes = product(mixing_matrix(partition), partition.nodes.features)
+        searches, leaders = searches_of(partition, prototypes), members(partition.clusters)
         others = torch.ones_like(clusters, dtype=torch.bool).index_fill_(0, nodes.sampled, False)
         others = others.nonzero()[:, 0]
         for cluster, own in members(clusters[others]).items():

@@ -118,8 +118,7 @@ def _embedding(now: State) -> Embedding:
         partition,
         grouping,
         skeleton,
-        regions,
-        places,
+        lambda: (regions, places),
         neighbours,
         partition.connectivity(classifier=grouping.classifier),
     )

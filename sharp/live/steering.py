@@ -34,13 +34,13 @@ def opened(context: Context) -> State:
     """The engine's state as a fit leaves it."""
     embedding = embed(context.task)
     partition, nodes = embedding.partition, embedding.partition.nodes
-    membership = Membership.of(embedding.grouping, nodes)
-    layout = embedding.skeleton.layout.new_empty(len(context.frame.ids), embedding.places.shape[1])
+    membership, (regions, places) = Membership.of(embedding.grouping, nodes), embedding.shaping()
+    layout = embedding.skeleton.layout.new_empty(len(context.frame.ids), places.shape[1])
     layout[nodes.sampled] = embedding.skeleton.layout[nodes.copies]
     coupling = Coupling.of(partition, context.blend, membership.clusters, layout)
-    scene = Scene(partition, embedding.grouping, embedding.regions)
+    scene = Scene(partition, embedding.grouping, regions)
     scene = replace(scene, like=scene.filling)  # now, so that the first change shows sooner
-    picture = Picture.still(scene, coupling.following, embedding.places, context)
+    picture = Picture.still(scene, coupling.following, places, context)
     return resting(
         context, coupling, membership, picture, coupling.placed(coupling.by_node(layout))
     )

@@ -26,12 +26,16 @@ COSTLY_CELLS = 2**21
 """Learning those again from more takes long, so a third as many rows are held out."""
 
 
-def fit_novelty(partition: Partition) -> Novelty:
-    """Landmarks are prototypes. Held-out nodes say which distance is usual."""
+def fit_novelty(partition: Partition, mixing: sparse.sparray | None = None) -> Novelty:
+    """Landmarks are prototypes. Held-out nodes say which distance is usual.
+
+    `mixing` is the partition's `mixing_matrix`, if that is at hand.
+    """
     nodes, count = partition.nodes, len(partition.nodes)
     # A node of many equal rows is nearly its own landmark.
     copies = nodes.copies.bincount()
-    mixing = mixing_matrix(partition) + sparse.diags_array((copies - 1).double().numpy())
+    mixing = mixing_matrix(partition) if mixing is None else mixing
+    mixing = mixing + sparse.diags_array((copies - 1).double().numpy())
     size = math.ceil(LANDMARKS * math.sqrt(count))
     common = (copies > copies.sum() / size).nonzero()[:, 0]
     chosen = torch.cat([stratified_sample(partition.clusters, size), common]).unique()

@@ -2,16 +2,16 @@
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor
 
-from sharp.data.groups import members
+from sharp.data.groups import members, ranks_within
 from sharp.data.hashing import keyed_uniform
 from sharp.methods.nodes import Partition
 from sharp.model.operators.interpolation import InvertedFile, KnnInterpolation
 from sharp.neighbors.exact import nearest
 from sharp.neighbors.inverted_file import CELL_ROWS, k_centres
+from sharp.threads import in_streams
 
 OWN_SHARE = 0.55
 """Of a node's own features. With less, a training row would drift from the node's place."""
@@ -24,10 +24,6 @@ SOFTENING = 0.01
 """A higher one spreads new rows more evenly, and holds a training row less closely."""
 INDEXED = 6 * CELL_ROWS
 """From this many prototypes in a cluster, an index saves time. It misses a few near ones."""
-
-
-def mixtures(partition: Partition) -> Tensor:
-    return torch.from_numpy(mixing_matrix(partition) @ partition.nodes.features.numpy())
 
 
 def mixing_matrix(partition: Partition) -> sparse.csr_array:
@@ -48,28 +44,31 @@ def searches(
     clusters: Tensor, rows: Tensor, prototypes: Tensor, neighbours: Tensor, crowd: float
 ) -> dict[int, KnnInterpolation]:
     """Each cluster's operator, still without places. `crowd` rows will share each prototype."""
-    found, numbers = {}, torch.empty_like(clusters)
-    for cluster, own in members(clusters).items():
-        origin, numbers[own] = rows[own].mean(0), torch.arange(len(own))
-        edges = numbers[neighbours[own]]
-        found[cluster] = KnnInterpolation(
+    groups, numbers = members(clusters), ranks_within(clusters, torch.arange(len(clusters)))
+
+    def search(own: Tensor) -> KnnInterpolation:
+        nodes, mixed = rows.index_select(0, own), prototypes.index_select(0, own)
+        origin, edges = nodes.mean(0), numbers[neighbours[own]]
+        nodes, mixed = nodes.sub_(origin), mixed.sub_(origin)
+        return KnnInterpolation(
             origin,
-            _narrowest(prototypes[own] - origin, edges[:, 0]),
-            _hub_scales(rows[own], prototypes[own], edges, crowd),
-            _index(rows[own] - origin, edges) if len(own) > INDEXED else None,
+            _narrowest(mixed, edges[:, 0]),
+            _hub_scales(nodes, mixed, edges, crowd),
+            _index(nodes, edges) if len(own) > INDEXED else None,
             min(NEAREST, len(own)),
             SOFTENING,
             SHARPNESS,
             [],
             torch.empty(0),
         )
-    return found
+
+    return dict(zip(groups, in_streams(search, [*groups.values()]), strict=True))
 
 
 def reach_in(places: Tensor) -> Tensor:
     """The usual squared radius of a neighbourhood in a layout. Further places lie across a tear."""
     places = places - places.mean(0)
-    probes = places[:: len(places) // 200 + 1]
+    probes = places[:: len(places) // 64 + 1]
     return (probes - places[nearest(probes, places, 16)[:, -1]]).square().sum(1).median() + 1e-18
 
 
@@ -87,9 +86,11 @@ def _hub_scales(rows: Tensor, prototypes: Tensor, neighbours: Tensor, crowd: flo
 
 def _narrowest(prototypes: Tensor, nearest_ones: Tensor) -> Tensor:
     """In the smallest floats whose rounding is, for nearly all, small beside the nearest one."""
-    gaps = (prototypes - prototypes[nearest_ones]).norm(dim=1)
+    probes = slice(None, None, len(prototypes) // 1000 + 1)
+    gaps = (prototypes[probes] - prototypes[nearest_ones[probes]]).norm(dim=1)
     for rounded in (prototypes.half(), prototypes.float()):
-        if ((rounded - prototypes).norm(dim=1) < gaps / 20).double().mean() > 0.99:
+        errors = (rounded[probes] - prototypes[probes]).norm(dim=1)
+        if (errors < gaps / 20).double().mean() > 0.99 and rounded.isfinite().all():
             return rounded
     return prototypes
 
@@ -102,8 +103,8 @@ def _index(rows: Tensor, neighbours: Tensor) -> InvertedFile:
     centres = centres[cells.bincount(minlength=len(centres)) > NEAREST]
     cells = nearest(rows, centres, 1)
     listed = torch.cat([torch.arange(len(rows))[:, None], neighbours], dim=1)
-    pairs: NDArray[np.int64] = np.unique((cells * len(rows) + listed).numpy())
-    starts = np.searchsorted(pairs, np.arange(len(centres) + 1) * len(rows))
+    pairs = cells.expand_as(listed).flatten().numpy(), listed.flatten().numpy()
+    table = sparse.csr_array((np.ones(listed.numel(), bool), pairs), (len(centres), len(rows)))
     return InvertedFile(
-        centres, torch.from_numpy(starts), torch.from_numpy(pairs % len(rows)).int()
+        centres, torch.from_numpy(table.indptr).long(), torch.from_numpy(table.indices).int()
     )

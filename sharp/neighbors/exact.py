@@ -1,5 +1,6 @@
 """Exact nearest neighbours."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,8 +8,8 @@ from sharp.blocks import BLOCK_CELLS, in_blocks, product
 from sharp.hardware import single_precision_pays
 from sharp.neighbors.distances import as_queries, as_references, least
 
-SINGLE_PRECISION = 1e-4
-"""A search in float32 is trusted for distances past this share of a row's own length, squared."""
+SINGLE_PRECISION = 0.01
+"""A search in float32 is trusted for distances past this share of a row's own length."""
 
 
 def nearest(
@@ -36,14 +37,14 @@ def nearest_among(
 
     `guess` is the answer of another search in single precision, to use instead.
     """
-    features = features - features.mean(0)
-    queries = features[asked]
     if not single_precision_pays(device):
-        return nearest(queries, features, count, device)
-    found = nearest(queries.float(), features.float(), count, device) if guess is None else guess
-    rims = (queries - features[found[:, -1]]).square().sum(1)
-    if (blurred := rims < SINGLE_PRECISION * queries.square().sum(1)).any():
-        found[blurred] = nearest(queries[blurred], features, count, device)
+        return _nearest_exactly(features, asked, count, device)
+    single = centred_single(features)
+    queries = single.index_select(0, asked)
+    found = nearest(queries, single, count, device) if guess is None else guess
+    rims = single.index_select(0, found[:, -1]).sub_(queries).norm(dim=1)
+    if (blurred := rims < SINGLE_PRECISION * queries.norm(dim=1)).any():
+        found[blurred] = _nearest_exactly(features, asked[blurred], count, device)
     return found
 
 
@@ -62,3 +63,20 @@ def nearest_others(
         return found
     # Rounding may rank a near twin ahead of the row itself.
     return torch.where(found[:, 1:] == asked[:, None], found[:, :1], found[:, 1:])
+
+
+def centred_single(features: Tensor) -> Tensor:
+    """In float32, about a middle near enough that few digits cancel in their distances."""
+    middle, single = _middle(features).numpy(), np.empty(features.shape, np.float32)
+    return torch.from_numpy(np.subtract(features.numpy(), middle, out=single))
+
+
+def _nearest_exactly(
+    features: Tensor, asked: Tensor, count: int, device: torch.device | None
+) -> Tensor:
+    features = features - _middle(features)
+    return nearest(features[asked], features, count, device)
+
+
+def _middle(features: Tensor) -> Tensor:
+    return features[:: len(features) // 1000 + 1].mean(0)

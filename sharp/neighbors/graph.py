@@ -15,9 +15,10 @@ from sharp.blocks import in_blocks
 from sharp.data.groups import group_means, members
 from sharp.hardware import CPU, single_precision_pays
 from sharp.kernels import Array, kernel
-from sharp.neighbors.exact import nearest_among, nearest_others
+from sharp.neighbors.exact import centred_single, nearest_among, nearest_others
 from sharp.neighbors.inverted_file import approximate_nearest
 from sharp.randomness import permutation
+from sharp.threads import in_streams
 
 TAPER = 1.5
 """The outer neighbours weigh little, so this many are taken for each that should count."""
@@ -85,13 +86,16 @@ def graph_within(graph: Graph, features: Tensor, clusters: Tensor, device: torch
     """Each row's neighbours in its own cluster. Only rows with an edge to another are searched."""
     neighbours, lengths = graph.neighbours.clone(), graph.lengths.clone()
     mixed = (clusters[neighbours] != clusters[:, None]).any(1)
-    for rows in members(clusters).values():
-        if len(asked := mixed[rows].nonzero()[:, 0]):
-            own = knn_graph(features[rows], neighbours.shape[1], device, asked)
-            changed, width = rows[asked], own.neighbours.shape[1]
-            neighbours[changed], lengths[changed] = changed[:, None], own.lengths[:, -1:]
-            neighbours[changed, :width] = rows[own.neighbours]
-            lengths[changed, :width] = own.lengths
+
+    def search(rows: Tensor) -> None:
+        asked = mixed[rows].nonzero()[:, 0]
+        own = knn_graph(features.index_select(0, rows), neighbours.shape[1], device, asked)
+        changed, width = rows[asked], own.neighbours.shape[1]
+        neighbours[changed], lengths[changed] = changed[:, None], own.lengths[:, -1:]
+        neighbours[changed, :width] = rows[own.neighbours]
+        lengths[changed, :width] = own.lengths
+
+    list(in_streams(search, [rows for rows in members(clusters).values() if mixed[rows].any()]))
     return Graph(neighbours, lengths)
 
 
@@ -147,8 +151,8 @@ def _search(features: Tensor, asked: Tensor, count: int, device: torch.device) -
     """Many rows are searched by cells, if a sample shows that this finds nearly all neighbours."""
     guess = None
     if len(asked) * len(features) > EXACT_PAIRS and device == CPU and single_precision_pays():
-        single = (features - features.mean(0)).float()
-        found = approximate_nearest(single[asked], single, count + 1)
+        single = centred_single(features)
+        found = approximate_nearest(single.index_select(0, asked), single, count + 1)
         checked = permutation(len(asked))[:200]
         exact = nearest_among(features, asked[checked], count + 1)
         recall = (exact[:, :, None] == found[checked, None]).any(2).double().mean()

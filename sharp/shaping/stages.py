@@ -12,7 +12,7 @@ from sharp.data.groups import members
 from sharp.errors import ShapeError
 from sharp.layout.annealing import affordable
 from sharp.model.model import Skeleton
-from sharp.randomness import draw_seed
+from sharp.randomness import generator
 from sharp.settings import Settings
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace
@@ -23,11 +23,11 @@ from sharp.shaping.learning import learn_shapes
 from sharp.shaping.overlap import overlapping_pairs
 from sharp.shaping.region import Region
 from sharp.shaping.warm_start import keep_shapes
-from sharp.threads import one_thread, side_by_side
+from sharp.threads import in_streams, one_thread
 
 STEPS = 140
 """More keep slightly more neighbours, and take longer."""
-BATCH_ROWS = 2000
+BATCH_ROWS = 1500
 """Clusters are filled in batches of at least this many rows. Smaller ones don't repay a thread."""
 OVERLAP = 0.05
 """The share of a shape's draws that may lie in another before the user is told."""
@@ -91,20 +91,16 @@ def fill_shapes(
     ]
     steps = max(round(settings.effort * affordable(STEPS, len(layout))), 1)
 
-    def anneal(job: tuple[Tensor, float, Filling, int]) -> Tensor:
-        rows, heat, filling, seed = job
+    def anneal(batch: tuple[Tensor, float]) -> Tensor:
+        rows, heat = batch
+        filling = Filling(skeleton, regions, rows)
         first = filling.matched(layout[rows]) if start[rows].isnan().any() else start[rows]
         flow = begun = filling.flow(first)
-        shaker = torch.Generator().manual_seed(seed)
         for left in torch.arange(steps, 0, -1).div(steps).tolist():
-            flow = filling.stepped(flow, begun, heat, left, shaker)
+            flow = filling.stepped(flow, begun, heat, left, generator())
         return filling.places(flow)
 
-    with one_thread():
-        jobs = [
-            (rows, heat, Filling(skeleton, regions, rows), draw_seed()) for rows, heat in batches
-        ]
-    results = side_by_side(anneal, jobs)
+    results = in_streams(anneal, batches)
     for (rows, _), found in zip(
         settings.progress.track(batches, "Filling shapes"), results, strict=True
     ):

@@ -15,6 +15,7 @@ import sharp
 from sharp import ShaRP, hardware, parallel
 from sharp.metrics import trustworthiness
 from sharp.model import passes
+from sharp.threads import one_thread
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -29,7 +30,7 @@ def device(request, monkeypatch):
         return
     monkeypatch.setattr(hardware, "GPU", DEVICE)
     monkeypatch.setattr(hardware, "device_fault", lambda device: None)
-    with StandIn() as mode:
+    with StandIn() as mode, one_thread(1):  # other threads wouldn't be in that mode
         yield mode
 
 

@@ -1,11 +1,14 @@
 """From the engine's state to a frozen model, and from a model back to that state."""
 
+from functools import partial
+
 from torch import Tensor
 
+from sharp.blocks import product
 from sharp.clusters.parts import separate_parts
 from sharp.methods.nodes import Partition
 from sharp.methods.novelty import fit_novelty
-from sharp.methods.prototypes import mixtures, searches
+from sharp.methods.prototypes import mixing_matrix, searches
 from sharp.methods.reshaping import LEAST_SIZE, anchor_seeds, with_shaping
 from sharp.methods.task import Fit
 from sharp.methods.transport.engine import Embedding
@@ -16,16 +19,25 @@ from sharp.model.operators.interpolation import KnnInterpolation
 from sharp.model.operators.inverse import Restoration
 from sharp.model.program import Step
 from sharp.shapes.fitted import ClusterShape
-from sharp.threads import one_thread
+from sharp.threads import both, one_thread
 
 
 @one_thread()
 def compiled(embedding: Embedding) -> Fit:
+    grouping, strength = embedding.grouping, embedding.partition.nodes.task.settings.shape_strength
+    (regions, places), (bare, operators) = both(embedding.shaping, partial(_unshaped, embedding))
+    model = with_shaping(bare, embedding.skeleton, operators, regions, places, strength)
+    return Fit(model, grouping.classes, grouping.holdout, embedding.connectivity)
+
+
+def _unshaped(embedding: Embedding) -> tuple[Model, dict[int, KnnInterpolation]]:
+    """The model but for the steps that depend on its shapes, and each cluster's search."""
     partition, grouping, skeleton = embedding.partition, embedding.grouping, embedding.skeleton
-    nodes, clusters, prototypes = partition.nodes, partition.clusters, mixtures(partition)
+    nodes, clusters, neighbours = partition.nodes, partition.clusters, partition.within.neighbours
+    prototypes = product(mixing := mixing_matrix(partition), nodes.features)
     with nodes.task.seeded():
-        novelty = fit_novelty(partition)
-        seeds = anchor_seeds(clusters, prototypes, partition.within.neighbours)
+        novelty = fit_novelty(partition, mixing)
+        seeds = anchor_seeds(clusters, prototypes, neighbours)
     parts = separate_parts(
         nodes.features, embedding.neighbours, clusters, skeleton.layout, grouping.noise
     )
@@ -42,15 +54,7 @@ def compiled(embedding: Embedding) -> Fit:
         Step.of(parts, "clusters layout", "parts"),
     ]
     inverse = [Step.of(Restoration(nodes.preparation), "features", "rows")]
-    model = with_shaping(
-        Model(forward, inverse, {}, skeleton, seeds),
-        skeleton,
-        searches_of(partition, prototypes),
-        embedding.regions,
-        embedding.places,
-        nodes.task.settings.shape_strength,
-    )
-    return Fit(model, grouping.classes, grouping.holdout, embedding.connectivity)
+    return Model(forward, inverse, {}, skeleton, seeds), searches_of(partition, prototypes)
 
 
 def searches_of(partition: Partition, prototypes: Tensor) -> dict[int, KnnInterpolation]:

@@ -1,5 +1,6 @@
 """The engine's state, and the stages that lead to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -36,16 +37,15 @@ class Embedding:
 
     Attributes:
         skeleton: Their plain layout, their edges within clusters, and the shapes' sites.
-        regions: Each cluster's shape.
-        places: Each node's place in its shape.
+        shaping: Gives each cluster's shape, and each node's place in its shape. That is put
+            off, so that a fit can do other work meanwhile.
         neighbours: Those by which clusters count as joined or as divided.
     """
 
     partition: Partition
     grouping: Grouping
     skeleton: Skeleton
-    regions: dict[int, Region]
-    places: Tensor
+    shaping: Callable[[], tuple[dict[int, Region], Tensor]]
     neighbours: Tensor
     connectivity: Tensor
 
@@ -61,35 +61,42 @@ class Start(NamedTuple):
 @one_thread()
 def embed(task: Task) -> Embedding:
     nodes = Nodes(task)
-    start, found = _start_and_clusters(nodes)
-    grouping, clusters = fit_grouping(nodes, found)
+    (grouping, clusters), start = _clusters_and_start(nodes)
     spaces = task.choice.assign(grouping.classes.tolist())
     partition = Partition(nodes, clusters, len(grouping.classes))
-    layout = start.layout if start.is_final else refined(partition, start.layout)
     graph = (task.graph is not None and _guide(start)) or nodes.usual_graph
     neighbours = graph.neighbours[:, :USUAL_NEIGHBOURS]
-    connectivity = partition.connectivity(neighbours, grouping.classifier)
-    skeleton = skeleton_of(partition, grouping.noise, layout, start.guide)
+
+    def laid_out() -> Skeleton:
+        layout = start.layout if start.is_final else refined(partition, start.layout)
+        return skeleton_of(partition, grouping.noise, layout, start.guide)
+
+    joins = partial(partition.connectivity, neighbours, grouping.classifier)
+    skeleton, connectivity = both(laid_out, joins)
     if not task.given:
         skeleton = arranged(skeleton, partition, connectivity)
-    regions, places = shaped(skeleton, spaces, task.settings, task.seed)
-    return Embedding(partition, grouping, skeleton, regions, places, neighbours, connectivity)
+    shaping = partial(shaped, skeleton, spaces, task.settings, task.seed)
+    return Embedding(partition, grouping, skeleton, shaping, neighbours, connectivity)
 
 
-def _start_and_clusters(nodes: Nodes) -> tuple[Start, Labels | None]:
-    """Automatic clusters need no layout, and the layout needs them only if they are to pull."""
+def _clusters_and_start(nodes: Nodes) -> tuple[tuple[Grouping, Tensor], Start]:
+    """Labels and automatic clusters need no layout, and it needs them only if they are to pull."""
     task, settings = nodes.task, nodes.task.settings
-    automatic = settings.clusterer == "auto" and settings.n_clusters is None
-    if task.labels or task.given or task.blend or not automatic:
-        start = first_layout(nodes)
-        return start, None if task.labels else find_clusters(nodes, start)
+
+    def grouped(start: Start | None = None) -> tuple[Grouping, Tensor]:
+        return fit_grouping(nodes, None if task.labels else find_clusters(nodes, start))
 
     def laid_out() -> Start:
+        if task.blend:
+            return first_layout(nodes)
         whole = Partition(nodes, torch.zeros(len(nodes), dtype=torch.long), 1)
         return Start(refined(whole, first_layout(nodes).layout), is_final=True)
 
+    automatic = settings.clusterer == "auto" and settings.n_clusters is None
+    if task.given or not (task.labels or automatic):
+        return grouped(start := first_layout(nodes)), start
     _ = nodes.graph  # which both read
-    return both(laid_out, partial(find_clusters, nodes))
+    return both(grouped, laid_out)
 
 
 def first_layout(nodes: Nodes) -> Start:

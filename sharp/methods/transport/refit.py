@@ -86,7 +86,12 @@ def updated(task: Task, earlier: Fit) -> Embedding:
                 )
         places = fill_shapes(skeleton, regions, task.settings, places)
     return Embedding(
-        partition, grouping, skeleton, regions, places, nodes.usual_neighbours, connectivity
+        partition,
+        grouping,
+        skeleton,
+        lambda: (regions, places),
+        nodes.usual_neighbours,
+        connectivity,
     )
 
 
