@@ -1,15 +1,11 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimator: its options, and the methods and attributes that users see."""
 
-import copy
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -18,61 +14,39 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
 from sharp.clusters.connectivity import LINKED
-from sharp.clusters.doubts import doubts, judged
+from sharp.clusters.doubts import judged
 from sharp.clusters.holdout import Holdout
 from sharp.config import read_config
-from sharp.data.distributed import Distributed, computed, is_dask
+from sharp.data.distributed import is_dask
 from sharp.data.encoding import Encoding
-from sharp.data.given import checked_graph, checked_layout
 from sharp.data.labels import Labels, labels_or_target
-from sharp.data.renaming import renamed_classes
 from sharp.data.rows import (
     Rows,
-    checked_numbers,
     checked_rows,
     chunks,
-    column_weights,
     float_type,
     untensored,
 )
 from sharp.data.scaling import Scale, resolved
-from sharp.errors import LabelWarning
+from sharp.editing import with_names, with_shapes
+from sharp.fitting import fit_estimator
 from sharp.hardware import Result, on_chosen_device, plain_torch
 from sharp.methods.placement import Placement, placement
-from sharp.methods.reshaping import at_strength, reshaped
-from sharp.methods.task import Fit, Task
-from sharp.methods.transport.compiling import compiled
-from sharp.methods.transport.engine import embed
-from sharp.methods.transport.refit import updated
-from sharp.methods.variational import fitting as variational
+from sharp.methods.task import Fit
 from sharp.metrics.report import evaluate, known_labels
-from sharp.model.file import read_model, write_model
 from sharp.model.model import Model
 from sharp.model.passes import over_rows
 from sharp.model.program import run
 from sharp.parallel import keeps_dask_lazy, lazily
 from sharp.progress import Progress
-from sharp.settings import Settings, plain_weights
+from sharp.saving import load_estimator, save_estimator
+from sharp.settings import Settings
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.selection import ShapeChoice, ShapeLike
 
 DEFAULT_SHAPE = "ellipse"
 
 _SCORED = ("trustworthiness", "continuity", "neighborhood_hit")
-_SAVED = (
-    "_column_names",
-    "_encoding",
-    "_sklearn_output_config",
-    "_seed",
-    "classes_",
-    "connectivity_",
-    "feature_names_in_",
-    "holdout_accuracy_",
-    "holdout_chance_",
-    "holdout_recall_",
-    "n_features_in_",
-    "recipe_",
-)
 
 
 @keeps_dask_lazy
@@ -259,7 +233,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         init : ShaRP, optional
             A model of earlier data, whose clusters keep their names, places and orientations.
         """
-        self._fit(X, y, graph, layout, init, [])
+        fit_estimator(self, X, y, graph, layout, init, [])
         return self
 
     def fit_transform(
@@ -274,13 +248,13 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Learn the projection as `fit` does, and return what `transform(X)` gives."""
         if is_dask(X):
             return self.fit(X, y, graph=graph, layout=layout, init=init).transform(X)
-        rows, (points,) = self._fit(X, y, graph, layout, init, ["points"])
+        rows, (points,) = fit_estimator(self, X, y, graph, layout, init, ["points"])
         return points.numpy().astype(float_type(rows))
 
     def transform(self, X: Any) -> NDArray[np.floating]:
         """Each row's place in the plot, which doesn't depend on the other rows passed."""
         if is_dask(X):
-            return self._lazily("transform", X, None, self._n_features_out)
+            return lazily(self, "transform", X, None, self._n_features_out)
         rows = self._checked(X)
         return self._each_row(rows, "points").numpy().astype(float_type(rows))
 
@@ -291,7 +265,9 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         if is_dask(Z):
-            return self._lazily("inverse_transform", Z, None, self.n_features_in_)
+            if self._encoding and self._encoding.is_mixed:
+                raise ValueError("The inverse of this model holds text, so Z must be in memory.")
+            return lazily(self, "inverse_transform", Z, None, self.n_features_in_)
         points = check_array(untensored(Z), dtype=[np.float64, np.float32], input_name="Z")
         if points.shape[1] != self._n_features_out:
             raise ValueError(
@@ -307,20 +283,20 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """The cluster that each row is drawn in, as one of `classes_`."""
         if is_dask(X):
-            return self._lazily("predict", X, self.classes_.dtype)
+            return lazily(self, "predict", X, self.classes_.dtype)
         clusters = self._each_row(self._checked(X), "clusters")
         return self.classes_[clusters.numpy()]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Each row's probability of each of `classes_`."""
         if is_dask(X):
-            return self._lazily("predict_proba", X, np.float64, len(self.classes_))
+            return lazily(self, "predict_proba", X, np.float64, len(self.classes_))
         return self._each_row(self._checked(X), "logits").softmax(1).numpy()
 
     def score_samples(self, X: Any) -> NDArray[np.float64]:
         """Low for rows unlike the training data: about 99% of those score above −1."""
         if is_dask(X):
-            return self._lazily("score_samples", X, np.float64)
+            return lazily(self, "score_samples", X, np.float64)
         return -self._each_row(self._checked(X), "novelty").numpy()
 
     def place(self, X: Any) -> Placement:
@@ -342,7 +318,6 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return rows
         return self._model.preparation.scaled(rows)
 
-    @plain_torch()
     def reshape(
         self,
         shape: ShapeLike | Mapping[Any, ShapeLike] | None = None,
@@ -357,29 +332,13 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         A new `shape` starts from its own default options and weights. Whatever else isn't given
         stays as it is.
         """
-        check_is_fitted(self)
-        changes: dict[str, Any] = {
+        changes = {
             "shape": shape,
             "shape_params": shape_params,
             "regularizer_weights": regularizer_weights,
             "frozen_params": frozen_params,
         }
-        if shape is None:
-            changes = {name: value for name, value in changes.items() if value is not None}
-        if shape_strength is not None:
-            changes["shape_strength"] = shape_strength
-        shared = {id(self._model): self._model}
-        model = copy.deepcopy(self, shared).set_params(**changes)
-        # Neither is used here, and a loaded model may name ones that this machine lacks.
-        settings = Settings.of(
-            model.get_params(deep=False) | {"clusterer": "auto", "device": "cpu"}
-        )
-        spaces = model._shape_choice(settings).assign(self.classes_.tolist())
-        if changes.keys() == {"shape_strength"} and self._model.is_shaped:
-            model._model = at_strength(self._model, settings.shape_strength)
-        else:
-            model._model = reshaped(self._model, spaces, settings, self._seed)
-        return model
+        return with_shapes(self, changes, shape_strength)
 
     def rename(self, names: Mapping[Any, Any]) -> Self:
         """A new fitted model whose clusters have these names. No row moves.
@@ -387,31 +346,11 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         `names` goes from a cluster to its new name, as `sharp.name_clusters` gives it. Clusters
         that it leaves out keep theirs, as text if any name is text.
         """
-        check_is_fitted(self)
-        model = copy.deepcopy(self, {id(self._model): self._model})
-        model.classes_ = renamed_classes(self.classes_, names)
-        new = dict(zip(self.classes_.tolist(), model.classes_.tolist(), strict=True))
-        if hasattr(self, "labels_"):
-            model.labels_ = model.classes_[pd.Index(self.classes_).get_indexer(self.labels_)]
-        if self.holdout_recall_ is not None:
-            model.holdout_recall_ = {new[old]: it for old, it in self.holdout_recall_.items()}
-        if isinstance(self.shape, Mapping):
-            spelled = {str(old): name for old, name in new.items()} | new
-            model.shape = {spelled.get(old, old): it for old, it in self.shape.items()}
-        model.noise_label = new.get(self.noise_label, self.noise_label)
-        return model
+        return with_names(self, names)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, for `sharp.load`. It holds mixtures of nearby rows."""
-        check_is_fitted(self)
-        options = self.get_params(deep=False) | {"device": str(self.device)}
-        if not isinstance(self.clusterer, str):
-            options["clusterer"] = repr(self.clusterer)
-        options["feature_weights"] = plain_weights(self.feature_weights)
-        if isinstance(self.random_state, np.random.RandomState):
-            options["random_state"] = None
-        fitted = {name: vars(self)[name] for name in _SAVED if name in vars(self)}
-        write_model(path, {"options": options, "fitted": fitted, "model": self._model})
+        save_estimator(self, path)
 
     @property
     def shapes_(self) -> dict[Any, ClusterShape]:
@@ -450,48 +389,6 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    @plain_torch()
-    def _fit(
-        self, X: Any, y: Any, graph: Any, layout: Any, init: "ShaRP | None", wanted: list[str]
-    ) -> tuple[Rows, list[Tensor]]:
-        """The checked rows, and the `wanted` values for them."""
-        settings = Settings.of(self.get_params(deep=False))
-        choice = self._shape_choice(settings)
-        # Fitted on a copy, so that a fit that fails leaves the earlier one whole.
-        model = copy.copy(self)
-        rows: Rows = Distributed(X) if is_dask(X) else None
-        X = X if rows is None else rows.head
-        earlier = None if init is None else self._earlier(init, X, layout)
-        if rows is None:
-            rows = checked_rows(model, X, reset=True, like=init)
-        else:
-            model._encoding = None
-            checked_numbers(model, X, reset=True)
-        labels, seed = self._labels(computed(y), rows.shape[0]), self._drawn_seed()
-        if (graph is not None or layout is not None) and settings.class_blend not in {"auto", 0}:
-            raise ValueError("A given graph or layout is kept, so class_blend must be 'auto' or 0.")
-        dims = {settings.n_components, choice.layout_dims}
-        task = Task(
-            rows,
-            pd.RangeIndex(rows.shape[0]),
-            labels,
-            choice,
-            settings,
-            seed,
-            column_weights(settings.feature_weights, model._column_names, model.n_features_in_),
-            None if graph is None else checked_graph(graph, rows),
-            None if layout is None else checked_layout(layout, rows.shape[0], dims),
-            model._encoding,
-        )
-        job = partial(_solved, task, earlier, ["clusters", *wanted])
-        fit, (clusters, *values) = on_chosen_device(self.device, rows.shape[0], job)
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(model))
-        self._adopt(fit, labels, clusters, seed)
-        for doubt in doubts(labels, fit.holdout, fit.model.shapes, settings.membership):
-            warnings.warn(doubt, LabelWarning, stacklevel=4)
-        return rows, values
-
     def _adopt(self, fit: Fit, labels: Labels | None, clusters: Tensor, seed: int) -> Self:
         """Become the fitted model. `clusters` are those of the training rows."""
         self._model, self._seed = fit.model, seed
@@ -527,23 +424,6 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         seeds = np.random.RandomState() if self.random_state is None else self.random_state
         return int(check_random_state(seeds).randint(2**31 - 1))
 
-    def _earlier(self, init: "ShaRP", X: Any, layout: Any) -> Fit:
-        if not (isinstance(init, ShaRP) and init.__sklearn_is_fitted__()):
-            raise ValueError(f"init must be a fitted ShaRP, not {init!r}.")
-        if layout is not None:
-            raise ValueError("Give layout or init, not both: each says where the rows go.")
-        if self.method != "transport":
-            raise ValueError("init needs method='transport'.")
-        if init._model.is_variational:
-            raise ValueError("init must have been fitted with method='transport'.")
-        if init._n_features_out != self.n_components:
-            raise ValueError(f"init has n_components={init._n_features_out}, unlike this model.")
-        try:
-            init._checked(X)
-        except ValueError as error:
-            raise ValueError(f"init was fitted on other columns: {error}") from None
-        return init._as_fit()
-
     @plain_torch()
     def _shape_choice(self, settings: Settings) -> ShapeChoice:
         options, weights = settings.shape_params or {}, settings.regularizer_weights or {}
@@ -554,15 +434,6 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return checked_rows(self, X, reset=False)
 
-    def _lazily(self, method: str, X: Any, dtype: Any, *width: int) -> Any:
-        check_is_fitted(self)
-        if method == "inverse_transform" and self._encoding and self._encoding.is_mixed:
-            raise ValueError("The inverse of this model holds text, so Z must be in memory.")
-        wanted = self._n_features_out if method == "inverse_transform" else self.n_features_in_
-        if X.ndim != 2 or X.shape[1] != wanted:
-            raise ValueError(f"{method} takes {wanted} columns, but got the shape {X.shape}.")
-        return lazily(self, method, X, dtype, *width)
-
     def _each_row(self, rows: Rows, name: str) -> Tensor:
         return self._run(partial(over_rows, self._model, [name], rows), rows)[0]
 
@@ -572,23 +443,6 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return on_chosen_device(self.device, count, lambda it: job(it, progress), strict=False)
 
 
-def _solved(
-    task: Task, earlier: Fit | None, wanted: list[str], device: torch.device
-) -> tuple[Fit, list[Tensor]]:
-    """The fit, and the `wanted` values for the task's rows."""
-    task = replace(task, settings=task.settings.on(device))
-    with task.seeded():
-        if task.settings.method == "variational":
-            fit = variational.fit(task)
-        else:
-            fit = compiled(embed(task) if earlier is None else updated(task, earlier))
-        return fit, over_rows(fit.model, wanted, task.rows, device, task.settings.progress)
-
-
 def load(path: str | PathLike[str]) -> ShaRP:
     """Open a model that `ShaRP.save` wrote. Nothing in the file is run as code."""
-    content = read_model(path)
-    model, fitted = ShaRP(**content["options"]), content["fitted"]
-    model.__dict__.update({name: fitted[name] for name in _SAVED if name in fitted})
-    model._model = content["model"]
-    return model
+    return load_estimator(ShaRP, path)

@@ -4,16 +4,19 @@ import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import wraps
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 from sklearn import get_config
+from sklearn.utils.validation import check_is_fitted
 
 from sharp.data.distributed import is_dask, whole_rows
 from sharp.errors import needs_extra
 from sharp.methods.placement import Placement
-from sharp.projector import Projector
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
 
 BATCHES_PER_THREAD = 2
 CONNECT_SECONDS = 10
@@ -36,17 +39,22 @@ def _unwrapped_for_dask(method: Any) -> Any:
     return chosen
 
 
-def lazily(model: Projector, method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
+def lazily(model: "ShaRP", method: str, X: Any, dtype: DTypeLike | None, *width: int) -> Any:
     """A Dask array of what the method gives for each block. `dtype` None follows the input's."""
     import dask
 
+    check_is_fitted(model)
+    is_inverse = method == "inverse_transform"
+    wanted = len(model.get_feature_names_out()) if is_inverse else model.n_features_in_
+    if X.ndim != 2 or X.shape[1] != wanted:
+        raise ValueError(f"{method} takes {wanted} columns, but got the shape {X.shape}.")
     shared = dask.delayed(_for_workers(model), traverse=False)
     framed = hasattr(X, "map_partitions")
     single = all(each == np.float32 for each in (X.dtypes if framed else [X.dtype]))
     empty = np.empty((0, *width), dtype or (np.float32 if single else np.float64))
     output = getattr(model, "_sklearn_output_config", {}).get("transform")
     named = method == "transform" and (output or get_config()["transform_output"]) != "default"
-    names = model.get_feature_names_out().tolist() if named else None  # type: ignore[attr-defined]
+    names = model.get_feature_names_out().tolist() if named else None
     if framed:
         result = X.map_partitions(_answer, shared, method, empty, meta=empty)
         return result.to_dask_dataframe(names, X.index) if named else result
@@ -57,7 +65,7 @@ def lazily(model: Projector, method: str, X: Any, dtype: DTypeLike | None, *widt
 
 
 def placements(
-    model: Projector, batches: Iterable[Any], scheduler: str | None = None
+    model: "ShaRP", batches: Iterable[Any], scheduler: str | None = None
 ) -> Iterator[Placement]:
     """`model.place` of each batch, in order: here, or on the cluster at this address.
 
@@ -107,16 +115,16 @@ def _result(future: Any, scheduler: str) -> Placement:
         ) from error
 
 
-def _quiet_copy(model: Projector) -> Projector:
+def _quiet_copy(model: "ShaRP") -> "ShaRP":
     """A copy, so that a later fit doesn't change work that is still to be done."""
     return copy.copy(model).set_params(verbose=False)
 
 
-def _for_workers(model: Projector) -> Projector:
+def _for_workers(model: "ShaRP") -> "ShaRP":
     """Under "auto" they use their CPUs, or all of a machine's workers would open its first GPU."""
     model = _quiet_copy(model)
-    return model.set_params(device="cpu") if getattr(model, "device", None) == "auto" else model
+    return model.set_params(device="cpu") if model.device == "auto" else model
 
 
-def _answer(block: Any, model: Projector, method: str, empty: Any) -> Any:
+def _answer(block: Any, model: "ShaRP", method: str, empty: Any) -> Any:
     return np.asarray(getattr(model, method)(block), empty.dtype) if block.shape[0] else empty

@@ -1,6 +1,6 @@
 """All the measures at once, for a plot or for a fitted model."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from sharp.metrics.comparison import Comparison
 from sharp.metrics.fidelity import shape_fidelity
 from sharp.metrics.neighbours import NEIGHBOURS
 from sharp.metrics.space import Metric
-from sharp.projector import Projector
+
+if TYPE_CHECKING:
+    from sharp.estimator import ShaRP
 
 
 class Quality(dict[str, float]):
@@ -62,7 +64,7 @@ def evaluate(
 
 
 def evaluate_model(
-    model: Projector, X: Any, y: Any = None, X_new: Any = None, y_new: Any = None
+    model: "ShaRP", X: Any, y: Any = None, X_new: Any = None, y_new: Any = None
 ) -> Quality:
     """`evaluate` for a model's plot of X, with the inverse, the shapes and any unseen rows.
 
@@ -113,7 +115,7 @@ def _mixed_errors(model: Any, frame: Any, points: NDArray[Any], width: int) -> N
     return np.concatenate(errors)
 
 
-def known_labels(model: Projector, X: Any, y: Any) -> Any:
+def known_labels(model: "ShaRP", X: Any, y: Any) -> Any:
     """The labels, missing where the model takes them as unknown; None if none is left."""
     if y is None:
         return None
