@@ -12,16 +12,16 @@ import torch
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from sharp.clusters.gaps import LEAST_ISLAND, Gaps
-from sharp.clusters.louvain import louvain
-from sharp.data.groups import group_means, members
+from sharp.clusters.gaps import are_cells, has_gap, is_buried, is_remote, sides_of_chasm
+from sharp.clusters.group import Group, groups_of
+from sharp.clusters.louvain import Numbers, between_groups, louvain
+from sharp.clusters.valleys import LEAST_ISLAND
 from sharp.neighbors.graph import Graph
 from sharp.threads import one_thread
 
 NEIGHBOURS = 10
-"""Those that the tests of gaps look at."""
+"""Clusters are found and predicted with this many, so that `n_neighbors` doesn't shift them."""
 LONG_EDGE = 10.0
 """Times the squared distance of a row's fourth neighbour. A longer edge leaves a tiny cluster."""
 FINENESS = 0.7
@@ -60,7 +60,7 @@ def natural_clusters(cloud: Cloud, resolution: float = 1.0) -> Tensor:
     """Each node's cluster."""
     resolution *= DOCUMENTS if cloud.kind == "documents" else 1
     groups = _Groups(cloud, resolution)
-    waiting = set(groups.pieces)
+    waiting = set(groups.groups)
     while waiting and groups.counts[small := min(waiting, key=groups.counts.item)] < SMALL_PIECE:
         waiting.remove(small)
         if (host := next(groups.joined(small), None)) is not None:
@@ -79,7 +79,7 @@ def natural_clusters(cloud: Cloud, resolution: float = 1.0) -> Tensor:
     for group in np.argsort([-groups.leak(it) for it in range(len(hosts))]).tolist():
         if groups.leak(group) > LEAKS[cloud.related] * max(resolution, 1):
             host = groups.touching(group)[0]
-            if groups.gaps.is_buried(groups.rows(group), groups.rows(host)):
+            if is_buried(groups.groups[group], groups.groups[host]):
                 groups.merge(group, host)
     return _sorted_at_borders(groups)
 
@@ -89,55 +89,53 @@ def _sorted_at_borders(groups: "_Groups") -> Tensor:
     owners, links = groups.owners(), groups.links + groups.links.T
     busy = links > BORDER * np.minimum.outer(groups.counts, groups.counts)
     for pair in np.argwhere(np.triu(busy, 1)).tolist():
-        rows = [(owners == group).nonzero()[:, 0] for group in pair]
-        if all(map(len, rows)) and (sides := groups.gaps.sides_of_chasm(*rows)):
+        both = [groups.groups[it] for it in pair]
+        if all(map(len, both)) and (sides := sides_of_chasm(*both)):
             owners[sides[0]], owners[sides[1]] = pair
-    return owners.unique(return_inverse=True)[1]
+            groups.groups |= {it: both[0].beside(np.flatnonzero(owners == it)) for it in pair}
+    return torch.from_numpy(np.unique(owners, return_inverse=True)[1])
 
 
-def _edges(graph: Graph, sizes: Tensor) -> sparse.csr_array:
+def _edges(graph: Graph, sizes: Numbers) -> sparse.csr_array:
     """Near neighbours weigh most. A node's further copies are edges to itself."""
-    count, width = graph.neighbours.shape
-    short = graph.lengths <= LONG_EDGE * graph.lengths[:, :4].amax(1, keepdim=True)
-    weights = normalize(graph.weights**1.5 * short, p=1)
-    parts = weights.flatten(), graph.neighbours.flatten(), np.arange(count + 1) * width
-    loops = sparse.diags_array((sizes - 1).clamp(max=NEIGHBOURS).double().numpy())
-    return sparse.csr_array(sparse.csr_array(parts, (count, count)) + loops)
+    (count, width), lengths, weights = graph.lengths.shape, graph.lengths, graph.weights
+    weights *= weights.sqrt() * (lengths <= LONG_EDGE * lengths[:, :4].amax(1, keepdim=True))
+    weights /= weights.sum(1, keepdim=True).clamp(min=1e-12)
+    values = np.column_stack([weights.numpy(), np.minimum(sizes - 1, NEIGHBOURS)])
+    ends = np.column_stack([graph.neighbours.numpy(), np.arange(count)]).astype(np.int32)
+    starts = np.arange(count + 1, dtype=np.int32) * (width + 1)
+    return sparse.csr_array((values.ravel(), ends.ravel(), starts), (count, count))
 
 
 class _Groups:
-    """Pieces that are merged step by step. A group keeps the number of one of its pieces."""
+    """Louvain's communities, merged step by step. Each keeps the number of one of its pieces."""
 
     def __init__(self, cloud: Cloud, resolution: float) -> None:
         features, graph, copies, _, self._kind = cloud
-        self.gaps = Gaps(features, graph.neighbours[:, :NEIGHBOURS])
         # Where most rows are repeated, that says nothing of any one of them.
-        self._sizes, self._resolution = (copies // copies.median()).clamp(min=1), resolution
-        self._verdicts: dict[frozenset[frozenset[int]], bool] = {}
+        self._sizes, self._resolution = (copies // copies.median()).clamp(min=1).numpy(), resolution
+        self._verdicts: dict[frozenset[tuple[int, int]], bool] = {}
         edges = _edges(graph, self._sizes)
-        pieces = torch.from_numpy(
-            louvain(edges, self._sizes.numpy(), FINENESS * resolution, LEAST_ISLAND)
+        pieces = louvain(edges, self._sizes, FINENESS * resolution, LEAST_ISLAND)
+        self.groups = groups_of(
+            features, graph.neighbours[:, :NEIGHBOURS], torch.from_numpy(pieces)
         )
-        self._rows, pairs = members(pieces), edges.tocoo()
-        self.pieces = {piece: frozenset([piece]) for piece in self._rows}
-        self.counts, self._means = pieces.bincount().numpy(), group_means(features, pieces).numpy()
-        ends = pieces.numpy()[pairs.row], pieces.numpy()[pairs.col]
-        self.links = sparse.coo_array((pairs.data, ends), shape=(len(self._rows),) * 2).toarray()
-
-    def rows(self, group: int) -> Tensor:
-        return torch.cat([self._rows[piece] for piece in sorted(self.pieces[group])])
+        self._all = self.groups[0].beside(np.arange(len(pieces)))
+        self.counts, self.links = np.bincount(pieces), between_groups(edges, pieces).toarray()
+        self._means = np.array([it.sample.mean for it in self.groups.values()])
 
     def joined(self, group: int) -> Iterator[int]:
         """The groups that it touches with no gap between."""
         for other in self.touching(group):
-            if (pair := frozenset([self.pieces[group], self.pieces[other]])) not in self._verdicts:
-                self._verdicts[pair] = self._apart(self.rows(group), self.rows(other))
+            pair = frozenset((it, len(self.groups[it])) for it in (group, other))
+            if pair not in self._verdicts:
+                self._verdicts[pair] = self._apart(self.groups[group], self.groups[other])
             if not self._verdicts[pair]:
                 yield other
 
     def touching(self, group: int) -> list[int]:
         """The groups that it has many edges with, and its two nearest; the most linked first."""
-        others = np.array([it for it in self.pieces if it != group], dtype=int)
+        others = np.array([it for it in self.groups if it != group], dtype=int)
         links = self.links[group, others] + self.links[others, group]
         distances = np.square(self._means[others] - self._means[group]).sum(1)
         near = links > TOUCHING_SHARE * links.sum()
@@ -154,27 +152,28 @@ class _Groups:
         pair = [group, host]
         self._means[host] = np.average(self._means[pair], 0, self.counts[pair])
         self.counts[host] += self.counts[group]
-        self.pieces[host] |= self.pieces.pop(group)
+        rows = np.concatenate([self.groups[host].rows, self.groups.pop(group).rows])
+        self.groups[host] = self._all.beside(rows)
         for links in (self.links, self.links.T):
             links[host] += links[group]
             links[group] = 0
 
-    def owners(self) -> Tensor:
+    def owners(self) -> Numbers:
         """Each node's group."""
-        owners = torch.empty(len(self._sizes), dtype=torch.long)
-        for group in self.pieces:
-            owners[self.rows(group)] = group
+        owners = np.empty_like(self._sizes)
+        for number, group in self.groups.items():
+            owners[group.rows] = number
         return owners
 
-    def _apart(self, first: Tensor, second: Tensor) -> bool:
+    def _apart(self, first: Group, second: Group) -> bool:
         fewer, more = sorted([first, second], key=len)
         if (
             self._kind == "categories"
             and self._resolution <= 1
-            and self.gaps.are_cells(fewer, more)
+            and are_cells(fewer, more, self._all)
         ):
             return False
         if len(fewer) >= LEAST_ISLAND:
-            return self.gaps.between(fewer, more, self._resolution)
+            return has_gap(fewer, more, self._resolution)
         # Too few for that test, but they may stand for many equal rows.
-        return bool(self._sizes[fewer].sum() >= LEAST_ISLAND) and self.gaps.is_remote(fewer, more)
+        return bool(self._sizes[fewer.rows].sum() >= LEAST_ISLAND) and is_remote(fewer, more)

@@ -1,13 +1,12 @@
-"""Communities of a graph by Louvain's method, with many nodes moving at once."""
+"""Communities of a graph by Louvain's method."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sharp.kernels import kernel
 from sharp.randomness import draw_seed
 
-ROUNDS = 16
-"""Of moves at each level. More raise the modularity slightly, and take longer."""
 CLOSED = 0.05
 """An island gets at most this share of its edges' weight from outside. More would test many."""
 
@@ -21,54 +20,76 @@ def louvain(edges: sparse.csr_array, sizes: Numbers, resolution: float, least: i
     group of a size of `least` or more that no other node looks to, is left as it is.
     """
     random, communities = np.random.default_rng(draw_seed()), np.arange(edges.shape[0])
-    merged = edges
+
+    def moved(links: sparse.csr_array, groups: Numbers, movable: NDArray[np.bool_]) -> Numbers:
+        degrees, groups = links.sum(1), groups.copy()
+        parts = links.indptr.astype(np.int64), links.indices.astype(np.int32, copy=False)
+        price, order = resolution / max(degrees.sum(), 1e-300), random.permutation(len(groups))
+        _move_nodes(*parts, links.data, degrees, price, movable, order, groups)
+        return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
+
+    incoming = edges.sum(0)
+    merged = both_ways = edges + edges.T
     while True:
-        inner = merged.diagonal()
-        movable = (sizes < least) | (merged.sum(0) - inner > CLOSED * inner)
-        groups = _local_moves(merged, np.arange(len(inner)), movable, resolution, random)
+        inner = merged.diagonal() / 2
+        movable = (sizes < least) | (incoming - inner > CLOSED * inner)
+        groups = moved(merged, np.arange(len(inner)), movable)
         if groups.max() + 1 == len(groups):
             # A node may have been merged before it was clear where it belongs.
-            loose = np.bincount(communities)[communities] >= least
-            return _local_moves(edges, communities, loose, resolution, random)
-        members = _indicator(groups)
-        merged, sizes = sparse.csr_array(members.T @ merged @ members), members.T @ sizes
-        communities = groups[communities]
+            return moved(both_ways, communities, np.bincount(communities)[communities] >= least)
+        merged, communities = between_groups(merged, groups), groups[communities]
+        sizes, incoming = np.bincount(groups, sizes).astype(np.int64), np.bincount(groups, incoming)
 
 
-def _local_moves(
-    edges: sparse.csr_array,
-    groups: Numbers,
+def between_groups(edges: sparse.csr_array, groups: Numbers) -> sparse.csr_array:
+    """The total weight of the edges from each group to each."""
+    count, groups = groups.max() + 1, groups.astype(np.int32)
+    ends = edges.data, groups[edges.indices], edges.indptr
+    starts = np.ones(len(groups)), (groups, np.arange(len(groups), dtype=np.int32))
+    return sparse.csr_array(starts) @ sparse.csr_array(ends, (len(groups), count))
+
+
+@kernel
+def _move_nodes(
+    starts: Numbers,
+    ends: NDArray[np.int32],
+    weights: NDArray[np.float64],
+    degrees: NDArray[np.float64],
+    price: float,
     movable: NDArray[np.bool_],
-    resolution: float,
-    random: np.random.Generator,
-) -> Numbers:
-    edges, groups = edges + edges.T, groups.copy()
-    degrees = edges.sum(1)
-    price = resolution / max(degrees.sum(), 1e-300)
-    mask = sparse.diags_array(movable.astype(float))
-    edges = sparse.csr_array(mask @ (edges - sparse.diags_array(edges.diagonal())) @ mask)
-    edges.eliminate_zeros()
-    unsettled = np.diff(edges.indptr) > 0
-    for _ in range(ROUNDS):
-        if not unsettled.any():
-            break
-        # Only some move in a round, or two neighbours would swap their groups for ever.
-        nodes = np.flatnonzero(unsettled & (random.random(len(groups)) < 0.6))
-        if not len(nodes):
+    queue: Numbers,
+    groups: Numbers,
+) -> None:
+    """Move each node to the group where modularity gains most, and again if a neighbour moves."""
+    count = len(groups)
+    totals, links, waiting = np.zeros(count), np.zeros(count), np.ones(count, np.bool_)
+    for node in range(count):
+        totals[groups[node]] += degrees[node]
+    head, tail = 0, count
+    while head < tail:
+        node = queue[head % count]
+        head += 1
+        if not movable[node]:
             continue
-        links, totals = edges[nodes] @ _indicator(groups), np.bincount(groups, degrees)
-        places = np.repeat(np.arange(len(nodes)), np.diff(links.indptr))
-        homes, own = groups[nodes], degrees[nodes]
-        at_home = links.indices == homes[places]
-        gains = links.data - price * own[places] * totals[links.indices]
-        staying = np.bincount(places, at_home * links.data) - price * own * (totals[homes] - own)
-        best = np.maximum.reduceat(gains, links.indptr[:-1])
-        moves = (gains == best[places]) & (gains > staying[places] + 1e-12)
-        groups[moved := nodes[places[moves]]] = links.indices[moves]
-        unsettled[nodes] = False
-        unsettled[edges[moved].indices] = True
-    return np.unique(groups, return_inverse=True)[1]
-
-
-def _indicator(groups: Numbers) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
+        waiting[node] = False
+        edges = range(starts[node], starts[node + 1])
+        for edge in edges:
+            if ends[edge] != node and movable[ends[edge]]:
+                links[groups[ends[edge]]] += weights[edge]
+        home = best = groups[node]
+        totals[home] -= degrees[node]
+        most = links[home] - price * degrees[node] * totals[home] + 1e-9
+        for edge in edges:
+            group = groups[ends[edge]]
+            gain = links[group] - price * degrees[node] * totals[group]
+            if links[group] > 0 and gain > most:
+                best, most = group, gain
+            links[group] = 0
+        groups[node] = best
+        totals[best] += degrees[node]
+        if best == home:
+            continue
+        for edge in edges:
+            if not waiting[ends[edge]] and groups[ends[edge]] != best:
+                queue[tail % count], waiting[ends[edge]] = ends[edge], True
+                tail += 1

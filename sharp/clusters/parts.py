@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from sharp.clusters.connectivity import crossings, mutual_edges
-from sharp.clusters.gaps import FAR, Gaps
+from sharp.clusters.gaps import FAR, separation, touching
+from sharp.clusters.group import groups_of
+from sharp.clusters.valleys import quantile
 from sharp.data.groups import members, size_ranks
 from sharp.model.operators.marks import Parts
 from sharp.neighbors.exact import nearest
@@ -57,16 +60,17 @@ def separate_parts(
         spans[cluster] = slice(first, first + int(parts.numbers.max()) + 1)
     # Strays join the nearest part, but their edges say nothing about it.
     cores = groups * (islands.bincount()[islands] >= MIN_PART_ROWS)
-    strengths = crossings(features, neighbours, cores, max(s.stop for s in spans.values()))
-    gaps = Gaps(features, neighbours)
+    whole, inner = (groups_of(features, neighbours, it) for it in (groups, cores))
+    inner.pop(0, None)
+    strengths = crossings(features, neighbours, inner, max(s.stop for s in spans.values()))
     for cluster, span in spans.items():
         # A layout also tears what is whole, so the data must show the gap too.
         joined = torch.ones_like(strengths[span, span], dtype=torch.bool).triu(1)
         for pair in joined.nonzero():
-            sides = [(groups == span.start + part).nonzero()[:, 0] for part in pair]
+            sides = [whole[span.start + part] for part in pair.tolist()]
             if (strength := strengths[*span.start + pair]) < WHOLE:
-                needed = NEEDED[gaps.touching(*sides)] if strength < APART else FAR
-                joined[*pair] = gaps.separation(*sides) < needed
+                needed = NEEDED[touching(*sides)] if strength < APART else FAR
+                joined[*pair] = separation(*sides) < needed
         count, merged = connected_components(joined.numpy())
         if count > 1:
             parts, own = candidates[cluster], groups[clusters == cluster] - span.start
@@ -97,20 +101,27 @@ def _candidates(
 
 def _gathered(features: Tensor, islands: list[Tensor], count: int) -> list[Tensor]:
     """The first `count` islands, each with those of the rest that lie nearest it in the data."""
-    middles = torch.stack([features[rows].mean(0) for rows in islands])
+    if len(islands) == count:
+        return islands
+    middles = torch.stack([features[rows].mean(0) for rows in islands[count:]])
     owners = torch.cat([torch.full_like(rows, n) for n, rows in enumerate(islands[:count])])
     hosts = owners[nearest(middles, features[torch.cat(islands[:count])], 1)[:, 0]]
-    hosts[:count] = torch.arange(count)
+    hosts = torch.cat([torch.arange(count), hosts])
     return [torch.cat([islands[i] for i in (hosts == n).nonzero()]) for n in range(count)]
 
 
 def _islands(neighbours: Tensor, clusters: Tensor, layout: Tensor) -> Tensor:
-    lengths = (layout[:, None] - layout[neighbours]).norm(dim=2)
-    short = (clusters[:, None] == clusters[neighbours]) & mutual_edges(neighbours)
-    for rows in members(clusters).values():
-        if short[rows].any():
-            short[rows] &= lengths[rows] <= LONG_EDGE * lengths[rows][short[rows]].quantile(0.75)
-    # Rows must reach each other both ways, or a stray between two islands would join them.
-    starts, ends = short.nonzero()[:, 0].numpy(), neighbours[short].numpy()
-    edges = sparse.csr_array((starts >= 0, (starts, ends)), shape=(len(layout),) * 2)
+    ends, numbers = np.ascontiguousarray(neighbours.numpy()), clusters.numpy()
+    squares = np.zeros(ends.shape)
+    for axis in layout.T.contiguous().numpy():
+        squares += np.square(axis[ends] - axis[:, None])
+    short = (numbers[:, None] == numbers[ends]) & mutual_edges(neighbours).numpy()
+    limits = np.zeros(len(layout))
+    for rows in map(np.asarray, members(clusters).values()):
+        if len(own := squares[rows][short[rows]]):
+            limits[rows] = LONG_EDGE**2 * quantile(own, 0.75)
+    short &= squares <= limits[:, None]
+    # Edges run both ways, or a stray between two islands would join them.
+    starts = np.append(0, short.sum(1).cumsum())
+    edges = sparse.csr_array((np.ones(starts[-1]), ends[short], starts), shape=(len(layout),) * 2)
     return torch.from_numpy(connected_components(edges, connection="strong")[1])
