@@ -34,6 +34,10 @@ class ColumnWarning(UserWarning):
     """A column of a data frame was left out, or some of its numbers were read as missing."""
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def listing(items: Iterable[object], limit: int = 20) -> str:
     names = [repr(item) for item in items]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""

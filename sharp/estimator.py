@@ -19,7 +19,7 @@ from sharp.clusters.holdout import Holdout
 from sharp.config import read_config
 from sharp.data.distributed import is_dask
 from sharp.data.encoding import Encoding
-from sharp.data.labels import Labels, labels_or_target
+from sharp.data.labels import Labels, chance, labels_or_target
 from sharp.data.rows import (
     Rows,
     checked_rows,
@@ -399,8 +399,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.holdout_recall_: dict[Any, float] | None = None
         self.holdout_chance_ = None
         if labels and (holdout := judged(labels, fit.holdout)):
-            counts = labels.codes[labels.codes >= 0].bincount()
-            self.holdout_chance_ = int(counts.max()) / int(counts.sum())
+            self.holdout_chance_ = chance(labels.codes)
             recalls = zip(fit.classes.tolist(), holdout.recall.tolist(), strict=True)
             self.holdout_accuracy_, self.holdout_recall_ = holdout.accuracy, dict(recalls)
         return self

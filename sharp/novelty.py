@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from sharp.errors import counted
+
 LIMITS = (1.0, 1.5)
 MANY_NOVEL = 0.05
 
@@ -38,7 +40,7 @@ class NoveltyTally:
         name = repr(it) if ids and (it := ids[self.highest_row]) else f"row {self.highest_row + 1}"
         count = self.passed[self.limit]
         note = (
-            f"Unlike the training data: {count:,} row{'s' * (count > 1)} with novelty above "
+            f"Unlike the training data: {counted(count, 'row')} with novelty above "
             f"{self.limit:g}; the most unusual is {name}."
         )
         return [note] if count else []

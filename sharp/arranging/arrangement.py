@@ -15,6 +15,7 @@ from sharp.arranging.outline import Outline, Points
 from sharp.arranging.sites import even_sites, grid_sites, nearest_cells
 from sharp.arranging.swapping import swapped
 from sharp.shapes.fitted import ClusterShape
+from sharp.threads import side_by_side
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,20 @@ def arrange_points(
         sites = {key: even_sites(shapes[key], count, upright) for key, count in counts.items()}
 
     codes = {name: axes.level_codes(values) for name, values in order.axes.items()}
-    for cluster, rows in members.items():
+
+    def choose_sites(cluster: Any) -> Indices:
+        """The number of each of its rows' sites."""
+        rows, own = members[cluster], sites[cluster]
         if cluster in mixtures:
-            chosen = corners.by_mixture(sites[cluster], tips[cluster], mixtures[cluster])
-        elif cell and not codes:
-            chosen = transport(places[rows], sites[cluster])
-            if features is not None:
-                chosen = swapped(chosen, sites[cluster], features[rows], cell)
-        else:
-            own = {name: each[rows] for name, each in codes.items()}
-            chosen = _by_values(places[rows], sites[cluster], own, shapes[cluster], order)
-        places[rows] = sites[cluster][chosen]
+            return corners.by_mixture(own, tips[cluster], mixtures[cluster])
+        if codes or not cell:
+            values = {name: each[rows] for name, each in codes.items()}
+            return _by_values(places[rows], own, values, shapes[cluster], order)
+        chosen = transport(places[rows], own)
+        return chosen if features is None else swapped(chosen, own, features[rows], cell)
+
+    for cluster, chosen in zip(members, side_by_side(choose_sites, [*members]), strict=True):
+        places[members[cluster]] = sites[cluster][chosen]
     return Arrangement(places, order, members, shapes, cell, tips, mixtures)
 
 

@@ -10,11 +10,11 @@ from sharp.arranging.outline import Points
 Indices = NDArray[np.intp]
 
 EXACT_ROWS = 300
-BLOCK = 64
+BLOCK = 32
 """The rows that trade sites at once. The time for a row grows with the square of this."""
 ZOOM = 6
 """Each pass works within windows of this many times fewer rows. More is quicker, and coarser."""
-FINE_PASSES = 4
+FINE_PASSES = 6
 NEIGHBOURS = 10
 SMOOTHINGS = 12
 
@@ -26,8 +26,6 @@ def transport(targets: Points, sites: Points) -> Indices:
     later ones from ever smaller windows.
     """
     count = len(sites)
-    # Moving or scaling the targets leaves the best assignment as it is, and the solver is quicker.
-    targets, sites = ((it - it.mean(0)) / (it.std(0).sum() or 1) for it in (targets, sites))
     if count <= EXACT_ROWS:
         return _assignment(targets[None], sites[None])[0]
     random, chosen = np.random.default_rng(0), np.arange(count)
@@ -77,12 +75,16 @@ def _traded(
 
 def _assignment(targets: Points, sites: Points) -> Indices:
     """For each block of rows and of sites: (blocks, rows, 2)."""
-    return np.array(
-        [
-            linear_sum_assignment((free**2).sum(1) / 2 - own @ free.T)[1]
-            for own, free in zip(targets, sites, strict=True)
-        ]
-    )
+    # Moving or scaling the targets leaves the best assignment as it is, and the solver is quicker.
+    targets, sites = _standardized(targets), _standardized(sites)
+    costs = (sites**2).sum(2)[:, None] / 2 - targets @ sites.mT
+    return np.array([linear_sum_assignment(each)[1] for each in costs])
+
+
+def _standardized(blocks: Points) -> Points:
+    centred = blocks - blocks.mean(1, keepdims=True)
+    spreads = np.sqrt((centred**2).mean((1, 2), keepdims=True))
+    return centred / np.where(spreads > 0, spreads, 1)
 
 
 def _by_window(sites: Points, window: int, random: np.random.Generator) -> Indices:

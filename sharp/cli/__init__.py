@@ -1,29 +1,29 @@
 """The `sharp` command. Nothing heavy is imported until a command runs, so `--help` is quick."""
 
-import atexit
-import gc
-import signal
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib import import_module
+from functools import partial
 from typing import Any
 
 from sharp.cli.console import report
 from sharp.cli.parser import build_parser
+from sharp.cli.process import own_process, preload
 from sharp.errors import ColumnWarning, MissingExtraError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv`, the process is the command's own."""
     arguments = _grouped(vars(build_parser().parse_args(argv)))
+    return own_process(partial(_run, arguments)) if argv is None else _run(arguments)
+
+
+def _run(arguments: dict[str, Any]) -> int:
     module, function = arguments.pop("run").split(":")
-    if argv is None:
-        _own_the_process()
     try:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("ignore", ColumnWarning)  # the summary says the same
-            status = getattr(import_module(f"sharp.cli.{module}"), function)(**arguments)
+            status = getattr(preload(f"sharp.cli.{module}"), function)(**arguments)
     except (ValueError, OSError, MissingExtraError) as error:
         report("error", error)
         return 1
@@ -36,19 +36,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     for message in dict.fromkeys(_reworded(str(warning.message)) for warning in caught):
         report("warning", message)
     return status or 0
-
-
-def _own_the_process() -> None:
-    # A closed terminal then cleans up as Ctrl-C does. Under nohup the signal stays ignored.
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # The libraries load a great many objects that live to the end. Searching them all for garbage,
-    # several times as they load and again on the way out, takes a quarter of a small job.
-    young, middle, _ = gc.get_threshold()
-    gc.set_threshold(young, middle, 1000)
-    atexit.register(gc.freeze)
 
 
 def _grouped(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 
 from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
-from sharp.cli.project import fit_notes
+from sharp.cli.summary import fit_notes
 from sharp.errors import ShapeError
 from sharp.estimator import ShaRP
 from sharp.files.writing import kind_of

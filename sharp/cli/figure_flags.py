@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from sharp.cli.flags import flag_group, whole_number
+from sharp.cli.flags import flag_group, image_shape
 from sharp.colour_by import MEASURES
 
 
@@ -37,7 +37,7 @@ def add_figure_flags(parser: argparse.ArgumentParser) -> None:
     flag("--outlines", help="draw the shapes' edges", **on)
     flag("--arrows", help="show the features that rise across each shape", **on)
     mosaic = "draw the rows as images, of a shape such as 32x32x3"
-    flag("--images", nargs="?", const=True, type=_image_shape, metavar="HxW", help=mosaic)
+    flag("--images", nargs="?", const=True, type=image_shape, metavar="HxW", help=mosaic)
     flag("--marks", type=_listed, metavar="LIST", help="draw only these of: bridges,parts,rings")
     for part in ("marks", "names", "legend", "caption"):
         flag(f"--no-{part}", part, help=f"leave out the {part}", **off)
@@ -58,7 +58,3 @@ def _size(text: str) -> str | tuple[float, ...]:
         return tuple(map(float, text.lower().split("x")))
     except ValueError:
         return text
-
-
-def _image_shape(text: str) -> tuple[int, ...]:
-    return tuple(map(whole_number, text.lower().split("x")))

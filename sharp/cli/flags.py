@@ -15,7 +15,7 @@ def flag_group(parser: argparse.ArgumentParser, name: str, title: str) -> Any:
 
 
 def add_image_shape(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--image-shape", type=_shape, metavar="HxW", help="such as 32x32x3")
+    parser.add_argument("--image-shape", type=image_shape, metavar="HxW", help="such as 32x32x3")
 
 
 def whole_number(text: str) -> int:
@@ -24,5 +24,5 @@ def whole_number(text: str) -> int:
     return int(text)
 
 
-def _shape(text: str) -> tuple[int, ...]:
+def image_shape(text: str) -> tuple[int, ...]:
     return tuple(map(whole_number, text.lower().replace(",", "x").split("x")))

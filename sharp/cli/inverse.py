@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from sharp.cli.inputs import open_table
 from sharp.cli.outputs import PICTURE_KINDS, check_outputs, write_all, wrote
-from sharp.errors import listing
+from sharp.errors import counted, listing
 from sharp.estimator import ShaRP, load
 from sharp.files import limits, writing
 from sharp.files.dataset import RESULT_NAMES
-from sharp.files.features import counted, gaps_in, required_columns, stacked
+from sharp.files.features import gaps_in, required_columns, stacked
 from sharp.files.readers import beside
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table, matched

@@ -7,6 +7,7 @@ from sharp.cli import results
 from sharp.cli.inputs import label_file, open_table
 from sharp.cli.naming import renamed
 from sharp.cli.outputs import check_outputs, write_all, wrote
+from sharp.cli.process import preload
 from sharp.cli.request import Request
 from sharp.cli.shown import shown_columns
 from sharp.cli.streaming import Stream, check_cluster, open_large, placed_whole, sampled
@@ -59,6 +60,7 @@ def project(
         graph, options = own.graph, options | {"metric": own.metric}
         data.notes.append("Laid out the file's own neighbour graph.")
     del table, own  # its text can be several times the size of the numbers
+    preload("sharp.estimator")
     fitted = _fit(file, data, options, graph)
     data.recipe.read_from(file, reading).attach(fitted)
     fitted, data = renamed(request, fitted, data, shown)
@@ -79,6 +81,7 @@ def configured(
     config: Path, options: dict[str, Any], columns: dict[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A few of the estimator's options are the table's business here."""
+    preload("sharp.estimator")
     from sharp.config import read_config
     from sharp.estimator import ShaRP
 

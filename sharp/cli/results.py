@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sharp.cli.naming import found_names
 from sharp.cli.outputs import Writers
+from sharp.cli.process import preload
 from sharp.cli.request import Request
 from sharp.cli.shown import Shown
 from sharp.cli.streaming import Part, Stream
@@ -121,6 +122,7 @@ class Results:
         writing.write_table(path, writing.joined(dict(found.items()), {}))
 
     def _write_figure(self, path: Path) -> None:
+        preload("sharp.plotting")
         from sharp.plotting import canvas, figure, page
         from sharp.plotting.families import MANY_CLUSTERS
         from sharp.plotting.style import Style
@@ -192,12 +194,7 @@ def _write_results(source: Path, parts: Iterable[Part], total: int, path: Path) 
 
 
 def _results(placed: "Placement") -> tuple[NDArray[np.float32], dict[str, Any]]:
-    # Seven digits are all that the same row keeps from one batch to the next.
-    return placed.points.astype(np.float32), {
-        "cluster": placed.labels,
-        "confidence": placed.confidence.round(4),
-        "novelty": placed.novelty.round(4),
-    }
+    return writing.results_of(placed.points, placed.labels, placed.confidence, placed.novelty)
 
 
 def _result_table(placed: "Placement", carried: dict[str, Any]) -> Any:
@@ -214,8 +211,3 @@ def summary(
     if stream:
         return stream.notes(notes)
     return [*notes, *NoveltyTally().add(placed.novelty).notes(ids)]
-
-
-def chance(y: Any) -> float:
-    """The accuracy of always naming the commonest class."""
-    return float(pd.Series(y).value_counts(normalize=True).iloc[0])

@@ -25,11 +25,11 @@ from sharp.cli.streaming import (
     sampled,
 )
 from sharp.cli.summary import colour_notes
-from sharp.errors import listing
+from sharp.data.labels import chance
+from sharp.errors import counted, listing
 from sharp.estimator import ShaRP, load
 from sharp.files import writing
 from sharp.files.dataset import Dataset
-from sharp.files.features import counted
 from sharp.files.matching import prepare_like
 from sharp.files.readers import beside
 from sharp.files.recipe import Recipe
@@ -84,7 +84,7 @@ def evaluate(
     if data.y is not None and fitted.holdout_accuracy_ is not None:
         known = pd.notna(data.y)
         quality["accuracy"] = float(np.mean(placed.labels.astype(object)[known] == data.y[known]))
-        quality["chance"] = results.chance(data.y)
+        quality["chance"] = chance(pd.factorize(data.y)[0])
         quality["holdout_accuracy"] = fitted.holdout_accuracy_
         notes.append("accuracy is on this file's rows, holdout_accuracy on those held out at fit.")
     if as_json:

@@ -18,9 +18,6 @@ if TYPE_CHECKING:
     from sharp.cli.request import Request
     from sharp.describe import Variables
 
-NUMBERED_COLUMNS = 8
-"""This many columns that differ only by a number are an embedding's, and mean nothing singly."""
-
 
 @dataclass(frozen=True)
 class Shown:
@@ -157,7 +154,7 @@ def _frame(table: Table, names: list[str]) -> pd.DataFrame:
 def _described(
     data: Dataset, about: pd.DataFrame | None, genes: Callable[[], Matrix | None]
 ) -> tuple["Variables", bool]:
-    from sharp.describe.variables import gene_variables, variables_of
+    from sharp.describe.variables import are_numbered, gene_variables, variables_of
 
     count = data.X.shape[0]
     if about is not None:
@@ -165,6 +162,5 @@ def _described(
     if (found := genes()) is not None and found.names:
         return gene_variables(getattr(found.values, "values", found.values), found.names), True
     names = data.recipe.feature_names(data.X.shape[1])
-    stems = {name.rstrip("0123456789") for name in names}
-    numbered = data.recipe.names is None or (len(stems) == 1 and len(names) >= NUMBERED_COLUMNS)
-    return variables_of(data.X, count, names), not numbered
+    readable = data.recipe.names is not None and not are_numbered(names)
+    return variables_of(data.X, count, names), readable

@@ -10,9 +10,10 @@ import numpy as np
 
 from sharp.cli.console import report, working
 from sharp.cli.inputs import label_file
+from sharp.errors import counted
 from sharp.files.batches import Batches, large_file
 from sharp.files.dataset import Dataset
-from sharp.files.features import Gaps, counted
+from sharp.files.features import Gaps
 from sharp.files.matching import prepare_like
 from sharp.files.readers import finished
 from sharp.files.table import Reading, Table, matched

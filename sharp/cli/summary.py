@@ -3,11 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from sharp.cli import results
+from sharp.errors import counted
 from sharp.files.dataset import Dataset
-from sharp.files.features import counted
 from sharp.files.table import matched
 
 if TYPE_CHECKING:
@@ -26,7 +23,7 @@ def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:
     if accuracy is None or model.holdout_recall_ is None:
         yield f"{drew}."
         return
-    yield f"{drew}: held-out accuracy {accuracy:.1%}, chance {results.chance(y):.1%}."
+    yield f"{drew}: held-out accuracy {accuracy:.1%}, chance {model.holdout_chance_:.1%}."
     recalls = sorted((r, repr(label)) for label, r in model.holdout_recall_.items() if r >= 0)
     some = f", lowest {RECALLS_SHOWN}" * (len(recalls) > RECALLS_SHOWN)
     listed = ", ".join(f"{label} {recall:.0%}" for recall, label in recalls[:RECALLS_SHOWN])
@@ -34,17 +31,11 @@ def fit_notes(model: "ShaRP", y: Any) -> Iterator[str]:
 
 
 def misplaced_notes(y: Any, drawn: Any) -> Iterator[str]:
-    """The largest classes that have over a third of their rows in other shapes."""
-    if y is None:
-        return
-    rows = pd.DataFrame({"given": y, "drawn": drawn.astype(object)}).dropna()
-    rows["away"] = rows["given"] != rows["drawn"]
-    classes = rows.groupby("given", sort=False)["away"].agg(["mean", "size"])
-    away = classes[classes["mean"] > 1 / 3].sort_values("size", ascending=False, kind="stable")
-    cases = []
-    for label, size in away["size"].head(MISPLACED_SHOWN).items():
-        hosts = rows["drawn"][rows["away"] & (rows["given"] == label)].value_counts()
-        cases.append(f"{label!r} ({hosts.iloc[0] / size:.0%} in {hosts.index.tolist()[0]!r})")
+    """The largest classes come first."""
+    from sharp.describe.misplaced import misplaced_classes
+
+    away = [] if y is None else sorted(misplaced_classes(y, drawn), key=lambda it: -it.size)
+    cases = [f"{it.label!r} ({it.hosted:.0%} in {it.host!r})" for it in away[:MISPLACED_SHOWN]]
     if cases:
         rest = f" and {len(away) - len(cases)} more" * (len(away) > len(cases))
         yield f"Often drawn in other shapes: {', '.join(cases)}{rest}."

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from sharp.clusters.holdout import Holdout
-from sharp.data.labels import UNKNOWN, Labels
+from sharp.data.labels import UNKNOWN, Labels, chance
 from sharp.errors import listing
 
 NEAR_CHANCE = 0.15
@@ -25,7 +25,7 @@ def doubts(
     if labels is None or (holdout := judged(labels, holdout)) is None:
         return
     counts, names = labels.codes[labels.codes != UNKNOWN].bincount(), labels.classes.tolist()
-    chance = float(counts.max() / counts.sum())
+    baseline = chance(labels.codes)
     drawn = (
         "Rows are drawn in the class that their features suggest, so the shapes hold mixed labels."
     )
@@ -33,11 +33,11 @@ def doubts(
         drawn = (
             "Rows are drawn in their given class, so the shapes may look purer than the data is."
         )
-    near_chance = holdout.accuracy < chance + NEAR_CHANCE * (1 - chance)
+    near_chance = holdout.accuracy < baseline + NEAR_CHANCE * (1 - baseline)
     if near_chance:
         yield (
             f"This model can't predict the labels from X: accuracy on held-out rows is "
-            f"{holdout.accuracy:.0%}, and chance is {chance:.0%}. {drawn} Check that y lines up "
+            f"{holdout.accuracy:.0%}, and chance is {baseline:.0%}. {drawn} Check that y lines up "
             "with the rows of X and that no column's units drown the others (scale='standard'), "
             "or fit without y."
         )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from sharp.data.rows import untensored
@@ -40,6 +40,12 @@ class Labels:
         if names == [label]:
             raise ValueError(f"Every row is noise ({label!r}), so there is no cluster to shape.")
         return replace(self, noise=names.index(label) if label in names else None)
+
+
+def chance(codes: ArrayLike) -> float:
+    """The accuracy of always naming the commonest class. `UNKNOWN` codes don't count."""
+    counts = np.bincount(np.asarray(codes) + 1)[1:]
+    return float(counts.max() / counts.sum())
 
 
 def label_column(y: Any, n_rows: int) -> pd.Series:

@@ -11,13 +11,6 @@ from sharp.data.rows import Rows, chunks
 Numbers = NDArray[np.float64]
 
 
-def contrast(rows: Rows, members: NDArray[np.intp]) -> tuple[Numbers, Numbers, Numbers]:
-    """Each feature's Cohen's d for these rows against the others, their mean, and the others'."""
-    own = Moments([rows], members)
-    scores, elsewhere = own.contrast(Moments([rows], np.arange(rows.shape[0])))
-    return scores, own.mean, elsewhere
-
-
 class Moments:
     """Over the `members` of blocks of columns. With `points`, also the trend over the plot."""
 

@@ -21,6 +21,9 @@ from sharp.describe.columns import as_matrix, as_series, typed
 
 MAX_LEVELS = 100
 """A column of more texts than this holds documents, or else identifiers."""
+NUMBERED_FEATURES = 8
+"""Fewer, such as q1 to q5, are likely to have a meaning each."""
+
 # scikit-learn's list has some words that can well be a topic, and lacks some that can't.
 _TOPICAL = {"amount", "bill", "fire", "interest", "name", "system", "top"}
 STOP_WORDS = ENGLISH_STOP_WORDS - _TOPICAL | {"did", "does", "got", "just", "like", "need", "want"}
@@ -92,6 +95,12 @@ def _checked(names: Sequence[Any] | None, own: Any) -> Any:
     if names is not None and len(names) != len(own):
         raise ValueError(f"feature_names has {len(names)} names for {len(own)} features.")
     return own if names is None else names
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    """Whether the features are told apart only by a number, as pixels and an embedding's are."""
+    stems = {re.sub(r"\d+", "", name) for name in names}
+    return stems == {""} or (len(stems) == 1 and len(names) >= NUMBERED_FEATURES)
 
 
 def gene_variables(values: Rows, names: Sequence[str]) -> Variables:

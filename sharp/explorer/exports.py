@@ -78,9 +78,13 @@ class Exports:
             if view.marks
             else self.model().place(source.inputs(view.rows)[0]).novelty
         )
-        rows, (x, y) = view.rows[kept], view.positions[kept].astype(np.float32).T
-        results = {"x": x, "y": y, "cluster": view.labels(view.codes[kept])}
-        results |= {"confidence": view.confidence[kept].round(4), "novelty": novelty[kept].round(4)}
+        points, others = writing.results_of(
+            view.positions[kept],
+            view.labels(view.codes[kept]),
+            view.confidence[kept],
+            novelty[kept],
+        )
+        rows, results = view.rows[kept], dict(zip("xy", points.T, strict=True)) | others
         if selected:
             results["row"] = rows + source.first_row
         names = source.cells if selected else source.carried

@@ -86,4 +86,4 @@ def _misplaced(view: View) -> list[str]:
         return []
     names, labels = np.array(view.names, object), view.source.label.values[view.rows]
     counted = (labels != NONE) & (labels != view.setup.noise)
-    return misplaced_notes(pd.Series(names[view.codes[counted]]), pd.Series(names[labels[counted]]))
+    return misplaced_notes(names[labels[counted]], names[view.codes[counted]])

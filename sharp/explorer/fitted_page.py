@@ -13,8 +13,8 @@ from sharp.explorer.columns import Column
 from sharp.explorer.page import Page
 from sharp.methods.placement import Placement
 from sharp.plotting.colours import Colouring
-from sharp.plotting.drawing import Style
 from sharp.plotting.scene import Scene
+from sharp.plotting.style import Style
 
 
 def write_page(

@@ -1,6 +1,5 @@
 """What the page says of a row, of a place in the plot, of a selection and of a cluster."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from numpy.typing import NDArray
 
 from sharp.describe.moments import Moments
 from sharp.describe.naming import names_by_label
-from sharp.describe.variables import Variable, Variables
+from sharp.describe.variables import Variable, Variables, are_numbered
 from sharp.explorer.columns import NONE, shortened
 from sharp.explorer.features import Features
 from sharp.explorer.pixels import dense
@@ -16,12 +15,12 @@ from sharp.explorer.setup import Setup
 from sharp.explorer.source import Source
 from sharp.explorer.timeline import Indices
 from sharp.explorer.view import View
+from sharp.live.readout import nearest_shares
 
 ALL_FEATURES = 24
 UNUSUAL_FEATURES = 10
 """A card has all of a few features, and of more only the most unusual."""
 SHOWN_COLUMNS = 40
-NEAREST_ROWS = 10
 TRAITS = 8
 BINS = 24
 LISTED_ROWS = 50
@@ -43,9 +42,8 @@ def row_card(view: View, place: int) -> dict[str, Any]:
 
 def place_card(view: View, at: list[float]) -> dict[str, Any]:
     """The inverse projection: a weighted mean of the rows that are drawn nearest."""
-    distances = np.linalg.norm(view.positions - at, axis=1)
-    near = np.argpartition(distances, min(NEAREST_ROWS, len(distances)) - 1)[:NEAREST_ROWS]
-    return _values_card(view.source, view.rows[near], 1 / distances[near].clip(min=1e-12))
+    (near,), (shares,) = nearest_shares(np.array([at], float), view.positions)
+    return _values_card(view.source, view.rows[near], shares)
 
 
 def thumbnails(view: View, items: list[int]) -> dict[str, Any]:
@@ -94,8 +92,7 @@ def found_names(setup: Setup, labels: NDArray[Any]) -> dict[Any, str]:
         return {}
     features = source.genes or source.features
     noise = None if setup.noise is None else setup.classes[setup.noise]
-    stems = {re.sub(r"\d+", "#", name) for name in features.names}
-    if len(stems) == 1 < len(features):
+    if are_numbered(features.names) or (features is source.features and source.is_unnamed):
         return {noise: "noise"}
     variables = features.variables
     if len(source.timeline) > 1:

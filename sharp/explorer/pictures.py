@@ -17,8 +17,8 @@ from sharp.explorer.page import Page
 from sharp.files.table import distinct_names
 from sharp.plotting import canvas
 from sharp.plotting.colours import GREY, Colouring
-from sharp.plotting.drawing import Style
 from sharp.plotting.page import figure_of
+from sharp.plotting.style import Style
 
 NAMED_ROWS = 20
 """As on screen, a selection of up to this many rows is named in the plot."""

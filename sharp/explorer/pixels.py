@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sharp.data.rows import Rows, densified
+from sharp.describe.variables import are_numbered
 
 SAMPLED_CELLS = 2**21
 SMALLEST_IMAGE = 8
@@ -26,8 +27,7 @@ def pixel_range(rows: Rows) -> tuple[float, float]:
 def guessed_image(rows: Rows, names: list[str]) -> tuple[int, ...] | None:
     """Numbered features that make a square in which neighbours are alike, unlike an embedding's."""
     side = math.isqrt(len(names))
-    numbered = len({"".join(filter(str.isalpha, name)) for name in names}) == 1
-    if side < SMALLEST_IMAGE or side**2 != len(names) or not numbered:
+    if side < SMALLEST_IMAGE or side**2 != len(names) or not are_numbered(names):
         return None
     sample = _sample(rows)
     sample = np.nan_to_num(sample - sample.mean(0))

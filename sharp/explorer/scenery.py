@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sharp.files.features import counted
+from sharp.errors import counted
 from sharp.plotting.scene import Scene
 from sharp.plotting.structure import bridges, part_outlines
 

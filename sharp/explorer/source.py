@@ -109,6 +109,11 @@ class Source:
         """A file's rows are counted from 1, as in every message about them; an array's from 0."""
         return int(self.recipe is not None)
 
+    @property
+    def is_unnamed(self) -> bool:
+        """Whether the file gives its features no names, so that they were made up."""
+        return self.recipe is not None and self.recipe["names"] is None
+
     def inputs(self, rows: Indices) -> tuple[Any, Any]:
         """X and y of these rows, as the model takes them."""
         X = self.X if len(rows) == self.X.shape[0] else getattr(self.X, "iloc", self.X)[rows]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sharp.arranging import Order
 from sharp.arranging.request import axis_values
+from sharp.data.labels import chance
 from sharp.explorer.columns import Column, shortened
 from sharp.explorer.commands import Arrange, Pick, within
 from sharp.explorer.setup import Setup
@@ -136,10 +137,9 @@ class View:
         if self.is_outdated:
             notes.append("They are being learned again.")
         elif self.accuracy is not None and (label := self.source.label) is not None:
-            sizes = np.bincount(label.values[self.rows] + 1)[1:]
             notes.append(
                 f"{self.accuracy:.1%} of held-out rows are predicted right, where chance is "
-                f"{sizes.max() / sizes.sum():.1%}."
+                f"{chance(label.values[self.rows]):.1%}."
             )
         notes += [] if self.marks is None else self.marks.notes
         return notes + ["Shown before shaping."] * self.is_plain

@@ -1,1 +1,1 @@
-"""Reading and writing: models, tables, and writes that are all or nothing."""
+"""Users' files: reading them as tables, choosing their features, and writing the results."""

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from sharp.data import cells
 from sharp.data.kinds import is_a_level
-from sharp.errors import listing
+from sharp.errors import counted, listing
 from sharp.files.table import Table
 
 NAMED = 6
@@ -159,7 +159,3 @@ def gaps_in(
     rows = np.concatenate([rows, *blanks.values()])
     hollow = np.flatnonzero(2 * np.bincount(rows) > values.shape[1] + len(texts))
     return Gaps(len(rows), tuple(gappy), len(hollow), tuple(map(table.row_number, hollow[:NAMED])))
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

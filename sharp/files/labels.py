@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from sharp.data import cells
 from sharp.data.cells import as_text
-from sharp.errors import listing
-from sharp.files.features import counted
+from sharp.errors import counted, listing
 from sharp.files.table import Table
 
 RARE_SPELLING = 0.1

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from sharp.errors import listing
+from sharp.errors import counted, listing
 from sharp.files.choice import measurements
 from sharp.files.dataset import Dataset, carried, checked_total, model_input
-from sharp.files.features import counted, required_columns, stacked, text_column, without_codes
+from sharp.files.features import required_columns, stacked, text_column, without_codes
 from sharp.files.labels import labels_of
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table, matched

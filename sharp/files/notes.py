@@ -1,7 +1,6 @@
 """The summary's sentences on which columns were used."""
 
-from sharp.errors import listing
-from sharp.files.features import counted
+from sharp.errors import counted, listing
 from sharp.files.recipe import Recipe
 from sharp.files.table import Table
 

@@ -36,6 +36,15 @@ def kind_of(path: Path, kinds: tuple[str, ...]) -> str:
     raise ValueError(f"{path}: expected a name that ends in one of {listing(kinds)}.")
 
 
+def results_of(
+    points: NDArray[Any], clusters: Any, confidence: NDArray[Any], novelty: NDArray[Any]
+) -> tuple[NDArray[np.float32], dict[str, Any]]:
+    """The points, and the columns that follow them in every table of results."""
+    # Seven digits are all that the same row keeps from one batch to the next.
+    columns = {"cluster": clusters, "confidence": confidence.round(4), "novelty": novelty.round(4)}
+    return points.astype(np.float32), columns
+
+
 def joined(results: Mapping[str, Any], carried: Mapping[str, pa.ChunkedArray]) -> pa.Table:
     """A carried column that is named like a result gets `_input` added."""
     columns = {name: _column(values) for name, values in results.items()}

@@ -21,6 +21,8 @@ from sharp.threads import one_thread
 
 Array = NDArray[np.float64]
 
+BLENDED_ROWS = 10
+
 
 class Clusters(NamedTuple):
     """As the attributes of a `LiveProjection` with these names."""
@@ -132,18 +134,12 @@ class Readout:
 
     def inverse_transform(self, Z: ArrayLike) -> Any:
         """A typical row for each point of the plot: a weighted mean of the rows drawn nearest."""
-        positions, given = torch.from_numpy(self.positions), np.atleast_2d(untensored(Z))
-        points = torch.from_numpy(
-            checked_points("Z", given, [(len(given), positions.shape[1])], 1e6)
-        )
-        near = nearest(points, positions, 10)
-        shares = 1 / (points[:, None] - positions[near]).norm(dim=2).clamp(min=1e-12)
-        shares /= shares.sum(1, keepdim=True)
-        used, columns = np.unique(near.numpy().ravel(), return_inverse=True)
+        positions, given = self.positions, np.atleast_2d(untensored(Z))
+        points = checked_points("Z", given, [(len(given), positions.shape[1])], 1e6)
+        near, shares = nearest_shares(points, positions)
+        used, columns = np.unique(near.ravel(), return_inverse=True)
         starts = np.arange(len(points) + 1) * near.shape[1]
-        blend = sparse.csr_array(
-            (shares.numpy().ravel(), columns, starts), (len(points), len(used))
-        )
+        blend = sparse.csr_array((shares.ravel(), columns, starts), (len(points), len(used)))
         means = densified(blend @ self._now.context.frame.rows[used])
         encoding = self._now.context.model._encoding
         return means if encoding is None else encoding.decode(means)
@@ -167,3 +163,10 @@ class Readout:
             confidence,
             holdout.accuracy if holdout else None,
         )
+
+
+def nearest_shares(points: Array, positions: Array) -> tuple[NDArray[np.intp], Array]:
+    """The rows that are drawn nearest to each point, and their weights by inverse distance."""
+    near = nearest(torch.tensor(points), torch.tensor(positions), BLENDED_ROWS).numpy()
+    shares = 1 / np.linalg.norm(points[:, None] - positions[near], axis=2).clip(min=1e-12)
+    return near, shares / shares.sum(1, keepdims=True)

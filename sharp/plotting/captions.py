@@ -10,14 +10,14 @@ from sharp.arranging import Arrangement
 from sharp.arranging.arrangement import is_banded
 from sharp.data.encoding import Unused
 from sharp.describe.columns import as_series
+from sharp.describe.misplaced import ELSEWHERE, misplaced_classes
+from sharp.errors import counted
 from sharp.methods.placement import Placement
 from sharp.plotting.lettering import shortened
 
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
 
-ELSEWHERE = 1 / 3
-"""A class is named if more of its rows are drawn in other shapes."""
 NAMED_CLASSES = 2
 LISTED_LEVELS = 6
 EXACT_ORDER = 0.9
@@ -27,12 +27,8 @@ def quoted(name: Any) -> str:
     return f"“{shortened(name, 48)}”"
 
 
-def counted_rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
-
-
 def membership_notes(model: "ShaRP", placed: Placement, y: Any) -> Iterator[str]:
-    accuracy, chance = model.holdout_accuracy_, getattr(model, "holdout_chance_", None)
+    accuracy, chance = model.holdout_accuracy_, model.holdout_chance_
     beside = "" if chance is None else f", where chance is {chance:.{int(chance < 0.02)}%}"
     if model.membership == "given":
         held = f" ({accuracy or 0:.0%} of held-out rows are predicted right{beside})"
@@ -47,7 +43,7 @@ def _misplaced(model: "ShaRP", placed: Placement, y: Any) -> list[str]:
     classes = [it for it in model.classes_.tolist() if it != model.noise_label_]
     labels = None if y is None else as_series(y, len(placed.labels), "y").astype(object)
     if labels is not None and (known := labels.isin(classes)).sum() > labels.count() / 2:
-        return misplaced_notes(pd.Series(placed.labels)[known], labels[known])
+        return misplaced_notes(labels.where(known), placed.labels)
     return _worst(
         (1 - recall, f"other shapes get {1 - recall:.0%} of the held-out {quoted(label)} rows")
         for label, recall in (model.holdout_recall_ or {}).items()
@@ -55,15 +51,13 @@ def _misplaced(model: "ShaRP", placed: Placement, y: Any) -> list[str]:
     )
 
 
-def misplaced_notes(drawn: pd.Series, labels: pd.Series) -> list[str]:
-    """Names the classes of which many rows are `drawn` in another class's shape."""
+def misplaced_notes(labels: Any, drawn: Any) -> list[str]:
     losses = []
-    for label, own in drawn.astype(object).groupby(labels.astype(object), sort=False):
-        if len(shares := own[own != label].value_counts() / len(own)):
-            where = f"the shape {quoted(shares.index[0])} holds {shares.iloc[0]:.0%}"
-            if shares.iloc[0] < 0.9 * shares.sum():
-                where = f"other shapes hold {shares.sum():.0%}"
-            losses.append((shares.sum(), f"{where} of the {quoted(label)} rows"))
+    for label, _, share, host, hosted in misplaced_classes(labels, drawn):
+        where = f"the shape {quoted(host)} holds {hosted:.0%}"
+        if hosted < 0.9 * share:
+            where = f"other shapes hold {share:.0%}"
+        losses.append((share, f"{where} of the {quoted(label)} rows"))
     return _worst(losses)
 
 
@@ -96,7 +90,7 @@ def order_notes(found: Arrangement) -> Iterator[str]:
         yield f"Each shape is ordered by {' and by '.join(each)}{own}."
     for role, values in order.axes.items():
         if not is_banded(values) and (count := int(values.isna().sum())):
-            yield f"Last in that order: {counted_rows(count)} without {named[role]}."
+            yield f"Last in that order: {counted(count, 'row')} without {named[role]}."
     if len(named) == 2 and (worst := _least_correlation(found)) < EXACT_ORDER:
         yield f"The two go together, so the order is rough (rank correlation from {worst:.2f})."
     if found.corners:

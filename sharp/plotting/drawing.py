@@ -10,8 +10,8 @@ from matplotlib.collections import LineCollection
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
+from sharp.errors import counted
 from sharp.plotting import canvas, keys, names, structure
-from sharp.plotting.captions import counted_rows
 from sharp.plotting.colours import Colouring
 from sharp.plotting.dots import Stacks, add_dots, add_rings, add_stacks, dot_widths, shown_rows
 from sharp.plotting.framing import frame_in_place, frame_spread
@@ -23,6 +23,8 @@ from sharp.plotting.style import Style
 from sharp.plotting.tags import Tag
 from sharp.plotting.texts import add_texts
 
+BRIDGE_WORTH = 8.0
+"""What it costs a name to cover a bridge. With less, names cut short ones down to stubs."""
 FEW_ROWS = 120
 """For each shape. With fewer, the dots alone don't show it."""
 
@@ -77,7 +79,7 @@ class Drawing:
                 f"{'Dashed' if self.is_flat else 'Crossed'}: a well-separated part of a cluster."
             )
         if count := int(self.ringed.sum()):
-            notes.append(f"Ringed: {counted_rows(count)} unlike the training data.")
+            notes.append(f"Ringed: {counted(count, 'row')} unlike the training data.")
         if self.is_flat and self.stacks.numbered.any():
             notes.append("A disc with a number: that many rows coincide.")
         if len(self.shown) < (total := scene.total or len(scene.points)):
@@ -165,7 +167,7 @@ class Drawing:
         for line in enclosures:
             room.mark(room.taken, scale * line)
         for line, _ in self.bridges:
-            room.spare(scale * line, 0.4)
+            room.spare(room.discs(scale * line, 3), BRIDGE_WORTH)
         discs = add_stacks(ax, stacks, self.colours, dot) if len(stacks.counts) else np.empty(0)
         # The last is for the rows that stand alone. A square's corners reach farther.
         radii = np.append(discs, dot * (0.7 if self.scene.cell else 0.5))[stacks.of_row]

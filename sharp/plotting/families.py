@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from numpy.typing import NDArray
-from sklearn.cluster import AgglomerativeClustering
-from sklearn.preprocessing import normalize
 
 from sharp.data.groups import group_means
 from sharp.describe.variables import STOP_WORDS
@@ -35,6 +33,9 @@ def families(model: "ShaRP") -> dict[int, int]:
     shapes, seeds = model._model.shapes, model._model.seeds
     if len(shapes) <= MANY_CLUSTERS:
         return {}
+    from sklearn.cluster import AgglomerativeClustering  # slow to import
+    from sklearn.preprocessing import normalize
+
     centres = np.array([shape.centre for shape in shapes.values()])
     means = np.zeros((len(model.classes_), seeds.codes.shape[1]))
     found = group_means(seeds.codes.double(), seeds.clusters).numpy()

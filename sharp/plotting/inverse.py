@@ -14,10 +14,11 @@ from sharp.arranging.outline import Outline
 from sharp.data.images import image_shape_for
 from sharp.data.rows import chunks
 from sharp.describe.columns import as_series
+from sharp.errors import counted
 from sharp.files.recipe import Recipe
 from sharp.methods.placement import Placement
 from sharp.plotting.canvas import frame, new_axes
-from sharp.plotting.captions import counted_rows, quoted
+from sharp.plotting.captions import quoted
 from sharp.plotting.colours import Colouring, class_colours, colouring
 from sharp.plotting.dots import add_dots, dot_widths, shown_rows
 from sharp.plotting.drawing import add_outlines
@@ -106,7 +107,7 @@ def _add_rows(
         style: dict[str, Any] = {"marker": "x", "c": "black", "linewidths": 0.5, "gid": "wrong"}
         style["s"] = widths[wrong[shown]] ** 2 + 2
         ax.scatter(*placed.points[shown[wrong[shown]]].T, **style)
-        yield f"Crossed: {counted_rows(int(wrong.sum()))} that it gets wrong."
+        yield f"Crossed: {counted(int(wrong.sum()), 'row')} that it gets wrong."
 
 
 def _alike(entries: dict[Any, Any], labels: Any, colours: Colouring) -> Colouring:

@@ -9,8 +9,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
+from sharp.errors import counted
 from sharp.plotting.canvas import points_per_unit
-from sharp.plotting.captions import counted_rows
 from sharp.plotting.colours import Colouring
 from sharp.plotting.families import family_names, shaded
 from sharp.plotting.lettering import plain_text, shortened, spoken
@@ -32,7 +32,7 @@ def name_tags(scene: Scene, colours: Colouring) -> dict[int, Tag]:
     details: dict[int, list[str]] = {code: [] for code in scene.members}
     for code, rows in scene.members.items() if scene.counts else ():
         share = len(rows) / len(scene.points)
-        details[code].append(f"{share:.1%} of rows" if scene.total else counted_rows(len(rows)))
+        details[code].append(f"{share:.1%} of rows" if scene.total else counted(len(rows), "row"))
     for guide in scene.guides:
         if guide.kind == "outward":
             details[guide.cluster].append(f"{guide.texts[0]} to {guide.texts[-1]}")

@@ -95,51 +95,60 @@ class Room:
 
         It is as near as can be to its `home`, or else squarely on one side of its owner.
         """
-        low, high = own.min(0), own.max(0)
-        window = self._window((low + high) / 2, high - low + 2 * (np.max(boxes, 0) + reach))
-        start = np.array([it.start for it in window])
-        mine = np.zeros_like(self.solid[window])
-        mine[*(self.cells(own) - start).T] = True
-        x, y = np.meshgrid(
-            *(np.arange(it.start, it.stop) for it in window), indexing="ij", sparse=True
-        )
-        x, y = self.origin[0] + self.step * x, self.origin[1] + self.step * y
         best = None
         for index, box in enumerate(boxes):
-            span = 2 * np.ceil(box / self.step / 2).astype(int) + 1
-            blocked = maximum_filter(
-                self.solid[window] | self.taken[window], span, mode="constant", cval=True
-            )
-            gap, other = (self._gaps(it, span) / size for it in (mine, self.solid[window] & ~mine))
-            costs = gap + 1.5 * (gap + 0.7 - other).clip(min=0) + 0.25 * index
-            costs += maximum_filter(self.worth[window], span)
-            slots = {
-                (low + high) @ [0.5, 0.5j] + ((high - low + box) * side) @ [0.5, 0.5j]: cost
-                for side, cost in SIDES.items()
-            }
-            slots = slots if home is None else {complex(*home): 0.0}
-            costs += np.min(
-                [cost + 0.2 * np.abs(x + 1j * y - at) / size for at, cost in slots.items()], 0
-            )
-            costs[blocked | (gap > reach / size)] = np.inf
-            cell = np.unravel_index(costs.argmin(), costs.shape)
-            if costs[cell] < (np.inf if best is None else best.cost):
-                middle, leader = self.origin + self.step * (start + cell), None
-                if gap[cell] > 0.8 or other[cell] < gap[cell] + 0.2:
-                    edges = own.clip(middle - box / 2, middle + box / 2)
-                    lengths = np.linalg.norm(own - edges, axis=1) + 0.1 * np.linalg.norm(
-                        own - middle, axis=1
-                    )
-                    leader = np.array([edges[lengths.argmin()], own[lengths.argmin()]])
-                best = Place(middle, index, float(costs[cell]), leader)
+            handicap = 0.25 * index
+            if best is not None and best.cost <= handicap:
+                break
+            found = self._best_for(own, box, size, reach, home)
+            if found is not None and (best is None or found.cost + handicap < best.cost):
+                best = found._replace(box=index, cost=found.cost + handicap)
         return best
 
-    def _gaps(self, cells: Mask, span: NDArray[np.intp]) -> NDArray[np.float64]:
-        """From a box at each place to the nearest of these cells."""
+    def _best_for(
+        self, own: Points, box: Points, size: float, reach: float, home: Points | None
+    ) -> Place | None:
+        low, high = own.min(0), own.max(0)
+        centre, touching = (low + high) / 2, (high - low + box) / 2
+        window = self._window(centre, 2 * (touching + reach) + box)
+        start, solid = np.array([it.start for it in window]), self.solid[window]
+        span = 2 * np.ceil(box / self.step / 2).astype(int) + 1
+        blocked = maximum_filter(solid | self.taken[window], span, mode="constant", cval=True)
+        cells = np.argwhere(~blocked)
+        middles = self.origin + self.step * (start + cells)
+        if not len(cells):
+            return None
+        mine = np.zeros_like(solid)
+        mine[*(self.cells(own) - start).T] = True
+        gap, other = (self._gaps(cells, it, span) / size for it in (mine, solid & ~mine))
+        costs = gap + 1.5 * (gap + 0.7 - other).clip(min=0)
+        if (worth := self.worth[window]).any():
+            costs += maximum_filter(worth, span)[*cells.T]
+        slots = [(centre + touching * side, cost) for side, cost in SIDES.items()]
+        slots = slots if home is None else [(home, 0.0)]
+        costs += np.min([cost + 0.2 * np.hypot(*(middles - at).T) / size for at, cost in slots], 0)
+        costs[gap > reach / size] = np.inf
+        if costs[best := costs.argmin()] == np.inf:
+            return None
+        is_clear = gap[best] <= 0.8 and other[best] >= gap[best] + 0.2
+        leader = None if is_clear else _leader(own, middles[best], box)
+        return Place(middles[best], 0, float(costs[best]), leader)
+
+    def _gaps(self, places: NDArray[np.intp], cells: Mask, span: NDArray[np.intp]) -> Points:
+        """From a box at each of the `places` to the nearest of these cells."""
         if not cells.any():
-            return np.full(cells.shape, np.inf)
-        return self.step * distance_transform_edt(~maximum_filter(cells, span))
+            return np.full(len(places), np.inf)
+        clear = ~maximum_filter(cells, span)
+        nearest = distance_transform_edt(clear, return_distances=False, return_indices=True)
+        return self.step * np.hypot(*(nearest[:, *places.T] - places.T))
 
     def _window(self, middle: Points, box: Points) -> tuple[slice, slice]:
         (left, low), (right, high) = self.cells(np.array([middle - box / 2, middle + box / 2]))
         return slice(left, right + 1), slice(low, high + 1)
+
+
+def _leader(own: Points, middle: Points, box: Points) -> Points:
+    """The ends of a short line from the box to its owner, which had best point at its middle."""
+    edges = own.clip(middle - box / 2, middle + box / 2)
+    lengths = np.linalg.norm(own - edges, axis=1) + 0.1 * np.linalg.norm(own - middle, axis=1)
+    return np.array([edges[lengths.argmin()], own[lengths.argmin()]])

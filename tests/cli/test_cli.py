@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from importlib.metadata import version
@@ -60,6 +61,15 @@ def folder(projected, tmp_path, monkeypatch):
 def test_help_loads_nothing_heavy():
     code = "import sys, sharp.cli; print({'numpy', 'torch', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_process_ends_with_the_commands_status_and_all_its_output(tmp_path):
+    code = "import sys; from sharp.cli import main; print('kept', end=''); sys.exit(main())"
+    line = [sys.executable, "-c", code, "project", tmp_path / "absent.csv"]
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    ended = subprocess.run(line, capture_output=True, text=True, env=buffered)
+    assert (ended.returncode, ended.stdout) == (1, "kept")
+    assert "No file" in ended.stderr
 
 
 def test_the_version(capsys):

@@ -6,7 +6,9 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 
 import sharp
-from sharp.describe import contrast, name_groups, variables_of
+from sharp.describe import name_groups, variables_of
+from sharp.describe.moments import Moments
+from sharp.describe.variables import are_numbered
 
 GROUPS = np.arange(300) % 3
 
@@ -99,5 +101,19 @@ def test_a_profile_gives_sizes_and_rates_without_missing_cells(found):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_a_contrast_leaves_missing_cells_out(form):
     rows = form(np.array([[1, np.nan], [np.nan, np.nan], [3, np.nan], [7, 1], [9, 2.0]]))
-    scores, inside, outside = contrast(rows, np.arange(3))
-    np.testing.assert_allclose([scores, inside, outside], [[-6, 0], [2, np.nan], [8, 1.5]])
+    own = Moments([rows], np.arange(3))
+    scores, outside = own.contrast(Moments([rows], np.arange(5)))
+    np.testing.assert_allclose([scores, own.mean, outside], [[-6, 0], [2, np.nan], [8, 1.5]])
+
+
+@pytest.mark.parametrize(
+    ("names", "numbered"),
+    [
+        (["0", "1"], True),
+        (["q1", "q2", "q3"], False),
+        ([f"pixel_{row}_{column}" for row in range(3) for column in range(3)], True),
+        ([*(f"PC{number}" for number in range(9)), "age"], False),
+    ],
+)
+def test_features_that_differ_only_by_a_number(names, numbered):
+    assert are_numbered(names) == numbered

@@ -220,6 +220,13 @@ def test_metadata_is_matched_by_name_where_there_are_names():
         read("in.npy", metadata="about.csv")
 
 
+def test_metadata_that_has_only_the_names_takes_no_feature_away():
+    frame = pd.DataFrame({"name": [*"abcd"], "mass": [1.5, 2.5, 0.5, 4.5]})
+    frame.to_csv("in.csv", index=False)
+    frame[["name"]].to_csv("about.csv", index=False)
+    assert list(prepare(read("in.csv", metadata="about.csv")).X) == ["mass"]
+
+
 @pytest.mark.parametrize("codes", [True, False])
 def test_a_surveys_questions_are_skipped(codes):
     rows = [["Progress", "Q1", "Q2"], ["Progress", "How is it, then?", "And how was that?"]]

@@ -79,6 +79,7 @@ SAVED = {
     "title": "Penguins, by Ann\n\n" + CSV,
     "padded title": "Penguins;;;\n;;;\n" + EUROPEAN,
     "comments": "# Exported: today\n# Rows: 40\n" + CSV,
+    "markdown fence": f"```csv\n{CSV}```\n",
     "group names": "About,,Sizes,\n" + CSV,
     "units": f"{HEADER}\n,,mm,g\n{BODY}",
     "empty rows": CSV.replace("\n", "\n\n,,,\n", 3) + "  \n,,,\n",
@@ -117,6 +118,13 @@ def test_text_as_people_save_it(opened, form):
 )
 def test_a_skipped_line_is_named(opened, form, note):
     assert note in assert_clean(opened(SAVED[form]))
+
+
+@pytest.mark.parametrize("columns", [["kind"], ["kind", "tag"]])
+def test_a_markdown_fence_is_no_row_of_a_table_of_text(opened, columns):
+    frame = CLEAN.assign(tag=CLEAN["kind"].str.upper())[columns]
+    table = opened(f"```csv\n{frame.to_csv(index=False)}```\n")
+    assert {name: it.to_pylist() for name, it in table.columns.items()} == frame.to_dict("list")
 
 
 @pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])

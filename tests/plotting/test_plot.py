@@ -12,7 +12,10 @@ import sharp
 from sharp import ShaRP
 from sharp.describe import describe_clusters
 from sharp.plotting import canvas, dots, plot_decisions, plot_reconstructions
-from sharp.plotting.colours import GREY
+from sharp.plotting.colours import GREY, Colouring
+from sharp.plotting.page import figure_of
+from sharp.plotting.scene import Scene
+from sharp.plotting.style import Style
 from tests.plotting.reading import caption, marked, names
 
 
@@ -106,6 +109,15 @@ def test_the_stages_of_a_trajectory_are_bridged_in_order():
     nearest = [np.linalg.norm(pair[:, None] - points, axis=2).argmin(1) for pair in ends]
     assert sorted(labels[rows].tolist() for rows in nearest) == [[0, 1], [1, 2], [2, 3]]
     assert "joined in the data" in caption(ax)
+
+
+def test_a_name_leaves_a_bridge_whole_where_it_has_room_elsewhere():
+    dots = np.random.default_rng(0).random((600, 2))
+    points, clusters = dots + np.repeat([[0, 0], [0, 1.4], [3, 0]], 200, 0), np.arange(600) // 200
+    scene = Scene(points, clusters, ["lower", "upper", "aside"], links={(0, 1): 1.0})
+    (ax,) = figure_of(scene, [Colouring(np.ones((600, 4)))], Style()).axes
+    assert sorted(names(ax)) == ["aside", "lower", "upper"]
+    assert np.isfinite(marked(ax, "link")[0].get_xydata()).all()
 
 
 def test_a_hidden_subtype_is_enclosed():

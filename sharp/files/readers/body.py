@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from sharp.data import cells
 from sharp.files import limits
-from sharp.files.readers.grid import Layout, Line, quoted
+from sharp.files.readers.grid import FENCE, Layout, Line, quoted
 from sharp.files.table import Table, distinct_names
 
 BATCH_CELLS = 2**20
 MAX_FOOTER_ROWS = 20
 TOTAL = re.compile(r"(?i)(grand )?(totals?|totale?|sum|summe|gesamt|average|mean)\W*")
-REMARK = re.compile(r"#.*|.*\w: .*|(\S+ ){3}.*", re.DOTALL)
+REMARK = re.compile(rf"{FENCE.pattern}|#.*|.*\w: .*|(\S+ ){{3}}.*", re.DOTALL)
 
 
 def columns_of(path: Path, lines: Iterable[Line], layout: Layout) -> pa.Table:
@@ -100,6 +100,8 @@ def _is_remark(row: Sequence[str]) -> bool:
 
 def _is_footer(row: list[str], columns: list[pa.ChunkedArray]) -> bool:
     """A remark or a total, unless the rows of data look just the same."""
+    if FENCE.fullmatch("".join(row)):
+        return True
     if len(row) > 1 and _is_remark(row):
         first = columns[0][: min(MAX_FOOTER_ROWS, len(columns[0]) // 2 + 1)].to_pylist()
         return 4 * sum(bool(REMARK.fullmatch(cell)) for cell in first) < len(first)

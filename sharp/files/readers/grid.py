@@ -17,6 +17,8 @@ from sharp.files.table import Reading
 HEAD_ROWS = 200
 PROBE_COLUMNS = 100
 NO_UNIT = re.compile(r"(?i)\W*(units?)?\W*|[(\[].*")
+FENCE = re.compile(r"(```|~~~)\S*\s*")
+"""Markdown has such a line above and below a table that is copied from a chat or a README."""
 IMPORT_ID = '{"ImportId":'
 RECORD = re.compile(
     IMPORT_ID + r' ?"(status|progress|duration|finished|ipAddress|(location|recipient)\w+'
@@ -47,7 +49,8 @@ class Layout:
 def head_of(lines: Iterable[Line], reading: Reading) -> list[Line]:
     """The first rows that hold anything, from the header that the user named."""
     trimmed = ((number, [cell.strip() for cell in row]) for number, row in lines)
-    filled = (line for line in trimmed if any(line[1]) and line[0] >= (reading.header or 0))
+    below = (line for line in trimmed if line[0] >= (reading.header or 0))
+    filled = (line for line in below if not FENCE.fullmatch(text := "".join(line[1])) and text)
     head: list[Line] = list(islice(filled, HEAD_ROWS // 5))
     wide = bool(head) and len(head[-1][1]) > 10 * PROBE_COLUMNS
     return head if wide else head + list(islice(filled, HEAD_ROWS - len(head)))

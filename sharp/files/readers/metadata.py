@@ -33,10 +33,11 @@ def with_metadata(table: Table, path: Path, read: Callable[[Path, Reading], Tabl
             "share no column of names to match them by."
         )
     table = _as_vectors(table)
-    names = distinct_names([*table.columns, *table.matrices, *columns])[-len(columns) :]
+    taken = [*table.columns, *table.matrices]
+    names = distinct_names([*taken, *columns])[len(taken) :]
     return replace(
         table,
-        columns=table.columns | dict(zip(names, columns.values(), strict=False)),
+        columns=table.columns | dict(zip(names, columns.values(), strict=True)),
         aside=table.aside | dict.fromkeys(names, "metadata"),
         notes=[*table.notes, f"Matched the rows of {path} {how}."],
     )
