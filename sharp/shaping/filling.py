@@ -32,7 +32,8 @@ REST = 0.22
 """An edge's length at rest, in spacings. It keeps dots from hiding each other, and costs detail."""
 NOISE = 0.6
 """In spacings for each step, while it is hot. It shakes rows out of poor places."""
-RATE = 0.5
+RATE = 0.65
+"""A higher one needs fewer steps, until rows with many edges overshoot."""
 WARM = 0.3
 """From this heat down, the noise is over, and the cost turns into the final one."""
 TIE = 6.0

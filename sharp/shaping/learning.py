@@ -8,6 +8,7 @@ gets its area from its `size` afterwards, and is then moved to its site.
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -30,9 +31,19 @@ from sharp.shaping.overlap import directions, margin_of, separating_shifts
 from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.trainer import Trainer
 
-STEPS = 48
-RATE = 0.15
-"""Together, they say how far a raw parameter can travel. A higher rate ends less exactly."""
+
+class _Pace(NamedTuple):
+    """Steps times rate says how far a raw parameter can travel. A higher rate ends less exactly."""
+
+    steps: float
+    rate: float
+    momentum: float
+
+
+FREE = _Pace(18, 0.28, 0.4)
+"""For a shape that is learned alone. With more momentum, so short a run would end mid-swing."""
+THINNING, TURNING = _Pace(120, 0.15, 0.9), _Pace(60, 0.06, 0.9)
+"""For the shapes of a fan, which must also keep to narrow sectors."""
 PROPORTION_WEIGHT = 1.15
 """How hard a long cluster pulls against the regularizers that keep a shape plump."""
 FORM_WEIGHT = 4.0
@@ -71,7 +82,7 @@ def learn_shapes(
             _fan_out(family, misfit, sites[own], walls[own], areas[own], settings)
         else:
             _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 12).atanh() / 2)
-            _descend(family, misfit, STEPS, RATE, settings)
+            _descend(family, misfit, FREE, settings)
         shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
         wanted[own] = _regularized_shifts(family, [shapes[c] for c in own], sites[own])
     outlines = [torch.from_numpy(shapes[cluster].outline) for cluster in range(len(spaces))]
@@ -151,10 +162,10 @@ class _Misfit:
         return torch.cat([each - each.mean(1, keepdim=True) for each in logs], 1), forms
 
 
-def _descend(family: Family, loss: Loss, steps: float, rate: float, settings: Settings) -> None:
-    steps = max(round(steps * settings.effort), 1)
+def _descend(family: Family, loss: Loss, pace: _Pace, settings: Settings) -> None:
+    steps = max(round(pace.steps * settings.effort), 1)
     if family.space.size:
-        Trainer([family.raw], lambda step: rate * (1 - step / steps) ** 2).run(
+        Trainer([family.raw], lambda step: pace.rate * (1 - step / steps) ** 2, pace.momentum).run(
             lambda _: loss(family.params(family.raw), draw_seed()).sum(),
             settings.progress.track(range(steps), "Fitting shapes"),
         )
@@ -189,12 +200,12 @@ def _fan_out(
     if dims == 2:
         turns = (bearings(family.draws(prior, 0).mean(1)) - bearings(sites))[:, None]
         turned = partial(loss, rotate(sites, turns), rotate(walls.mT, turns[:, None]).mT)
-        _descend(family, turned, 2.5 * STEPS, RATE, settings)
+        _descend(family, turned, THINNING, settings)
         _try_angles(family, partial(loss, sites, walls), torch.linspace(-0.99, 0.99, 119).atanh())
     # A fan of many has narrow gutters, so it takes more and smaller steps.
     crowding = min(max(len(areas) / 10, 1), 5)
-    steps, rate = 1.25 * STEPS * crowding, 0.4 * RATE / crowding
-    _descend(family, partial(loss, sites, walls), steps, rate, settings)
+    pace = TURNING._replace(steps=TURNING.steps * crowding, rate=TURNING.rate / crowding)
+    _descend(family, partial(loss, sites, walls), pace, settings)
 
 
 def _regularized_shifts(family: Family, shapes: list[ClusterShape], sites: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ from sharp.shaping.region import Region
 from sharp.shaping.warm_start import keep_shapes
 from sharp.threads import in_streams, one_thread
 
-STEPS = 140
+STEPS = 88
 """More keep slightly more neighbours, and take longer."""
 BATCH_ROWS = 1500
 """Clusters are filled in batches of at least this many rows. Smaller ones don't repay a thread."""
