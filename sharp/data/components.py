@@ -12,7 +12,7 @@ from sharp.hardware import DOUBLE
 from sharp.randomness import generator
 from sharp.threads import side_by_side
 
-ROUNDS = {"dense": 3, "sparse": 4}
+ROUNDS = {"dense": 2, "sparse": 3}
 SPARE = 10
 """More rounds, and more spare components, find the last ones more exactly, and take longer."""
 PIECES = 4

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from sharp.data.groups import members
 from sharp.data.sampling import stratified_sample
@@ -116,7 +117,8 @@ def anchor_seeds(clusters: Tensor, values: Tensor, neighbours: Tensor) -> Anchor
     """Some of the nodes, each with the mean of the values around it. A small table averages few."""
     chosen = stratified_sample(clusters, MAX_ANCHORS)
     around = torch.cat([chosen[:, None], neighbours[chosen, : min(len(values) // 100, 8)]], dim=1)
-    return AnchorSeeds(clusters[chosen], values[chosen].float(), values[around].mean(1).float())
+    means = embedding_bag(around, values.contiguous(), mode="sum") / around.shape[1]
+    return AnchorSeeds(clusters[chosen], values[chosen].float(), means.float())
 
 
 def placed(

@@ -8,14 +8,12 @@ import math
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.spatial.distance import cdist, squareform
 from torch import Tensor
 
+from sharp.kernels import Array, kernel
 from sharp.randomness import generator
 from sharp.shaping.overlap import MARGIN
-
-Array = NDArray[np.float64]
 
 CONTRAST = 1.5
 """Distances in many dimensions are much alike, and would give a ring. This power spreads them."""
@@ -31,6 +29,8 @@ BERTH = 1.35
 """Clusters so many times further apart than each is from its nearest keep this much further off,
 so that families show. A wider berth leaves the shapes smaller."""
 STEPS = 120
+SORT_EVERY = 3
+"""Steps. A staler order would make the shapes swing. Many clusters, slow to sort, wait longer."""
 ONE_LINE = 5
 """So many ordered classes stand side by side. More would leave each shape too small."""
 PACKING = 0.55
@@ -123,20 +123,18 @@ class _Stress:
 
     def descended(self, sites: Array) -> tuple[Array, float]:
         """The sites at a minimum, and their stress."""
-        velocity, misordered = np.zeros_like(sites), np.zeros_like(self._wanted)
-        for step in range(STEPS):
-            distances = pdist(sites) + 1e-9
-            # Sorting is slow for many clusters, and of no use before they are roughly in place.
-            if step > STEPS // 3 and step % (len(distances) // 10_000 + 1) == 0:
+        sites, velocity = np.array(sites, order="C"), np.zeros(sites.shape)
+        misordered, distances = np.zeros_like(self._wanted), np.empty_like(self._wanted)
+        pairs = self._weights, self._joins, self._touching
+        stride = SORT_EVERY + len(distances) // 10_000
+        for steps in np.split(np.arange(STEPS), range(stride, STEPS, stride)):
+            # Sorting is of no use before the clusters are roughly in place.
+            if steps[0] > STEPS // 3:
                 misordered = self._in_order(distances) - distances
             # The penalty on overlap rises, so that shapes can pass each other early on.
-            contact = self._joins + 10 * (step / STEPS) ** 3 * (distances < self._touching)
-            pushes = self._weights * (self._wanted - distances + ORDER_WEIGHT * misordered)
-            pushes = squareform((pushes + contact * (self._touching - distances)) / distances)
-            stiffness = squareform((1 + ORDER_WEIGHT) * self._weights + contact).sum(1)
-            force = pushes.sum(1, keepdims=True) * sites - pushes @ sites
-            velocity = 0.7 * velocity + force / stiffness[:, None]
-            sites = sites + velocity
+            aims, penalties = self._wanted + ORDER_WEIGHT * misordered, 10 * (steps / STEPS) ** 3
+            _descend(sites, velocity, distances, aims, *pairs, penalties)
+        contact = self._joins + 10 * (distances < self._touching)
         misses = self._wanted - distances, self._touching - distances
         return sites, float(self._weights @ misses[0] ** 2 + contact @ misses[1] ** 2)
 
@@ -152,5 +150,45 @@ class _Stress:
         dealt[self._order] = np.interp(self._levels, self._quantile_levels(order), distances[order])
         return dealt
 
-    def _quantile_levels(self, order: NDArray[np.intp]) -> Array:
+    def _quantile_levels(self, order: Array) -> Array:
         return self._weights[order].cumsum() - self._weights[order] / 2
+
+
+@kernel
+def _descend(
+    sites: Array,
+    velocity: Array,
+    distances: Array,
+    aims: Array,
+    weights: Array,
+    joins: Array,
+    touching: Array,
+    penalties: Array,
+) -> None:
+    """A step for each penalty on overlap. The first three arrays are updated in place."""
+    count, dims = sites.shape
+    for penalty in penalties:
+        force, stiffness, pair = np.zeros(sites.shape), np.zeros(count), 0
+        for first in range(count):
+            for second in range(first + 1, count):
+                square = 0.0
+                for axis in range(dims):
+                    square += (sites[first, axis] - sites[second, axis]) ** 2
+                distance = distances[pair] = np.sqrt(square) + 1e-9
+                contact = joins[pair] + penalty * (distance < touching[pair])
+                push = weights[pair] * (aims[pair] - distance) + contact * (
+                    touching[pair] - distance
+                )
+                for site, other in ((first, second), (second, first)):
+                    stiffness[site] += (1 + ORDER_WEIGHT) * weights[pair] + contact
+                    for axis in range(dims):
+                        force[site, axis] += (
+                            push * (sites[site, axis] - sites[other, axis]) / distance
+                        )
+                pair += 1
+        for site in range(count):
+            for axis in range(dims):
+                velocity[site, axis] = (
+                    0.7 * velocity[site, axis] + force[site, axis] / stiffness[site]
+                )
+                sites[site, axis] += velocity[site, axis]

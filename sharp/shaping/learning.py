@@ -81,7 +81,7 @@ def learn_shapes(
         if family.slide is None:
             _fan_out(family, misfit, sites[own], walls[own], areas[own], settings)
         else:
-            _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 12).atanh() / 2)
+            _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 8).atanh() / 2)
             _descend(family, misfit, FREE, settings)
         shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
         wanted[own] = _regularized_shifts(family, [shapes[c] for c in own], sites[own])
