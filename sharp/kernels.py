@@ -6,7 +6,7 @@ kernel's own file, so a kernel must not use a function or a constant from anothe
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numpy.typing import NDArray
@@ -23,6 +23,6 @@ _compile = partial(
 def kernel(function: Function) -> Function:
     """It takes numpy arrays, checks no index, and lets other threads run meanwhile."""
     try:
-        return _compile(cache=True)(function)
+        return cast(Function, _compile(cache=True)(function))
     except RuntimeError:  # no folder can be written to, as in some containers
-        return _compile()(function)
+        return cast(Function, _compile()(function))

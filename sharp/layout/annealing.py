@@ -18,11 +18,11 @@ from sharp.randomness import generator, permutation
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
-COARSE_STEPS = 160
+COARSE_STEPS = 110
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
-REFINING_STEPS = 70
-SETTLING_STEPS = 40
+REFINING_STEPS = 50
+SETTLING_STEPS = 32
 """More steps of any kind cost time, and hardly show once the rows are in their shapes."""
 RATE = 0.65
 MOMENTUM = 0.8

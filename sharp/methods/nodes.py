@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sharp.clusters.communities import Cloud
+from sharp.clusters.communities import NEIGHBOURS, Cloud
 from sharp.clusters.connectivity import connectivity
 from sharp.data.dependence import are_related
 from sharp.data.features import Preparation
@@ -25,8 +25,6 @@ from sharp.neighbors.graph import Graph, blended_graph, graph_width, graph_withi
 
 COMPONENTS = 80
 """Of wide data. More keep more of its neighbours, and slow every later stage."""
-USUAL_NEIGHBOURS = 10
-"""Clusters are found and predicted with this many, so that `n_neighbors` doesn't shift them."""
 
 
 class Nodes:
@@ -107,11 +105,11 @@ class Nodes:
 
     @property
     def usual_graph(self) -> Graph:
-        return self._searched.narrowed(graph_width(USUAL_NEIGHBOURS))
+        return self._searched.narrowed(graph_width(NEIGHBOURS))
 
     @property
     def usual_neighbours(self) -> Tensor:
-        return self._searched.neighbours[:, :USUAL_NEIGHBOURS]
+        return self._searched.neighbours[:, :NEIGHBOURS]
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -135,12 +133,12 @@ class Nodes:
             return features, self.usual_graph
         features = features * (1 - floor.min() / floor).sqrt()
         with self.task.seeded():
-            return features, knn_graph(features, graph_width(USUAL_NEIGHBOURS))
+            return features, knn_graph(features, graph_width(NEIGHBOURS))
 
     @cached_property
     def _searched(self) -> Graph:
         settings = self.task.settings
-        width = graph_width(max(settings.n_neighbors, USUAL_NEIGHBOURS))
+        width = graph_width(max(settings.n_neighbors, NEIGHBOURS))
         with self.task.seeded():
             return knn_graph(self.features, width, settings.device)
 

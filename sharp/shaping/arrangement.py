@@ -30,7 +30,7 @@ BERTH = 1.35
 so that families show. A wider berth leaves the shapes smaller."""
 STEPS = 120
 SORT_EVERY = 3
-"""Steps. A staler order would make the shapes swing. Many clusters, slow to sort, wait longer."""
+"""Steps. A staler order slows the descent. Many clusters, slow to sort, wait longer."""
 ONE_LINE = 5
 """So many ordered classes stand side by side. More would leave each shape too small."""
 PACKING = 0.55
@@ -124,16 +124,18 @@ class _Stress:
     def descended(self, sites: Array) -> tuple[Array, float]:
         """The sites at a minimum, and their stress."""
         sites, velocity = np.array(sites, order="C"), np.zeros(sites.shape)
-        misordered, distances = np.zeros_like(self._wanted), np.empty_like(self._wanted)
-        pairs = self._weights, self._joins, self._touching
+        aims, grip, distances = self._wanted, 1 / (1 + ORDER_WEIGHT), np.empty_like(self._wanted)
+        pairs = (1 + ORDER_WEIGHT) * self._weights, self._joins, self._touching
         stride = SORT_EVERY + len(distances) // 10_000
         for steps in np.split(np.arange(STEPS), range(stride, STEPS, stride)):
             # Sorting is of no use before the clusters are roughly in place.
             if steps[0] > STEPS // 3:
-                misordered = self._in_order(distances) - distances
+                aims = (self._wanted + ORDER_WEIGHT * self._in_order(distances)) / (
+                    1 + ORDER_WEIGHT
+                )
+                grip = 1.0
             # The penalty on overlap rises, so that shapes can pass each other early on.
-            aims, penalties = self._wanted + ORDER_WEIGHT * misordered, 10 * (steps / STEPS) ** 3
-            _descend(sites, velocity, distances, aims, *pairs, penalties)
+            _descend(sites, velocity, distances, aims, grip, *pairs, 10 * (steps / STEPS) ** 3)
         contact = self._joins + 10 * (distances < self._touching)
         misses = self._wanted - distances, self._touching - distances
         return sites, float(self._weights @ misses[0] ** 2 + contact @ misses[1] ** 2)
@@ -160,12 +162,16 @@ def _descend(
     velocity: Array,
     distances: Array,
     aims: Array,
+    grip: float,
     weights: Array,
     joins: Array,
     touching: Array,
     penalties: Array,
 ) -> None:
-    """A step for each penalty on overlap. The first three arrays are updated in place."""
+    """A step for each penalty on overlap. The first three arrays are updated in place.
+
+    The distances are drawn to their `aims` with this share of their weights.
+    """
     count, dims = sites.shape
     for penalty in penalties:
         force, stiffness, pair = np.zeros(sites.shape), np.zeros(count), 0
@@ -176,11 +182,11 @@ def _descend(
                     square += (sites[first, axis] - sites[second, axis]) ** 2
                 distance = distances[pair] = np.sqrt(square) + 1e-9
                 contact = joins[pair] + penalty * (distance < touching[pair])
-                push = weights[pair] * (aims[pair] - distance) + contact * (
+                push = grip * weights[pair] * (aims[pair] - distance) + contact * (
                     touching[pair] - distance
                 )
                 for site, other in ((first, second), (second, first)):
-                    stiffness[site] += (1 + ORDER_WEIGHT) * weights[pair] + contact
+                    stiffness[site] += weights[pair] + contact
                     for axis in range(dims):
                         force[site, axis] += (
                             push * (sites[site, axis] - sites[other, axis]) / distance

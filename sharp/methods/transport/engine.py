@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from sharp.clusters.communities import NEIGHBOURS
 from sharp.clusters.connectivity import LINKED
 from sharp.clusters.pseudo_labels import pseudo_labels
 from sharp.data.groups import group_means
@@ -17,7 +18,7 @@ from sharp.layout.annealing import lay_out, normalized, refine
 from sharp.layout.attraction import Attraction, edge_weights
 from sharp.layout.cost import Cost, cohesion_of
 from sharp.layout.tethers import Tethers
-from sharp.methods.nodes import USUAL_NEIGHBOURS, Nodes, Partition
+from sharp.methods.nodes import Nodes, Partition
 from sharp.methods.reshaping import shaped, tightness_at, with_edges
 from sharp.methods.task import Task
 from sharp.methods.transport.grouping import Grouping, fit_grouping
@@ -65,7 +66,7 @@ def embed(task: Task) -> Embedding:
     spaces = task.choice.assign(grouping.classes.tolist())
     partition = Partition(nodes, clusters, len(grouping.classes))
     graph = (task.graph is not None and _guide(start)) or nodes.usual_graph
-    neighbours = graph.neighbours[:, :USUAL_NEIGHBOURS]
+    neighbours = graph.neighbours[:, :NEIGHBOURS]
 
     def laid_out() -> Skeleton:
         layout = start.layout if start.is_final else refined(partition, start.layout)
@@ -213,6 +214,6 @@ def arranged(
 
 def _guide(start: Start) -> Graph | None:
     """If it has enough edges for the tests of gaps. Its last one is only the rim."""
-    if start.guide is None or start.guide.neighbours.shape[1] <= USUAL_NEIGHBOURS:
+    if start.guide is None or start.guide.neighbours.shape[1] <= NEIGHBOURS:
         return None
-    return start.guide.narrowed(graph_width(USUAL_NEIGHBOURS))
+    return start.guide.narrowed(graph_width(NEIGHBOURS))
