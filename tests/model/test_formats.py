@@ -2,12 +2,12 @@
 
 import json
 import re
+from functools import partial
 
 import numpy as np
 import onnxruntime
-import pandas as pd
 import pytest
-from record_format import FORMATS, KINDS, answers
+from record_format import FORMATS, KINDS, OWN_TABLES, answers, read, record
 from toy_shapes import Ring
 
 import sharp
@@ -16,26 +16,31 @@ from sharp.model.operators import OPERATORS
 pytestmark = pytest.mark.filterwarnings("ignore:The model was saved with")
 
 RELEASED = sorted(folder.name for folder in FORMATS.iterdir())
+PARTS = {
+    "mixed": "categories",
+    "documents": "words",
+    "forest": "forest/1",
+    "logistic": "logistic/1",
+    "indexed": "inverted_file/1",
+}
+"""What each kind is recorded for."""
 
 
 @pytest.fixture(params=RELEASED)
 def opened(request, registered):
     """Gives a kind's model, the rows, and their recorded answers."""
     registered(Ring)
-    recorded = json.loads((FORMATS / request.param / "answers.json").read_text())
-    return lambda kind: (
-        sharp.load(FORMATS / request.param / f"{kind}.sharp"),
-        pd.DataFrame(recorded["rows"]),
-        recorded[kind],
-    )
+    return partial(read, FORMATS / request.param)
 
 
 def assert_answers(model, rows, wanted):
     found = answers(model, rows)
     assert found.keys() == wanted.keys()
-    assert found.pop("labels") == wanted["labels"]
     for name, values in found.items():
-        np.testing.assert_allclose(values, wanted[name], atol=1e-5, rtol=1e-5, err_msg=name)
+        if np.asarray(values).dtype.kind == "f":
+            np.testing.assert_allclose(values, wanted[name], atol=1e-5, rtol=1e-5, err_msg=name)
+        else:
+            assert values == wanted[name], name
 
 
 def saved_again(model, folder):
@@ -49,6 +54,20 @@ def test_it_gives_its_recorded_answers_also_when_saved_again(opened, kind, tmp_p
     assert_answers(model, rows, wanted)
     np.testing.assert_allclose(model.transform(rows.astype("float32")), wanted["points"], atol=1e-3)
     assert_answers(saved_again(model, tmp_path), rows, wanted)
+
+
+@pytest.mark.parametrize("version", [*RELEASED[1:], "new"])
+@pytest.mark.parametrize("kind", OWN_TABLES)
+@pytest.mark.filterwarnings("ignore::sharp.errors.ColumnWarning")
+def test_the_kinds_that_format_1_lacks(version, kind, tmp_path):
+    if version == "new":
+        record(tmp_path, [kind])
+    folder = tmp_path if version == "new" else FORMATS / version
+    model, rows, wanted = read(folder, kind)
+    assert_answers(model, rows, wanted)
+    assert_answers(saved_again(model, tmp_path), rows, wanted)
+    assert model.reshape("triangle").predict(rows).tolist() == wanted["labels"]
+    assert f'"{PARTS[kind]}"'.encode() in np.load(folder / f"{kind}.sharp")["header"].tobytes()
 
 
 @pytest.mark.parametrize("kind", KINDS)
