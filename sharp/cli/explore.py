@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sharp.cli.console import report, working
 from sharp.cli.explored import ExploredFile
 from sharp.cli.inputs import open_table
+from sharp.cli.process import preload
 from sharp.cli.project import configured, with_noise_label
 from sharp.errors import ColumnWarning, needs_extra
 
@@ -58,6 +59,7 @@ def explore(
                 )
                 data = opened.dataset(first)
                 options = with_noise_label(options, file, data)
+                _load_explorer()
                 session = _opened(opened.source(data), options)
         for message in dict.fromkeys(str(warning.message) for warning in caught):
             report("warning", message)
@@ -70,7 +72,13 @@ def explore(
             server.run()
 
 
+def _load_explorer() -> None:
+    with needs_extra("explore"):
+        preload("sharp.explorer.session")
+
+
 def _demo(columns: dict[str, Any], options: dict[str, Any]) -> "Session":
+    _load_explorer()
     from sharp.explorer.demo import DEMO_OPTIONS, demo
 
     if "unlabeled" in columns:
@@ -79,8 +87,7 @@ def _demo(columns: dict[str, Any], options: dict[str, Any]) -> "Session":
 
 
 def _opened(source: "Source", options: dict[str, Any]) -> "Session":
-    with needs_extra("explore"):
-        from sharp.explorer.session import Session
+    from sharp.explorer.session import Session
 
     with working("Laying out"):
         return Session(source, {"random_state": 0} | options)
