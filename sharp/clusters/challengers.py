@@ -16,6 +16,7 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
+from sharp.blocks import product
 from sharp.clusters.holdout import Holdout, tally
 from sharp.clusters.honesty import MAX_GAP, calibrated_sharpness, corrections, memorised
 from sharp.data.features import Preparation
@@ -25,6 +26,7 @@ from sharp.data.labels import UNKNOWN
 from sharp.data.rows import Rows
 from sharp.data.sampling import stratified_sample
 from sharp.model.operators.columns import ColumnClassifier, Forest, Logistic
+from sharp.neighbors.distances import as_queries, as_references
 from sharp.neighbors.graph import Graph
 from sharp.randomness import permutation
 
@@ -40,6 +42,8 @@ AUDITION_ROWS = 700
 """Larger data is first tried on this many, which spares a hopeless challenger its folds."""
 FREEDOMS = (3.0, 100.0, 3000.0)
 """The inverse penalties that the logistic model chooses from. More would hardly differ."""
+AUDITION_STEPS = 12
+"""The logistic model's steps in an audition. Later ones add little accuracy."""
 TREES = {"audition": 12, "fold": 32, "final": 64}
 """More are steadier, and slower to grow and to ask."""
 
@@ -113,6 +117,8 @@ def challenge(
     )
     best = None
     for learner in learners:
+        if bar + 2 * _error(bar, count) >= 1 and best:  # too few mistakes for a lead to show
+            break
         if result := _cross_validated(examples, learner, folds, bar):
             holdout = tally(truth, result[0].argmax(1), examples.n_classes)
             if holdout.recall.nanmean() >= incumbent.recall.nanmean() - 0.03:  # of rare classes too
@@ -122,9 +128,7 @@ def challenge(
 
     learner, unseen, scorers, holdout = best
     if forests := [each for each in scorers if isinstance(each, Forest)]:
-        # From the folds' columns, since a fresh search could miss what they found.
-        found = torch.cat([each.columns for each in forests]).unique().numpy()
-        learner = partial(learner, n_trees=TREES["final"], columns=found)
+        learner = partial(learner, n_trees=TREES["final"], folds=forests)
     scorer, sharpness = examples.taught(learner, everyone), calibrated_sharpness(unseen, truth)
     seen = examples.scores(scorer, everyone)
     worst = memorised(truth, seen, unseen, MAX_GAP * len(codes) / len(known))
@@ -154,18 +158,17 @@ def _auditioned(
     def scores(learner: Learner) -> Tensor:
         return examples.scores(examples.taught(learner, taught), asked)
 
-    linear = {it: scores(it) for it in (partial(fit_logistic, freedom=each) for each in FREEDOMS)}
-    logistic = min(linear, key=lambda it: float(cross_entropy(linear[it], truth[asked])))
-    learners: list[Learner] = [logistic, partial(fit_forest, n_trees=TREES["fold"])]
-    if all_pass:
-        return learners
-    rival = _kernel_ridge(features[taught], one_hot(truth[taught]).double(), features[asked])
-    bar, chance = examples.accuracy(rival, asked), float(truth.bincount().max() / len(truth))
-    if bar < chance + (1 - chance) / 4:  # then so few rows tell little
-        return learners
-    results = linear[logistic], scores(partial(fit_forest, n_trees=TREES["audition"]))
-    pairs = zip(learners, results, strict=True)
-    return [learner for learner, result in pairs if examples.accuracy(result, asked) >= bar]
+    def keeps_up(learner: Learner) -> bool:
+        return bar is None or examples.accuracy(scores(learner), asked) >= bar
+
+    bar = None if all_pass else _rival_accuracy(examples, features, taught, asked)
+    learners: list[Learner] = []
+    if keeps_up(partial(fit_logistic, freedom=FREEDOMS[1], steps=AUDITION_STEPS)):
+        linear = (partial(fit_logistic, freedom=each) for each in FREEDOMS)
+        learners.append(min(linear, key=lambda it: float(cross_entropy(scores(it), truth[asked]))))
+    if keeps_up(partial(fit_forest, n_trees=TREES["audition"])):
+        learners.append(partial(fit_forest, n_trees=TREES["fold"]))
+    return learners
 
 
 def _cross_validated(
@@ -183,13 +186,23 @@ def _cross_validated(
     return scores, scorers
 
 
-def _kernel_ridge(taught: Tensor, targets: Tensor, asked: Tensor) -> Tensor:
-    """Stands in for the radial network, had that seen only these rows."""
-    inner, outer = (torch.cdist(each, taught).square_() for each in (taught, asked))
-    width, prior = inner[:100].median().clamp(min=1e-30), targets.mean(0)
-    kernel = inner.div_(-width).exp_() + 0.1 * torch.eye(len(taught))
-    weights = torch.cholesky_solve(targets - prior, torch.linalg.cholesky(kernel))
-    return outer.div_(-width).exp_() @ weights + prior
+def _rival_accuracy(
+    examples: _Examples, features: Tensor, taught: Tensor, asked: Tensor
+) -> float | None:
+    """That of a kernel ridge, which stands in for the radial network had that seen only these rows.
+
+    It is None if it is so near chance that so few rows tell little.
+    """
+    centred = features - features.mean(0)
+    squares = product(as_queries(centred), as_references(centred[taught]))
+    width = squares[:: len(squares) // 30 + 1].median().clamp(min=1e-30)
+    kernel = squares.div_(-width).float().clamp_(-30, 0).exp_()
+    inner, targets = kernel[taught], one_hot(examples.truth[taught]).float()
+    inner.diagonal().add_(0.1)
+    weights = torch.cholesky_solve(targets - targets.mean(0), torch.linalg.cholesky_ex(inner).L)
+    accuracy = examples.accuracy(kernel[asked] @ weights + targets.mean(0), asked)
+    chance = float(examples.truth.bincount().max() / len(examples.truth))
+    return accuracy if accuracy >= chance + (1 - chance) / 4 else None
 
 
 def _scaled(preparation: Preparation, sample: Rows, used: Tensor) -> Rows:

@@ -5,19 +5,18 @@ had the row been left out, so the fit is judged on unseen rows without giving an
 """
 
 import math
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from sharp.blocks import in_blocks
 from sharp.clusters.basis import place_basis
+from sharp.clusters.design import Design
 from sharp.clusters.holdout import Holdout
 from sharp.clusters.honesty import MAX_GAP, calibrated_sharpness, corrections, memorised
-from sharp.clusters.ridge import ROW_BLOCK, Ridge, gram_matrix, moments
+from sharp.clusters.ridge import Ridge, normal_equations
 from sharp.data.groups import first_rows, group_means
 from sharp.data.hashing import units
 from sharp.data.labels import UNKNOWN
@@ -27,16 +26,20 @@ from sharp.model.operators.classification import RadialBasis, RadialNetwork
 from sharp.neighbors.graph import Graph
 from sharp.randomness import permutation
 
-FUNCTIONS = {"given": 16, "found": 10}
+FUNCTIONS = {"given": 12, "found": 8}
 """Basis functions, times the root of the row count. They cost time in every later prediction.
 Clusters that were found in the features have simpler borders than given classes may."""
 FEW_FUNCTIONS = 500
 """So many cost little, and are enough for classes that lie well apart."""
 AMPLE_ROWS = {"given": 14_000, "found": 8000}
 """More rows than this get no more functions, and those of found clusters aren't learned from."""
+AMPLE_FEATURES = 75
+"""Fewer features have simpler borders, for which down to half as many rows are ample."""
 RIDGES = (3e-4, 1e-2, 0.3, 10.0, 300.0)
 SLACK = 0.08
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
+SMALL_GAP = 0.05
+"""A ridge that overfits by no more accuracy than this leaves stronger ones too little to gain."""
 LEAST_FREEDOM = 15
 """With fewer residual degrees of freedom, leave-one-out can be perfect by luck, even on noise."""
 CHOOSING_ROWS = 700
@@ -47,6 +50,10 @@ JUDGED_ROWS = {"given": 3000, "found": CHOOSING_ROWS}
 """More judge the accuracy better, and take longer. That of found clusters isn't reported."""
 SMOOTHING = (0.0, 0.1, 1.0)
 """The weights that are tried for the penalty through which unlabelled rows count."""
+MOSTLY_LABELLED = 0.8
+"""From this share up, the unlabelled rows add too little to be worth that penalty's time."""
+SMOOTHED_EDGES = 10_000
+"""The penalty is estimated from so many. More are steadier, and take longer."""
 
 
 class _Examples(NamedTuple):
@@ -93,11 +100,13 @@ def fit_classifier(
     """
     strata = codes.new_full((len(features),), UNKNOWN).scatter_reduce_(0, copies, codes, "amax")
     kind = "given" if given else "found"
-    root = math.sqrt(min(len(features), AMPLE_ROWS[kind]) * effort)
+    # Many classes have many borders, however few the features are.
+    intricacy = max((1 + features.shape[1] / AMPLE_FEATURES) / 2, int(codes.max()) / 500)
+    root = math.sqrt(min(len(features), AMPLE_ROWS[kind] * min(intricacy, 1)) * effort)
     count = min(math.ceil(FUNCTIONS[kind] * root), 4096)
 
     def fit(count: int) -> tuple[RadialNetwork, Holdout]:
-        basis = place_basis(features, graph, stratified_sample(strata, count))
+        basis = place_basis(features, graph, stratified_sample(strata, count), device)
         return _fit(basis, features, graph, copies, codes, device, given)
 
     apart = (strata[graph.neighbours[:, 0]] != strata).double().mean() < 0.002
@@ -126,10 +135,13 @@ def _fit(
     features, known = features.to(device), codes != UNKNOWN
     moved = on_device(basis, device)
     dtype = torch.float32 if single_precision_pays(device) else torch.float64
-    activations = partial(in_blocks, lambda block: moved(block).to(dtype), width=count)
-    penalties: list[Tensor | float] = [0.0]
-    if not known.all():
-        roughness = _roughness(activations(features), graph.neighbours[:, :5].to(device))
+
+    def activations(nodes: Tensor) -> Tensor:
+        return moved(features[nodes]).to(dtype)
+
+    penalties: list[Tensor | None] = [None]
+    if known.double().mean() < MOSTLY_LABELLED:
+        roughness = _roughness(activations, graph.neighbours[:, :5].to(device))
         penalties = [weight * roughness for weight in SMOOTHING]
     if not given:  # there is no label to stay true to, so ample rows are enough
         known = torch.zeros_like(known).index_fill_(
@@ -138,20 +150,23 @@ def _fit(
     unit = units(copies[known])
     targets, sizes = group_means(one_hot(codes[known]).double(), unit), unit.bincount().double()
     nodes = copies[known][first_rows(unit)]
-    design = activations(features[nodes])
+    design = Design(activations, nodes.to(device))
     examples = _Examples(targets, sizes, prior := targets.mean(0))
     judged = permutation(len(targets))[: JUDGED_ROWS["given" if given else "found"]]
-    gram, products = gram_matrix(design), moments(design, targets - prior)
+    gram, products = normal_equations(design, targets - prior)
     allowed = MAX_GAP / float(known.double().mean()) if given else 1.0
 
     ridges, choosing = RIDGES if given else RIDGES[:1], judged[:CHOOSING_ROWS]
 
-    def ladder(penalty: Tensor | float) -> Iterator[_Candidate]:
+    def ladder(penalty: Tensor | None) -> Iterator[_Candidate]:
+        penalized = gram if penalty is None else gram + penalty
         for ridge in ridges:
-            solution = Ridge(design, gram + penalty, products, ridge)
+            solution = Ridge(design, penalized, products, ridge)
             ample = len(targets) - count >= LEAST_FREEDOM or ridge == ridges[-1]
             if ample or solution.residual_freedom() >= min(LEAST_FREEDOM, len(targets) / 4):
-                yield _Candidate(solution, examples, choosing)
+                yield (candidate := _Candidate(solution, examples, choosing))
+                if candidate.gap <= SMALL_GAP and len(targets) >= 2 * count:
+                    return
 
     candidates = [each for penalty in penalties for each in _until_worse(ladder(penalty))]
     best = min(candidates, key=lambda each: each.error)
@@ -197,13 +212,12 @@ def _confusion(best: _Candidate, examples: _Examples, judged: Tensor) -> Tensor:
     return confusion.index_add_(0, scores.argmax(1), (sizes[:, None] * targets)[judged]).T
 
 
-def _roughness(design: Tensor, neighbours: Tensor) -> Tensor:
-    """The quadratic form of how much outputs differ between neighbours: unlabelled rows' say."""
-    # Σ_i mean_j (f_i − f_j)², expanded; rows are neighbours unequally often.
-    popularity = neighbours.flatten().bincount(minlength=len(neighbours)).double()
-    own = (1 + popularity[:, None] / neighbours.shape[1]) / 2
-    half = design.new_zeros(design.shape[1], design.shape[1], dtype=torch.float64)
-    blocks = (each.split(ROW_BLOCK) for each in (design, own, neighbours))
-    for rows, weights, around in zip(*blocks, strict=True):
-        half.addmm_(rows.double().T, weights * rows - design[around].mean(1, dtype=torch.float64))
-    return half + half.T
+def _roughness(activations: Callable[[Tensor], Tensor], neighbours: Tensor) -> Tensor:
+    """The quadratic form Σ_i mean_j (f_i − f_j)², of how much outputs differ between neighbours."""
+
+    def differences(edges: Tensor) -> Tensor:
+        return activations(edges // neighbours.shape[1]) - activations(neighbours.take(edges))
+
+    edges = permutation(neighbours.numel())[:SMOOTHED_EDGES].to(neighbours)
+    gram, _ = normal_equations(Design(differences, edges), torch.empty(len(edges), 0))
+    return len(neighbours) / len(edges) * gram

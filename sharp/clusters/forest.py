@@ -1,7 +1,7 @@
 """A random forest on the columns that matter, which smaller forests find first."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sharp.data.rows import Rows, densified
 from sharp.model.operators.columns import Forest
 from sharp.randomness import draw_seed
-from sharp.threads import one_thread
+from sharp.threads import one_thread, side_by_side
 
 Numbers = NDArray[np.int64]
 
@@ -22,6 +22,7 @@ MAX_COLUMNS = 600
 """Of more, only those are tried whose means differ most by class. More take longer."""
 SCOUTS = 6
 SCOUT_LEAVES = 64
+SCOUT_ROWS = 3000
 """The trees in a round of choosing columns, and their size. More find fainter ones, slowly."""
 FEW_COLUMNS = 40
 """Each round keeps a third, until so few are left that a tree tries them all."""
@@ -29,26 +30,44 @@ USELESS = 0.08
 """Of the top column's importance. With more, weak columns are lost; with less, noise stays."""
 MAX_DEPTH = 20
 """Deeper trees fit finer borders, and slow every prediction."""
+THREAD_ROWS = 1000
+"""Trees of fewer rows spend most of their time in Python, and don't repay a thread."""
 
 
 @one_thread()
 def fit_forest(
-    rows: Rows, codes: Numbers, n_classes: int, n_trees: int, columns: Numbers | None = None
+    rows: Rows, codes: Numbers, n_classes: int, n_trees: int, folds: Sequence[Forest] = ()
 ) -> Forest:
+    """`folds` are the forests by which this one was judged.
 
-    if columns is None:
+    It chooses among their columns, since a fresh search could miss what they found. And it keeps
+    those that most of them use, without which it would be less accurate than they are.
+    """
+    n_scouts = min(math.ceil(n_trees / 3), SCOUTS)
+    if folds:
+        found, uses = np.unique(np.concatenate([it.columns for it in folds]), return_counts=True)
+        columns = _scouted(rows, codes, found, n_scouts)
+        columns = np.append(columns, np.setdiff1d(found[2 * uses > len(folds)], columns))
+    else:
         columns = np.argsort(-_contrasts(rows, codes))[:MAX_COLUMNS]
-    table = densified(rows[:, columns])
-    leaf, last = max(len(codes) // SCOUT_LEAVES, 2), False
-    while not last:
-        scouts = _trees(table, codes, SCOUTS, round(len(columns) ** 0.6), leaf)
-        importances = sum(tree.tree_.compute_feature_importances(False) for tree in scouts)
-        useful = max((importances >= USELESS * np.max(importances)).sum(), 2)
-        last = len(columns) <= FEW_COLUMNS
-        kept = np.argsort(-importances)[: useful if last else len(columns) // 3]
-        columns, table = columns[kept], table[:, kept]
-    trees = _trees(table, codes, n_trees, math.ceil(len(columns) ** 0.5), 1)
+        columns = _scouted(rows, codes, columns, n_scouts)
+    tried = math.ceil(len(columns) ** 0.5)
+    trees = _trees(densified(rows[:, columns]), codes, n_trees, tried, len(codes), 1)
     return _compiled(trees, columns, n_classes)
+
+
+def _scouted(rows: Rows, codes: Numbers, columns: Numbers, n_scouts: int) -> Numbers:
+    """The useful ones of these columns, the most important first."""
+    table, size = densified(rows[:, columns]), min(len(codes), SCOUT_ROWS)
+    leaf = max(size // SCOUT_LEAVES, 2)
+    while True:
+        scouts = _trees(table, codes, n_scouts, round(len(columns) ** 0.6), size, leaf)
+        importances = sum(tree.tree_.compute_feature_importances(False) for tree in scouts)
+        order = np.argsort(-importances, stable=True)  # unused ones keep their order
+        if len(columns) <= FEW_COLUMNS:
+            return columns[order[: max((importances >= USELESS * np.max(importances)).sum(), 2)]]
+        kept = order[: len(columns) // 3]
+        columns, table = columns[kept], table[:, kept]
 
 
 def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
@@ -59,16 +78,22 @@ def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
     return np.bincount(codes) @ (means - mean) ** 2 / ((rows * rows).mean(0) - mean**2).clip(1e-30)
 
 
-def _trees(table: Rows, codes: Numbers, count: int, tried: int, leaf: int) -> Iterator[Any]:
-    """Each on a bootstrap sample, and one at a time: a tree holds every class at every node."""
-    table, random = np.asfortranarray(table), np.random.RandomState(draw_seed())
+def _trees(
+    table: Rows, codes: Numbers, count: int, tried: int, size: int, leaf: int
+) -> Iterator[Any]:
+    """Each on a bootstrap sample of `size`. They aren't kept: each node holds every class."""
+    table = np.asfortranarray(table)
     options = {"max_features": tried, "min_samples_leaf": leaf, "max_depth": MAX_DEPTH}
-    for _ in range(count):
-        drawn = np.bincount(random.randint(len(codes), size=len(codes)), minlength=len(codes))
+
+    def grow(seed: np.random.SeedSequence) -> Any:
+        random = np.random.RandomState(np.random.PCG64(seed))
+        drawn = np.bincount(random.randint(len(codes), size=size), minlength=len(codes))
         tree = DecisionTreeClassifier(random_state=random, **options)
         with config_context(skip_parameter_validation=True):
-            tree.fit(table, codes, drawn.astype(float), check_input=False)
-        yield tree
+            return tree.fit(table, codes, drawn.astype(float), check_input=False)
+
+    seeds = np.random.SeedSequence(draw_seed()).spawn(count)
+    return side_by_side(grow, seeds) if size >= THREAD_ROWS else map(grow, seeds)
 
 
 def _compiled(trees: Iterable[Any], columns: Numbers, n_classes: int) -> Forest:

@@ -16,7 +16,9 @@ ITERATIONS = 40
 
 
 @one_thread()
-def fit_logistic(rows: Rows, codes: NDArray[np.int64], n_classes: int, freedom: float) -> Logistic:
+def fit_logistic(
+    rows: Rows, codes: NDArray[np.int64], n_classes: int, freedom: float, steps: int = ITERATIONS
+) -> Logistic:
     """`freedom` is the inverse of the penalty, for rows of unit length."""
     is_sparse = sparse.issparse(rows)
     scaler = StandardScaler(with_mean=False).fit(rows)
@@ -29,7 +31,7 @@ def fit_logistic(rows: Rows, codes: NDArray[np.int64], n_classes: int, freedom: 
     usual, unit = lengths.mean(), (lengths.std() or 1) * min(len(spreads), 25) ** 0.5
     extra = ((lengths - usual) / unit)[:, None]
     inputs = sparse.hstack([scaled, extra], "csr") if is_sparse else np.hstack([scaled, extra])
-    found = LogisticRegression(C=freedom, max_iter=ITERATIONS, tol=3e-4).fit(inputs, codes)
+    found = LogisticRegression(C=freedom, max_iter=steps, tol=3e-4).fit(inputs, codes)
 
     # Of two classes, scikit-learn scores only the second.
     present, scored = found.classes_, found.classes_[-len(found.coef_) :]

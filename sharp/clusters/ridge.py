@@ -1,53 +1,60 @@
 """Ridge regression with exact leave-one-out predictions."""
 
+import math
+
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-GRAM_BLOCK = 192
-ROW_BLOCK = 1024
-"""Smaller blocks lose fewer digits and skip more of the other half; larger ones are quicker."""
+from sharp.blocks import product
+from sharp.clusters.cholesky import Cholesky
+from sharp.clusters.design import Design
+from sharp.threads import side_by_side
+
+ROW_BLOCK = 2560
+"""Smaller blocks lose fewer digits in float32, and larger ones are quicker."""
+WHITENED_ROWS = 768
+"""Fewer at a time give more cores work, and make each product less efficient."""
 
 
-def gram_matrix(design: Tensor) -> Tensor:
-    """designᵀ · design. torch doesn't know that it is symmetric, so only half is asked for."""
-    width = design.shape[1]
-    gram = design.new_zeros(width, width, dtype=torch.float64)
+def normal_equations(design: Design, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """designᵀ · design and designᵀ · targets in float64, with one more target that is constant."""
     # Centred and in blocks, the products lose few digits in float32.
-    middle, totals = design[:: len(design) // ROW_BLOCK + 1].mean(0), gram.new_zeros(width)
-    for rows in (each - middle for each in design.split(ROW_BLOCK)):
-        totals += rows.sum(0, dtype=torch.float64)
-        for start in range(0, width, GRAM_BLOCK):
-            band = slice(start, start + GRAM_BLOCK)
-            gram[band, start:] += rows[:, band].T @ rows[:, start:]
-    shift = (totals + len(design) / 2 * middle.double()).outer(middle.double())
-    return gram.triu() + gram.triu(1).T + shift + shift.T
+    middle = design[:: len(design) // 256 + 1].mean(0)
+    targets = pad(targets.to(middle), (0, 1), value=1.0)
+    step = math.ceil(len(design) / math.ceil(len(design) / ROW_BLOCK))
 
+    def products(start: int) -> tuple[Tensor, Tensor]:
+        rows = design[start : start + step] - middle
+        return product(rows.T, rows), product(rows.T, targets[start : start + step])
 
-def moments(design: Tensor, targets: Tensor) -> Tensor:
-    """designᵀ · targets, with one more target that is constant."""
-    targets = torch.nn.functional.pad(targets, (0, 1), value=1.0).to(design.device)
-    pairs = zip(design.split(ROW_BLOCK), targets.split(ROW_BLOCK), strict=True)
-    return sum(((wanted.T @ rows.double()).T for rows, wanted in pairs), torch.zeros(()))
+    gram = middle.new_zeros(design.width, design.width, dtype=torch.float64)
+    moments = middle.double().outer(targets.sum(0, dtype=torch.float64))
+    starts = range(0, len(design), step)
+    for squares, crossed in (side_by_side if design.is_cpu else map)(products, starts):
+        gram += squares
+        moments += crossed
+    totals = moments[:, -1] - len(design) / 2 * middle.double()
+    pair = torch.stack([totals, middle.double()])
+    return gram.addmm_(pair.T, pair.flip(0)), moments
 
 
 class Ridge:
     """One solution. The design may be in float32 and on a GPU; results are float64, on the CPU."""
 
-    def __init__(self, design: Tensor, gram: Tensor, moments: Tensor, ridge: float) -> None:
+    def __init__(self, design: Design, gram: Tensor, moments: Tensor, ridge: float) -> None:
         # A weaker ridge than the Gram matrix's rounding would fit that rounding.
         rounding = torch.finfo(design.dtype).eps / 2 * float(gram.trace()) / len(gram) ** 0.5
-        ridge, failed = ridge + rounding, torch.ones(())
-        while failed:
-            shifted = gram.clone()
-            shifted.diagonal().add_(ridge)
-            (root, failed), ridge = torch.linalg.cholesky_ex(shifted), 10 * ridge
-        self.ridge, self._design, self._root = ridge / 10, design, root.to(design.dtype)
-        self._weights = torch.cholesky_solve(moments, root)
+        self.ridge = ridge + rounding
+        while (factor := Cholesky.of(gram, self.ridge, design.dtype)) is None:
+            self.ridge *= 10
+        self._design, self._factor, self._weights = design, factor, factor.solve(moments)
         self.weights = self._weights[:, :-1].cpu()
+        self._leverages = torch.full((len(design),), math.nan, dtype=torch.float64)
 
     def residual_freedom(self) -> float:
         """The number of rows, less the effective number of weights."""
-        inverse = torch.cholesky_inverse(self._root.double())
+        inverse = torch.cholesky_inverse(self._factor.lower)
         return len(self._design) - len(inverse) + self.ridge * float(inverse.trace())
 
     def predictions(self, rows: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
@@ -57,12 +64,18 @@ class Ridge:
         and would predict that even from pure noise. This bias is taken out, by what they predict
         of a constant.
         """
-        design = self._design[rows]
-        fitted = (design @ self._weights.to(design)).to(wanted)
-        whitened = torch.linalg.solve_triangular(self._root.T, design, upper=True, left=False)
-        kept = 1 - whitened.square_().sum(1, keepdim=True).clamp(max=1 - 1e-6).to(wanted)
+        blocks = rows.split(WHITENED_ROWS) if self._design.is_cpu else [rows]
+        fitted = torch.cat(list(side_by_side(self._fitted, blocks))).to(wanted)
+        kept = 1 - self._leverages[rows, None].clamp(max=1 - 1e-6)
         left_out, constant = (
             wanted - (wanted - fitted[:, :-1]) / kept,
             1 - (1 - fitted[:, -1:]) / kept,
         )
         return fitted[:, :-1], left_out + constant * wanted / max(len(self._design) - 1, 1)
+
+    def _fitted(self, rows: Tensor) -> Tensor:
+        """It also fills in the leverages of these rows. Those are costly, and so are kept."""
+        design, new = self._design[rows], self._leverages[rows].isnan()
+        leverages = self._factor.whiten_(design[new]).square_().sum(1)
+        self._leverages[rows[new]] = leverages.to(self._leverages)
+        return product(design, self._weights.to(design))

@@ -1,12 +1,19 @@
 """Labels are found wherever they hide, and noise is neither separated nor flattered."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import sharp
 from sharp import LiveProjection, ShaRP
+from sharp.clusters.classifier import fit_classifier
+from sharp.clusters.forest import fit_forest
+from sharp.neighbors.graph import knn_graph
+from sharp.randomness import stream
 
 pytestmark = pytest.mark.filterwarnings("ignore::sharp.LabelWarning")
 
@@ -79,3 +86,23 @@ def test_steering_goes_on_from_a_forest_and_loses_it_with_its_column():
     assert live.holdout_accuracy > 0.95
     np.testing.assert_array_equal(live.to_model().predict(X), model.labels_)
     assert live.set(weights={0: 0}).holdout_accuracy < 0.65
+
+
+def test_a_fine_pattern_in_few_dimensions_has_no_holes():
+    X, X_new = np.random.default_rng(0).random((2, 4000, 2))
+    y, y_new = ((6 * each).astype(int).sum(1) % 2 for each in (X, X_new))
+    graph, everyone = knn_graph(rows := torch.from_numpy(X), 11), torch.arange(len(X))
+    with stream(0):
+        network, _ = fit_classifier(rows, graph, everyone, torch.from_numpy(y), 0.3, given=True)
+    assert np.mean(network(torch.from_numpy(X_new)).argmax(1).numpy() == y_new) > 0.92
+
+
+def test_the_final_forest_keeps_a_weak_column_that_most_folds_use():
+    X = np.random.default_rng(0).normal(size=(300, 6)).astype(np.float32)
+    y = (X[:, 0] + X[:, 1] > 0).astype(np.int64)
+    with stream(0):
+        first = fit_forest(X, y, 2, 3)
+        folds = [
+            replace(first, columns=torch.tensor(it)) for it in ([0, 1, 4], [0, 1, 4], [0, 1, 5])
+        ]
+        assert set(fit_forest(X, y, 2, 18, folds).columns.tolist()) == {0, 1, 4}

@@ -7,7 +7,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from sharp.blocks import in_blocks
+from sharp.blocks import in_blocks, product
 from sharp.data.features import Preparation
 from sharp.data.rows import Rows
 from sharp.model.operators.classification import RadialNetwork
@@ -25,8 +25,8 @@ class Logistic:
     bias: Tensor
 
     def __call__(self, rows: Scaled) -> Tensor:
-        squares = _product(rows * rows, self.precisions[:, None])
-        return _product(rows, self.weights) + squares * self.curvatures + self.bias
+        squares = product(rows * rows, self.precisions[:, None])
+        return product(rows, self.weights) + squares * self.curvatures + self.bias
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,3 @@ def columns_of(rows: Scaled, columns: Tensor) -> Tensor:
     if isinstance(rows, Tensor):
         return rows[:, columns]
     return torch.from_numpy(rows[:, columns.cpu().numpy()].toarray())
-
-
-def _product(rows: Scaled, matrix: Tensor) -> Tensor:
-    if isinstance(rows, Tensor):
-        return rows @ matrix
-    return torch.from_numpy(rows @ matrix.cpu().numpy()).to(matrix)
