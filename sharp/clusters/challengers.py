@@ -5,7 +5,6 @@ challenger is cross-validated whole, its choice of columns too, so its accuracy 
 """
 
 import math
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -19,10 +18,11 @@ from torch.nn.functional import cross_entropy, one_hot
 from sharp.blocks import product
 from sharp.clusters.holdout import Holdout, tally
 from sharp.clusters.honesty import MAX_GAP, calibrated_sharpness, corrections, memorised
+from sharp.clusters.logistic import fit_logistic
 from sharp.data.features import Preparation
 from sharp.data.groups import first_rows, ranks_within
 from sharp.data.hashing import units
-from sharp.data.labels import UNKNOWN
+from sharp.data.labels import UNKNOWN, chance
 from sharp.data.rows import Rows
 from sharp.data.sampling import stratified_sample
 from sharp.model.operators.columns import ColumnClassifier, Forest, Logistic
@@ -60,9 +60,7 @@ class _Examples(NamedTuple):
     n_classes: int
 
     def taught(self, learner: Learner, some: Tensor) -> Scorer:
-        # scikit-learn warns of stopping early, and of classes with few rows. The folds judge both.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return learner(self.rows[some.numpy()], self.truth[some].numpy(), self.n_classes)
+        return learner(self.rows[some.numpy()], self.truth[some].numpy(), self.n_classes)
 
     def scores(self, scorer: Scorer, some: Tensor) -> Tensor:
         rows = self.rows[some.numpy()].astype(np.float64)
@@ -89,7 +87,8 @@ def challenge(
     used = known[stratified_sample(codes[known], limit)]
     truth, unit = codes[used], units(copies[used])
     strata, count = truth[first_rows(unit)], int(unit.max()) + 1
-    if (strata.bincount() >= FOLDS).sum() < 2:
+    # With under three rows to a class, scikit-learn would warn that they look like measurements.
+    if (strata.bincount() >= FOLDS).sum() < 2 or count < 3 * len(strata.unique()):
         return None
     order = ranks_within(strata) + count * strata
     folds = (order.argsort().argsort() % FOLDS)[unit]
@@ -109,11 +108,11 @@ def challenge(
     if not learners:
         return None
     examples = examples_of(everyone := torch.arange(len(truth)))
-    chance = float(truth.bincount().max() / len(truth))
+    guessed = chance(truth)
     # The best of several looks good by luck, so it must lead by a margin.
     bar = max(
         incumbent.accuracy + _error(incumbent.accuracy, count) / 2,
-        chance + 2.5 * _error(chance, count),
+        guessed + 2.5 * _error(guessed, count),
     )
     best = None
     for learner in learners:
@@ -150,8 +149,7 @@ def _auditioned(
     examples: _Examples, held: Tensor, features: Tensor, all_pass: bool
 ) -> list[Learner]:
     """The challengers that are worth their folds: those that keep up when all have few rows."""
-    from sharp.clusters.forest import fit_forest  # both are slow to import, and often not needed
-    from sharp.clusters.logistic import fit_logistic
+    from sharp.clusters.forest import fit_forest  # slow to import, and often not needed
 
     truth, taught, asked = examples.truth, (~held).nonzero()[:, 0], held.nonzero()[:, 0]
 
@@ -201,8 +199,8 @@ def _rival_accuracy(
     inner.diagonal().add_(0.1)
     weights = torch.cholesky_solve(targets - targets.mean(0), torch.linalg.cholesky_ex(inner).L)
     accuracy = examples.accuracy(kernel[asked] @ weights + targets.mean(0), asked)
-    chance = float(examples.truth.bincount().max() / len(examples.truth))
-    return accuracy if accuracy >= chance + (1 - chance) / 4 else None
+    guessed = chance(examples.truth)
+    return accuracy if accuracy >= guessed + (1 - guessed) / 4 else None
 
 
 def _scaled(preparation: Preparation, sample: Rows, used: Tensor) -> Rows:

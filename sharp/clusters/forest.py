@@ -41,13 +41,13 @@ def fit_forest(
     """`folds` are the forests by which this one was judged.
 
     It chooses among their columns, since a fresh search could miss what they found. And it keeps
-    those that most of them use, without which it would be less accurate than they are.
+    those that several of them use, without which it would be less accurate than they are.
     """
     n_scouts = min(math.ceil(n_trees / 3), SCOUTS)
     if folds:
         found, uses = np.unique(np.concatenate([it.columns for it in folds]), return_counts=True)
         columns = _scouted(rows, codes, found, n_scouts)
-        columns = np.append(columns, np.setdiff1d(found[2 * uses > len(folds)], columns))
+        columns = np.append(columns, np.setdiff1d(found[uses > 1], columns))
     else:
         columns = np.argsort(-_contrasts(rows, codes))[:MAX_COLUMNS]
         columns = _scouted(rows, codes, columns, n_scouts)

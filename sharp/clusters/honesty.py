@@ -11,8 +11,9 @@ from sharp.randomness import generator
 
 MAX_GAP = 0.07
 """The share of all rows that may be drawn in their class only because they were trained on."""
-REACH = 0.35
-"""A correction's, over the distance to the nearest row. A wider one would act on that row too."""
+REACH = 0.2
+"""A correction's, over the distance to the nearest row. A wider one would act on other rows: the
+components of very wide data put unseen rows nearer to each training row than its nearest is."""
 
 
 def memorised(truth: Tensor, seen: Tensor, unseen: Tensor, allowed: float) -> Tensor:

@@ -5,13 +5,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from measures import normal
 from scipy import sparse
+from scipy.special import softmax
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 
 import sharp
 from sharp import LiveProjection, ShaRP
 from sharp.clusters.classifier import fit_classifier
 from sharp.clusters.forest import fit_forest
+from sharp.clusters.honesty import corrections
+from sharp.clusters.logistic import _softmax_regression
 from sharp.neighbors.graph import knn_graph
 from sharp.randomness import stream
 
@@ -97,7 +103,7 @@ def test_a_fine_pattern_in_few_dimensions_has_no_holes():
     assert np.mean(network(torch.from_numpy(X_new)).argmax(1).numpy() == y_new) > 0.92
 
 
-def test_the_final_forest_keeps_a_weak_column_that_most_folds_use():
+def test_the_final_forest_keeps_a_weak_column_that_several_folds_use():
     X = np.random.default_rng(0).normal(size=(300, 6)).astype(np.float32)
     y = (X[:, 0] + X[:, 1] > 0).astype(np.int64)
     with stream(0):
@@ -106,3 +112,27 @@ def test_the_final_forest_keeps_a_weak_column_that_most_folds_use():
             replace(first, columns=torch.tensor(it)) for it in ([0, 1, 4], [0, 1, 4], [0, 1, 5])
         ]
         assert set(fit_forest(X, y, 2, 18, folds).columns.tolist()) == {0, 1, 4}
+
+
+def test_the_logistic_model_has_the_penalty_that_scikit_learn_s_has():
+    X, y = make_blobs(200, 4, centers=3, cluster_std=5, center_box=(-5, 5), random_state=0)
+    expected = LogisticRegression(C=0.01).fit(X, y)
+    slopes, bias = _softmax_regression(X, y, 0.01, 100)
+    np.testing.assert_allclose(softmax(X @ slopes + bias, 1), expected.predict_proba(X), atol=5e-3)
+
+
+@pytest.mark.filterwarnings("error:::sklearn")
+@pytest.mark.parametrize("classes", [3, 20, 32])
+def test_challengers_provoke_no_warning(classes):
+    X, y = np.random.default_rng(0).normal(size=(70, 9)), np.arange(70) % classes
+    y[-10:] = np.arange(10) % 2
+    assert ShaRP(effort=0.1, random_state=0).fit(X, y).holdout_accuracy_ < 0.55
+
+
+def test_corrections_leave_unseen_rows_alone():
+    """The components of very wide data put unseen rows near the middle."""
+    features, unseen = normal(200, 80), normal(50, 80, seed=1) / 5
+    nodes, changes = torch.arange(40), torch.ones(40, 1).double()
+    network = corrections(features, knn_graph(features, 5), nodes, changes)
+    assert torch.allclose(network(features[nodes]), changes, atol=1e-3)
+    assert network(unseen).max() < 1e-3
