@@ -17,6 +17,7 @@ from sharp.clusters.gaps import are_cells, has_gap, is_buried, is_remote, sides_
 from sharp.clusters.group import Group, groups_of
 from sharp.clusters.louvain import Numbers, between_groups, louvain
 from sharp.clusters.valleys import LEAST_ISLAND
+from sharp.data.levels import MixedTable
 from sharp.neighbors.graph import Graph
 from sharp.threads import one_thread
 
@@ -53,6 +54,7 @@ class Cloud(NamedTuple):
     copies: Tensor
     related: bool = False
     kind: Literal["categories", "documents"] | None = None
+    table: MixedTable | None = None
 
 
 @one_thread()
@@ -111,7 +113,7 @@ class _Groups:
     """Louvain's communities, merged step by step. Each keeps the number of one of its pieces."""
 
     def __init__(self, cloud: Cloud, resolution: float) -> None:
-        features, graph, copies, _, self._kind = cloud
+        features, graph, copies, _, self._kind = cloud[:5]
         # Where most rows are repeated, that says nothing of any one of them.
         self._sizes, self._resolution = (copies // copies.median()).clamp(min=1).numpy(), resolution
         self._verdicts: dict[frozenset[tuple[int, int]], bool] = {}

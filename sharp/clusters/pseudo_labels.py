@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from sharp.clusters.communities import NEIGHBOURS, Cloud, natural_clusters
+from sharp.clusters.segments import segments
 from sharp.data.groups import size_ranks
 from sharp.data.labels import MAX_CLASSES, Labels
 from sharp.neighbors.exact import nearest
@@ -30,7 +31,10 @@ def pseudo_labels(
     """Cluster the nodes. A clusterer that takes points gets the layout, or else the features."""
     (features, graph, copies), clusterer, count = cloud[:3], settings.clusterer, settings.n_clusters
     if clusterer == "auto" or (isinstance(clusterer, str) and count is None):
-        natural = natural_clusters(cloud, settings.resolution)
+        if cloud.table is None:
+            natural = natural_clusters(cloud, settings.resolution)
+        else:
+            natural = segments(cloud, cloud.table, settings.resolution, count)
         count = count or int(natural.max()) + 1
         if clusterer == "auto" and count == natural.max() + 1:
             return _labels(_largest_first(natural, copies))

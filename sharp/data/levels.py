@@ -1,0 +1,88 @@
+"""A mixed table in two parts: the levels of its categories, and its other features."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from sharp.data.encoding import Encoding
+from sharp.data.features import Preparation
+from sharp.data.rows import Rows, densified
+from sharp.randomness import draw_seed
+
+Array = NDArray[np.float64]
+
+
+class Levels(NamedTuple):
+    """Which levels each row has. A missing cell has none.
+
+    Attributes:
+        cells: An indicator for each level, column after column.
+        widths: Each column's number of levels.
+        column_weights: How much each column counts, where a usual one counts 1.
+    """
+
+    cells: sparse.csr_array
+    widths: NDArray[np.int64]
+    column_weights: Array
+
+    @property
+    def weights(self) -> Array:
+        return self.column_weights.repeat(self.widths)
+
+    def of_rows(self, rows: NDArray[np.int64]) -> Self:
+        return self._replace(cells=self.cells[rows])
+
+    def totals(self, counts: Array) -> Array:
+        """For each column, the sum of its levels' counts."""
+        return np.add.reduceat(counts, self.widths.cumsum() - self.widths, axis=-1)
+
+    def shares(self, counts: Array) -> Array:
+        """Each level's share of its column."""
+        return counts / self.totals(counts).repeat(self.widths, axis=-1)
+
+
+class MixedTable(NamedTuple):
+    """Rows from an `encoding`, and the user's weight for each of its columns."""
+
+    rows: Rows
+    encoding: Encoding
+    preparation: Preparation
+    weights: list[float] | None = None
+
+    def split(self) -> tuple[Levels, NDArray[np.intp]]:
+        """The levels, and the places of the other features. A number with two values is a flag."""
+        encoding = self.encoding
+        weights = np.ones(len(encoding.names)) if self.weights is None else np.array(self.weights)
+        used = np.unique(encoding.sources[weights[encoding.sources] > 0])
+        blocks = {
+            place: sparse.csr_array(self.rows[:, encoding.span(place)] == 1)
+            for place in np.intersect1d(used, list(encoding.categories))
+        }
+        for place in np.intersect1d(used, encoding.sources[encoding.is_number]):
+            column = densified(self.rows[:, encoding.span(place)])
+            if len(values := np.unique(column)) <= 2:
+                blocks[place] = sparse.csr_array(column == values)
+        none = sparse.csr_array((self.rows.shape[0], 0))
+        levels = Levels(
+            sparse.hstack([none, *blocks.values()], "csr", np.float64),
+            np.array([block.shape[1] for block in blocks.values()], np.int64),
+            weights[list(blocks)] / np.median(weights[used]),
+        )
+        return levels, np.flatnonzero(np.isin(encoding.sources, np.setdiff1d(used, list(blocks))))
+
+    def unrounded(self) -> Rows:
+        """The scaled rows, with each number moved at random by up to half of its column's step.
+
+        Otherwise there would be a gap between any two months, ages or counts.
+        """
+        random, numeric = np.random.default_rng(draw_seed()), self.encoding.is_number
+        numbers = densified(self.rows[:, np.flatnonzero(numeric)])
+        steps = [np.sort(np.diff(np.unique(column))) for column in numbers.T]
+        usual = [it[(len(it) - 1) // 2] if len(it) else 0 for it in steps]
+        moves = random.uniform(-0.5, 0.5, numbers.shape) * usual
+        moves = sparse.csr_array(moves) if sparse.issparse(self.rows) else moves
+        return self.preparation.scaled(
+            self.rows + moves @ sparse.eye_array(len(numeric), format="csr")[numeric]
+        )
