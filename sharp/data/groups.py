@@ -1,9 +1,15 @@
 """Rows that are grouped by a number, such as their cluster's."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor
 
 from sharp.randomness import permutation
+from sharp.threads import Result, in_streams, one_thread
+
+THREAD_ROWS = 1000
+"""Threads that work on smaller groups would mostly wait for the interpreter's lock."""
 
 
 def members(groups: Tensor) -> dict[int, Tensor]:
@@ -14,6 +20,12 @@ def members(groups: Tensor) -> dict[int, Tensor]:
     return dict(
         zip(present.tolist(), groups.argsort(stable=True).split(counts.tolist()), strict=True)
     )
+
+
+def for_groups(function: Callable[[Tensor], Result], groups: Sequence[Tensor]) -> list[Result]:
+    """The result for each group's rows. Large groups are worked on side by side."""
+    with one_thread(None if sum(map(len, groups)) >= THREAD_ROWS * len(groups) else 1):
+        return list(in_streams(function, groups))
 
 
 def group_means(values: Tensor, groups: Tensor) -> Tensor:

@@ -5,13 +5,12 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from sharp.data.groups import members, ranks_within
+from sharp.data.groups import for_groups, members, ranks_within
 from sharp.data.hashing import keyed_uniform
 from sharp.methods.nodes import Partition
 from sharp.model.operators.interpolation import InvertedFile, KnnInterpolation
 from sharp.neighbors.exact import nearest
 from sharp.neighbors.inverted_file import CELL_ROWS, k_centres
-from sharp.threads import in_streams
 
 OWN_SHARE = 0.55
 """Of a node's own features. With less, a training row would drift from the node's place."""
@@ -62,7 +61,7 @@ def searches(
             torch.empty(0),
         )
 
-    return dict(zip(groups, in_streams(search, [*groups.values()]), strict=True))
+    return dict(zip(groups, for_groups(search, [*groups.values()]), strict=True))
 
 
 def reach_in(places: Tensor) -> Tensor:

@@ -12,13 +12,12 @@ import torch
 from torch import Tensor
 
 from sharp.blocks import in_blocks
-from sharp.data.groups import group_means, members
+from sharp.data.groups import for_groups, group_means, members
 from sharp.hardware import CPU, single_precision_pays
 from sharp.kernels import Array, kernel
 from sharp.neighbors.exact import centred_single, nearest_among, nearest_others
 from sharp.neighbors.inverted_file import approximate_nearest
 from sharp.randomness import permutation
-from sharp.threads import in_streams
 
 TAPER = 1.5
 """The outer neighbours weigh little, so this many are taken for each that should count."""
@@ -95,7 +94,7 @@ def graph_within(graph: Graph, features: Tensor, clusters: Tensor, device: torch
         neighbours[changed, :width] = rows[own.neighbours]
         lengths[changed, :width] = own.lengths
 
-    list(in_streams(search, [rows for rows in members(clusters).values() if mixed[rows].any()]))
+    for_groups(search, [rows for rows in members(clusters).values() if mixed[rows].any()])
     return Graph(neighbours, lengths)
 
 
