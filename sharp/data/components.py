@@ -24,7 +24,7 @@ NEGLIGIBLE = 1e-6
 def leading_components(rows: Tensor | sparse.csr_array, count: int) -> Tensor:
     """The right singular vectors of rows in float32: (width, count). Past their rank, zeros."""
     is_dense = isinstance(rows, Tensor)
-    forth, back = _multiplier(rows), _multiplier(rows.T if is_dense else rows.T.tocsr())
+    forth, back = _multiplier(rows), _multiplier(rows.T if is_dense else sparse.csr_array(rows.T))
     size = rows.shape[1], min(count + SPARE, *rows.shape)
     axes = torch.rand(size, dtype=torch.float32, generator=generator()).sub_(0.5)
     axes = axes.to(rows.device) if is_dense else axes
@@ -43,7 +43,7 @@ def _multiplier(matrix: Tensor | sparse.csr_array) -> Callable[[Tensor], Tensor]
 
 def _orthonormal(columns: Tensor) -> Tensor:
     """Their left singular vectors, from their Gram matrix: several times quicker than a QR."""
-    gram = sum(product(block.T, block) for block in map(Tensor.double, columns.split(8192)))
+    gram = sum(product(block.T, block) for block in map(Tensor.double, columns.split(2048)))
     squares, turn = (each.flip(-1) for each in torch.linalg.eigh(torch.as_tensor(gram).cpu()))
     turn *= torch.where(squares > NEGLIGIBLE**2 * squares[0], squares.rsqrt(), 0)
     return in_blocks(partial(product, right=turn.to(columns)), columns, len(turn))

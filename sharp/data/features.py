@@ -11,9 +11,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from torch import Tensor
 
-from sharp.blocks import GPU_BLOCK_CELLS, product
+from sharp.blocks import BLOCK_CELLS, GPU_BLOCK_CELLS, product
 from sharp.data.rows import Rows, chunks, densified, float_type
 from sharp.threads import side_by_side
+
+LEAST_ROWS = 64
+"""In a part. With fewer, most of a product's time would go on fetching the components."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,10 @@ class Preparation:
 
     def parts(self, rows: Rows) -> list[Rows]:
         """Slices that stay in the processor's cache while they are scaled and reduced."""
-        width = rows.nnz // rows.shape[0] + 1 if self._stays_sparse(rows) else rows.shape[1]
+        width = rows.nnz // rows.shape[0] + 1 if self.stays_sparse(rows) else rows.shape[1]
         if not self.offset.is_cpu:
             return list(chunks(rows, width, GPU_BLOCK_CELLS))
-        return list(chunks(rows, 8 * width if width < 4096 else width))  # or too few for a product
+        return list(chunks(rows, width, max(BLOCK_CELLS, LEAST_ROWS * width)))
 
     def stretch(self, lengths: Tensor) -> Tensor:
         """The factor that ρ applies to rows of these lengths."""
@@ -88,13 +91,13 @@ class Preparation:
         excess = (lengths / self.radius).clamp(min=1)
         return (1 + excess.log()) / excess
 
-    def _stays_sparse(self, rows: Rows) -> bool:
+    def stays_sparse(self, rows: Rows) -> bool:
         return sparse.issparse(rows) and self.components is not None and not self.offset.any()
 
     def _scaled(self, rows: Rows | Tensor) -> sparse.csr_array | Tensor:
         if isinstance(rows, Tensor):
             return (_bent(rows, self.knee) - self.offset) * self.factor
-        if self._stays_sparse(rows):
+        if self.stays_sparse(rows):
             scaled = sparse.csr_array(rows, dtype=np.float64, copy=True)
             if self.knee is not None:
                 knees = self.knee.cpu()[scaled.indices]

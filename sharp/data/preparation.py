@@ -71,7 +71,8 @@ def fit_preparation(
         whole = Preparation(torch.zeros_like(bent), torch.ones_like(bent), False, 1.0, None, bent)
         probes = whole.scaled(probes)
     if not cosine and not sparse.issparse(rows):
-        offset = np.median(probes, axis=0).astype(np.float64)
+        middle = slice((len(probes) - 1) // 2, len(probes) // 2 + 1)
+        offset = np.sort(probes, axis=0)[middle].mean(0, np.float64)  # quicker than np.median
     factor = factor / _typical_size(probes, offset, factor)
 
     if not sparse.issparse(rows) and n_rows > COMPONENT_ROWS:
@@ -79,16 +80,16 @@ def fit_preparation(
     # Until the components are known, a placeholder says that there will be some.
     placeholder = None if kept is None else torch.empty(0)
     plain = Preparation(torch.tensor(offset), torch.tensor(factor), cosine, 1.0, placeholder, bent)
-    parts = [*side_by_side(lambda part: _single(plain.scaled(part)), plain.parts(rows))]
-    lengths = torch.cat([length for _, length in parts])
+    directions, lengths = _directions(plain, rows)
     usual = lengths[lengths > 0] if lengths.any() else lengths + 1
     radius = usual.median() if cosine else 3 * usual.quantile(0.9, interpolation="lower")
     plain = replace(plain, radius=float(radius))
     if kept is None:
         return plain
     drawn_in = (lengths * plain.stretch(lengths)).float()
-    directions = [part for part, _ in parts]
-    return replace(plain, components=_components(directions, drawn_in, kept, device))
+    return replace(
+        plain, components=leading_components(_stretched(directions, drawn_in, device), kept)
+    )
 
 
 def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.float64]) -> float:
@@ -100,22 +101,26 @@ def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.
     return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
 
 
-def _single(scaled: Rows) -> tuple[Rows, Tensor]:
-    """The rows at unit length, which float32 can hold whatever their size, and their lengths."""
-    lengths = row_lengths(scaled)
-    shrink = torch.where(lengths > 0, 1 / lengths, 0.0)[:, None]
-    if sparse.issparse(scaled):
-        return (sparse.diags_array(shrink[:, 0].numpy()) @ scaled).astype(np.float32), lengths
-    return torch.from_numpy(scaled).mul_(shrink).float(), lengths
+def _directions(plain: Preparation, rows: Rows) -> tuple[Rows, Tensor]:
+    """The scaled rows at unit length, which float32 holds whatever their size, and the lengths."""
+    if plain.stays_sparse(rows):
+        lengths = row_lengths(scaled := plain.scaled(rows))
+        return _stretched(scaled, lengths.reciprocal().nan_to_num(posinf=0)).astype(
+            np.float32
+        ), lengths
+    directions = np.empty(rows.shape, np.float32)
+
+    def fill(part: tuple[Rows, Rows]) -> Tensor:
+        lengths = row_lengths(scaled := plain.scaled(part[0]))
+        part[1][:] = _stretched(scaled, lengths.reciprocal().nan_to_num(posinf=0))
+        return lengths
+
+    parts = zip(plain.parts(rows), plain.parts(directions), strict=True)
+    return directions, torch.cat([*side_by_side(fill, [*parts])])
 
 
-def _components(
-    directions: list[Rows], lengths: Tensor, count: int, device: torch.device
-) -> Tensor:
-    """The leading right singular vectors of the rows with these directions and lengths."""
-    if sparse.issparse(directions[0]):
-        matrix = sparse.diags_array(lengths.numpy()) @ sparse.vstack(directions, "csr")
-        return leading_components(sparse.csr_array(matrix), count)
-    return leading_components(
-        torch.cat(directions).to(device).mul_(lengths[:, None].to(device)), count
-    )
+def _stretched(rows: Rows, factors: Tensor, device: torch.device = CPU) -> Rows:
+    """Dense rows are changed in place, and come back as a tensor on the device."""
+    if sparse.issparse(rows):
+        return sparse.csr_array(sparse.diags_array(factors.numpy()) @ rows)
+    return torch.from_numpy(rows).to(device).mul_(factors[:, None].to(device))

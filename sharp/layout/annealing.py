@@ -18,6 +18,7 @@ from sharp.randomness import generator, permutation
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
+START = 3.0
 COARSE_STEPS = 110
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
@@ -55,7 +56,7 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
         (RATE * (1 - done), MOMENTUM, COARSE_REPULSION * min(0.06 + done / 0.6, 1))
         for done in _shares(COARSE_STEPS * settings.effort)
     ]
-    start = 3 * principal_start(features, dims) / UNIT
+    start = START * principal_start(features, dims) / UNIT
     return _annealed(start, cost, settings.progress.track(schedule, "Laying out"))
 
 
@@ -71,8 +72,8 @@ def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
 
 
 def affordable(steps: int, n_rows: int) -> float:
-    """`steps` are for 5,000 rows. A small table can afford more, and a large one gets fewer."""
-    return steps * min((5000 / n_rows) ** 0.2, 1.5)
+    """`steps` are for up to 5,000 rows. A larger table gets fewer."""
+    return steps * min((5000 / n_rows) ** 0.2, 1)
 
 
 def normalized(layout: Tensor) -> Tensor:

@@ -1,5 +1,8 @@
 """The clusters that have one shape, and the raw parameters that are learned for them."""
 
+from dataclasses import replace
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -50,15 +53,22 @@ class Family:
         with seeded(seed):
             return self.space.shape.sample(repeated(params, DRAWS))
 
-    def move(self, shifts: Tensor) -> None:
-        """Translate the shapes, in several steps if the link of their position isn't linear."""
+    def moved(self, shapes: list[ClusterShape], shifts: Tensor) -> list[ClusterShape]:
+        """Its shapes, translated: in several steps if the link of their position isn't linear."""
         if self.slide is None:
-            return
-        wanted = self._middles() + shifts.float()
+            return shapes
+        sizes = torch.tensor([[shape.size] for shape in shapes])
+        start = middles = self._middles()
         for _ in range(20):
-            if (left := wanted - self._middles()).abs().max() < 1e-3:
+            if (left := start + (shifts / sizes).float() - middles).abs().max() < 1e-3:
                 break
             self.raw += left @ self.slide
+            middles = self._middles()
+        params, moves = self.params(self.raw), (sizes * (middles - start)).double().numpy()
+        return [
+            replace(shape.moved(move), origin=0.0, **_learned(selected(params, index)))
+            for index, (shape, move) in enumerate(zip(shapes, moves, strict=True))
+        ]
 
     def shapes(self, areas: Tensor) -> list[ClusterShape]:
         params = self.params(self.raw)
@@ -82,13 +92,19 @@ def described(space: ParameterSpace, params: Params, wanted: float | None = None
     size = 1.0 if wanted is None else (wanted / max(own, 1e-30)) ** (1 / dims)
     return ClusterShape(
         shape,
-        {name: value.numpy().copy() for name, value in params.items()},
-        size,
-        size * draws.mean(0).numpy(),
-        size**dims * own,
-        size * outline(shape, params, draws).numpy(),
-        {name: value[None].clone() for name, value in params.items()},
+        size=size,
+        centre=size * draws.mean(0).numpy(),
+        area=size**dims * own,
+        outline=size * outline(shape, params, draws).numpy(),
+        **_learned(params),
     )
+
+
+def _learned(params: Params) -> dict[str, Any]:
+    return {
+        "params": {name: value.numpy().copy() for name, value in params.items()},
+        "members": {name: value[None].clone() for name, value in params.items()},
+    }
 
 
 def _roles(space: ParameterSpace, start: Tensor) -> tuple[Tensor, list[int]]:

@@ -42,7 +42,7 @@ DRAWS_PER_ROW = 16
 """Fewer are quicker, but their chance clumps then show among the rows."""
 CORNER_ROWS = 10
 """The outermost draws count twice, for about this many rows. With more, corners would be dark."""
-PADDING = 2.0
+PADDING = 1.3
 """In spacings, around each shape on the mesh. With less, shapes would feel each other."""
 
 
@@ -69,9 +69,12 @@ class _Tile(NamedTuple):
         count = rows.stop - rows.start
         draws = region.draws(max(DRAWS_PER_ROW * count, 1024))
         # The attraction would round corners off, so those get more of the charge.
-        reach = ((draws - draws.mean(0)) @ whitening(draws)).square().sum(1)
+        some = draws[:2048]
+        reach = (whitening(some) @ (draws - some.mean(0)).T).square_().sum(0)
         cornered = math.ceil(len(draws) * min(max(CORNER_ROWS / count, 0.005), 0.05))
-        shares = torch.ones_like(reach).index_fill_(0, reach.topk(cornered).indices, 2)
+        shares = torch.ones_like(reach).index_fill_(
+            0, reach.topk(cornered, sorted=False).indices, 2
+        )
         middle = (shares := shares / shares.sum()) @ draws
         radius = float(shares @ (draws - middle).square().sum(1)) ** 0.5
         each = max(4, 512 // count)  # draws, of which the middle one is a seat

@@ -94,10 +94,9 @@ def learn_shapes(
         shifts += (wanted - shifts).renorm(2, 0, margin / 2)
         moved = [outline + shift for outline, shift in zip(outlines, shifts, strict=True)]
         shifts += separating_shifts(moved, movable, margin)
-    for family in (each for each in families if each.slide is not None):
+    for family in families:
         own = family.clusters
-        family.move(shifts[own] / torch.tensor([[shapes[cluster].size] for cluster in own]))
-        shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
+        shapes |= dict(zip(own, family.moved([shapes[c] for c in own], shifts[own]), strict=True))
     return [shapes[cluster] for cluster in range(len(spaces))]
 
 
@@ -122,7 +121,7 @@ class _Misfit:
             frames.append(torch.linalg.eigh(cloud.T @ cloud).eigenvectors.flip(1))
             slices, width = self._slices((cloud @ frames[-1]).float().T)
             widths.append(width)
-            quantiles.append(slices.quantile(levels.float(), dim=1).T)
+            quantiles.append(_quantiles(slices, levels))
         self._frames = torch.stack(frames).float()
         self._spreads, self._forms = self._standardized(torch.stack(quantiles), torch.stack(widths))
         # The proportions of a few points are mostly chance.
@@ -160,6 +159,13 @@ class _Misfit:
         logs = [each.log() for each in (spreads.chunk(2, dim=1)[0], widths)]
         forms = (slices / spreads[..., None]).chunk(2, dim=1)[1]
         return torch.cat([each - each.mean(1, keepdim=True) for each in logs], 1), forms
+
+
+def _quantiles(slices: Tensor, levels: Tensor) -> Tensor:
+    """Of each row. numpy sorts several times quicker than torch."""
+    ordered = torch.from_numpy(np.sort(slices.numpy()))
+    ranks = levels.float() * (ordered.shape[1] - 1)
+    return ordered[:, ranks.long()].lerp(ordered[:, ranks.ceil().long()], ranks.frac())
 
 
 def _descend(family: Family, loss: Loss, pace: _Pace, settings: Settings) -> None:

@@ -7,7 +7,7 @@ from scipy.ndimage import distance_transform_edt
 from scipy.spatial import ConvexHull
 from torch import Tensor
 
-from sharp.blocks import in_blocks
+from sharp.blocks import in_blocks, product
 from sharp.errors import ShapeError
 from sharp.model.operators.finishing import Confinement, wrapped
 from sharp.randomness import Redirected, seeded
@@ -57,7 +57,9 @@ class Region:
     def depths(self, points: Tensor) -> Tensor:
         """How far out each point is: 0 at the centre, and 1 on the convex hull."""
         return in_blocks(
-            lambda block: (self._walls @ block.T).amax(0), points - self.centre, len(self._walls)
+            lambda block: product(self._walls, block.T).amax(0),
+            points - self.centre,
+            4 * len(self._walls),
         )
 
     def confined(self, points: Tensor) -> Tensor:
