@@ -18,7 +18,6 @@ from sharp.randomness import generator, permutation
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
-START = 3.0
 COARSE_STEPS = 110
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
@@ -56,7 +55,7 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
         (RATE * (1 - done), MOMENTUM, COARSE_REPULSION * min(0.06 + done / 0.6, 1))
         for done in _shares(COARSE_STEPS * settings.effort)
     ]
-    start = START * principal_start(features, dims) / UNIT
+    start = 3 * principal_start(features, dims) / UNIT
     return _annealed(start, cost, settings.progress.track(schedule, "Laying out"))
 
 
