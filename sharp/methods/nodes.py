@@ -16,6 +16,7 @@ from sharp.data.features import Preparation
 from sharp.data.groups import first_rows
 from sharp.data.hashing import copy_numbers, row_keys
 from sharp.data.labels import Labels
+from sharp.data.levels import MixedTable
 from sharp.data.rows import Rows
 from sharp.data.sampling import fitting_sample
 from sharp.hardware import on_device
@@ -119,7 +120,8 @@ class Nodes:
         cloud = Cloud(*self._denoised(), self.copies.bincount(), related)
         if encoding is None or not any(coder.labels for coder in encoding.coders.values()):
             return cloud
-        return cloud._replace(kind="documents" if encoding.is_documents else "categories")
+        table = MixedTable(self.distinct_rows, encoding, self.preparation, self.task.weights)
+        return cloud._replace(table=table)
 
     def _denoised(self) -> tuple[Tensor, Graph]:
         """The features, and their graph.

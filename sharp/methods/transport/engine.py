@@ -127,7 +127,9 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
     task = nodes.task
     start = start or (first_layout(nodes) if task.given else None)
     guide = start and _guide(start)
-    cloud = nodes.cloud._replace(features=nodes.features, graph=guide) if guide else nodes.cloud
+    cloud = nodes.cloud
+    if guide:
+        cloud = cloud._replace(features=nodes.features, graph=guide, table=None)
 
     def layout() -> Tensor:
         return normalized((start or first_layout(nodes)).layout)
