@@ -5,7 +5,7 @@ again unless the density of the data has a valley between them.
 """
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from sharp.clusters.gaps import are_cells, has_gap, is_buried, is_remote, sides_of_chasm
+from sharp.clusters.gaps import has_gap, is_buried, is_remote, sides_of_chasm
 from sharp.clusters.group import Group, groups_of
 from sharp.clusters.louvain import Numbers, between_groups, louvain
 from sharp.clusters.valleys import LEAST_ISLAND
@@ -36,8 +36,6 @@ LEAKS = {False: 0.15, True: 0.3}
 sparse noise would fall to pieces; with less, the topics of short texts would run together."""
 BORDER = 0.02
 """Borders are redrawn where this share of a cluster's edges crosses. Less would take longer."""
-DOCUMENTS = 1.5
-"""Times the resolution, since topics shade into each other. With less, most would be one."""
 
 
 class Cloud(NamedTuple):
@@ -46,21 +44,19 @@ class Cloud(NamedTuple):
     Attributes:
         copies: How many equal rows each stands for.
         related: Whether the table's columns have anything to do with each other.
-        kind: What those hold, if not only numbers.
+        table: Their rows, if those hold more than numbers.
     """
 
     features: Tensor
     graph: Graph
     copies: Tensor
     related: bool = False
-    kind: Literal["categories", "documents"] | None = None
     table: MixedTable | None = None
 
 
 @one_thread()
 def natural_clusters(cloud: Cloud, resolution: float = 1.0) -> Tensor:
     """Each node's cluster."""
-    resolution *= DOCUMENTS if cloud.kind == "documents" else 1
     groups = _Groups(cloud, resolution)
     waiting = set(groups.groups)
     while waiting and groups.counts[small := min(waiting, key=groups.counts.item)] < SMALL_PIECE:
@@ -113,7 +109,7 @@ class _Groups:
     """Louvain's communities, merged step by step. Each keeps the number of one of its pieces."""
 
     def __init__(self, cloud: Cloud, resolution: float) -> None:
-        features, graph, copies, _, self._kind = cloud[:5]
+        features, graph, copies = cloud[:3]
         # Where most rows are repeated, that says nothing of any one of them.
         self._sizes, self._resolution = (copies // copies.median()).clamp(min=1).numpy(), resolution
         self._verdicts: dict[frozenset[tuple[int, int]], bool] = {}
@@ -122,7 +118,6 @@ class _Groups:
         self.groups = groups_of(
             features, graph.neighbours[:, :NEIGHBOURS], torch.from_numpy(pieces)
         )
-        self._all = self.groups[0].beside(np.arange(len(pieces)))
         self.counts, self.links = np.bincount(pieces), between_groups(edges, pieces).toarray()
         self._means = np.array([it.sample.mean for it in self.groups.values()])
 
@@ -155,7 +150,7 @@ class _Groups:
         self._means[host] = np.average(self._means[pair], 0, self.counts[pair])
         self.counts[host] += self.counts[group]
         rows = np.concatenate([self.groups[host].rows, self.groups.pop(group).rows])
-        self.groups[host] = self._all.beside(rows)
+        self.groups[host] = self.groups[host].beside(rows)
         for links in (self.links, self.links.T):
             links[host] += links[group]
             links[group] = 0
@@ -169,12 +164,6 @@ class _Groups:
 
     def _apart(self, first: Group, second: Group) -> bool:
         fewer, more = sorted([first, second], key=len)
-        if (
-            self._kind == "categories"
-            and self._resolution <= 1
-            and are_cells(fewer, more, self._all)
-        ):
-            return False
         if len(fewer) >= LEAST_ISLAND:
             return has_gap(fewer, more, self._resolution)
         # Too few for that test, but they may stand for many equal rows.

@@ -55,15 +55,6 @@ def is_buried(group: Group, host: Group) -> bool:
     return _distance(group, host) < host.reach
 
 
-def are_cells(first: Group, second: Group, everything: Group) -> bool:
-    """Whether two groups are far tighter than most rows, and no further apart than those lie.
-
-    Where few categories vary, each combination of their levels is such a speck.
-    """
-    tight = max(first.spacing, second.spacing) <= everything.spacing / 2
-    return tight and _come_within(first, second, everything.reach)
-
-
 def separation(first: Group, second: Group) -> float:
     """The distance between two groups, over the sum of their standard deviations that way."""
     axis = second.sample.mean - first.sample.mean

@@ -64,11 +64,6 @@ class Group:
         """The usual distance from a row to its furthest neighbour."""
         return median(self.lengths(-1))
 
-    @cached_property
-    def spacing(self) -> float:
-        """The same, to a near neighbour."""
-        return median(self.lengths(self.neighbours.shape[1] // 3))
-
     def lengths(self, rank: int) -> Array:
         """Those of the edges from some of the rows to their neighbours of this rank."""
         rows = thinned(self.rows, MEASURED_ROWS)

@@ -14,7 +14,7 @@ from sharp.data.dependence import are_related
 from sharp.data.groups import first_rows, members
 from sharp.data.hashing import copy_numbers, row_keys
 from sharp.data.levels import MixedTable
-from sharp.data.preparation import fit_preparation
+from sharp.data.preparation import WORD_COMPONENTS, fit_preparation
 from sharp.neighbors.graph import graph_width, knn_graph
 from sharp.threads import one_thread
 
@@ -31,9 +31,10 @@ def segments(cloud: Cloud, table: MixedTable, resolution: float, most: int | Non
     if not table.encoding.categories or not len(levels.widths):
         return natural_clusters(cloud, fineness)
     numbers, copies = cloud.features[:, :0], cloud.copies
-    scaled = table.unrounded()[:, others]
+    scaled = table.blurred()[:, others]
     if len(others):
-        numbers = fit_preparation(scaled, None, worded, cloud.features.shape[1]).features(scaled)
+        width = min(cloud.features.shape[1], WORD_COMPONENTS)
+        numbers = fit_preparation(scaled, None, worded, width).features(scaled)
     classes = latent_classes(levels, numbers.numpy(), copies.double().numpy(), resolution, most)
     if not len(others):
         return torch.from_numpy(classes).unique(return_inverse=True)[1]

@@ -1,5 +1,6 @@
 """A mixed table in two parts: the levels of its categories, and its other features."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,10 @@ from sharp.data.encoding import Encoding
 from sharp.data.features import Preparation
 from sharp.data.rows import Rows, densified
 from sharp.randomness import draw_seed
+
+BLUR = 0.1
+"""Of the range of a column's middle 90%. A narrower gap is slight beside a change of level. With
+more, real groups would run together."""
 
 Array = NDArray[np.float64]
 
@@ -72,17 +77,23 @@ class MixedTable(NamedTuple):
         )
         return levels, np.flatnonzero(np.isin(encoding.sources, np.setdiff1d(used, list(blocks))))
 
-    def unrounded(self) -> Rows:
-        """The scaled rows, with each number moved at random by up to half of its column's step.
+    def blurred(self) -> Rows:
+        """The scaled rows, with each number moved at random within its column's step and `BLUR`.
 
-        Otherwise there would be a gap between any two months, ages or counts.
+        Otherwise there would be a gap between any two months, counts or prices.
         """
         random, numeric = np.random.default_rng(draw_seed()), self.encoding.is_number
-        numbers = densified(self.rows[:, np.flatnonzero(numeric)])
-        steps = [np.sort(np.diff(np.unique(column))) for column in numbers.T]
-        usual = [it[(len(it) - 1) // 2] if len(it) else 0 for it in steps]
-        moves = random.uniform(-0.5, 0.5, numbers.shape) * usual
-        moves = sparse.csr_array(moves) if sparse.issparse(self.rows) else moves
-        return self.preparation.scaled(
-            self.rows + moves @ sparse.eye_array(len(numeric), format="csr")[numeric]
-        )
+        placing = sparse.eye_array(len(numeric), format="csr")[numeric]
+
+        def moved(rows: Rows, width: Callable[[Array], float]) -> Rows:
+            numbers = densified(rows[:, np.flatnonzero(numeric)])
+            moves = random.uniform(-0.5, 0.5, numbers.shape) * [width(it) for it in numbers.T]
+            return rows + (sparse.csr_array(moves) if sparse.issparse(rows) else moves) @ placing
+
+        scaled = self.preparation.scaled(moved(self.rows, _usual_step))
+        return moved(scaled, lambda column: BLUR * np.ptp(np.quantile(column, [0.05, 0.95])))
+
+
+def _usual_step(column: Array) -> float:
+    steps = np.diff(np.unique(column))
+    return float(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0.0

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.datasets import make_blobs, make_s_curve
@@ -149,13 +148,3 @@ def test_a_plain_gap_decides_where_noise_leads_edges_across_it(seed):
     for options in ({}, {"n_clusters": 3}):
         model = ShaRP(scale="standard", effort=0.5, random_state=0, **options).fit(X)
         assert adjusted_rand_score(y, model.labels_) > 0.97
-
-
-def test_the_cells_of_a_few_categories_are_one_segment():
-    random, plain = np.random.default_rng(0), np.arange(1500) < 400
-    table = pd.DataFrame({f"extra {n}": random.choice(["yes", "no"], 1500) for n in range(9)})
-    table[plain] = "no service"
-    table = table.assign(**{name: random.choice([*"ab"], 1500) for name in "wxyz"})
-    labels = ShaRP(effort=0.3, random_state=0).fit(table.assign(n=random.random(1500))).labels_
-    assert len(set(labels[plain])) == 1
-    assert labels[0] not in labels[~plain]

@@ -7,8 +7,10 @@ from scipy.linalg import block_diag
 from sklearn.metrics import adjusted_rand_score
 
 from sharp.clusters.communities import Cloud, natural_clusters
+from sharp.clusters.group import discriminant, groups_of
 from sharp.clusters.louvain import louvain
 from sharp.clusters.matching import extended, inherited
+from sharp.clusters.valleys import quantile
 from sharp.data.labels import Labels
 from sharp.neighbors.graph import knn_graph
 from sharp.randomness import seeded
@@ -57,3 +59,18 @@ def test_a_refit_adds_a_cluster_only_for_novel_rows():
     before = Labels(np.array(["a", "b"]), torch.tensor([0, 0, 0, 1, 1, 1, 1]))
     labels = extended(found(0, 0, 1, 2, 2, 2, 3), before, torch.arange(7) == 6)
     assert labels.classes[labels.codes].tolist() == [*"aaabbb", "new 1"]
+
+
+@pytest.mark.parametrize("width", [3, 40])
+def test_each_score_comes_from_a_discriminant_fitted_without_its_row(width):
+    """Fitted with all the rows, it would put noise in two separate heaps."""
+    rows = normal(24, width)
+    sides = groups_of(rows, knn_graph(rows, 5).neighbours, torch.arange(24) % 2)
+    first, second = discriminant(sides[0], sides[1])
+    assert first.max() > np.median(second)
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 0.85, 1])
+def test_the_quick_quantile_is_numpys(share):
+    for values in (np.array([3.0]), normal(38, 1)[:, 0].numpy()):
+        assert quantile(values, share) == pytest.approx(np.quantile(values, share))
