@@ -17,9 +17,9 @@ from sharp.data.rows import Rows, checked_numbers, checked_rows, column_weights
 from sharp.errors import LabelWarning
 from sharp.hardware import on_chosen_device, plain_torch
 from sharp.methods.task import Fit, Task
-from sharp.methods.transport.compiling import compiled
+from sharp.methods.transport.compiling import compile_embedding
 from sharp.methods.transport.engine import embed
-from sharp.methods.transport.refit import updated
+from sharp.methods.transport.refit import update_embedding
 from sharp.methods.variational import fitting as variational
 from sharp.model.passes import over_rows
 from sharp.settings import Settings
@@ -104,5 +104,7 @@ def _solve(
         if task.settings.method == "variational":
             fit = variational.fit(task)
         else:
-            fit = compiled(embed(task) if earlier is None else updated(task, earlier))
+            fit = compile_embedding(
+                embed(task) if earlier is None else update_embedding(task, earlier)
+            )
         return fit, over_rows(fit.model, wanted, task.rows, device, task.settings.progress)

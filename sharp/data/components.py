@@ -27,7 +27,7 @@ def leading_components(rows: Tensor | sparse.csr_array, count: int) -> Tensor:
     forth, back = _multiplier(rows), _multiplier(rows.T if is_dense else sparse.csr_array(rows.T))
     size = rows.shape[1], min(count + SPARE, *rows.shape)
     axes = torch.rand(size, dtype=torch.float32, generator=generator()).sub_(0.5)
-    axes = axes.to(rows.device) if is_dense else axes
+    axes = axes.to(rows.device) if isinstance(rows, Tensor) else axes
     for _ in range(ROUNDS["dense" if is_dense else "sparse"] - 1):
         axes = _orthonormal(back(_orthonormal(forth(axes))))
     return _orthonormal(back(_orthonormal(forth(axes))).double())[:, :count].to(DOUBLE).contiguous()

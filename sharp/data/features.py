@@ -105,7 +105,7 @@ class Preparation:
             scaled.data *= self.factor.cpu().numpy()[scaled.indices]
             return scaled
         # torch takes no array that is read-only.
-        dense = torch.from_numpy(np.require(densified(rows), float_type(rows), "CWE"))
+        dense = torch.from_numpy(np.require(densified(rows), float_type(rows), ("C", "W", "E")))
         bent = _bent(dense.to(self.offset.device).to(self.offset.dtype, copy=True), self.knee)
         return bent.sub_(self.offset).mul_(self.factor)
 
@@ -124,7 +124,7 @@ def _bent(rows: Tensor, knee: Tensor | None) -> Tensor:
     return torch.where(knee > 0, rows.sign() * (rows.abs() / knee).log1p(), rows)
 
 
-def row_lengths(rows: Rows | Tensor) -> Tensor:
+def row_lengths(rows: Rows) -> Tensor:
     if sparse.issparse(rows):
         return torch.from_numpy(np.sqrt(rows.power(2) @ np.ones(rows.shape[1])))
     return torch.as_tensor(rows).norm(dim=1)

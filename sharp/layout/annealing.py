@@ -18,12 +18,14 @@ from sharp.randomness import generator, permutation
 from sharp.settings import Settings
 from sharp.threads import one_thread
 
-COARSE_STEPS = 110
 COARSE_REPULSION = 10.0
 """A weak repulsion lets rows pass each other, and leaves wide gaps to find clusters by."""
+COARSE_STEPS = 110
 REFINING_STEPS = 50
 SETTLING_STEPS = 32
 """More steps of any kind cost time, and hardly show once the rows are in their shapes."""
+KICK = 0.5
+"""The largest sampled push. A larger one flings rows out of their clusters, and strands them."""
 RATE = 0.65
 MOMENTUM = 0.8
 """Together, about as bold as the stiffest mode allows."""
@@ -103,7 +105,7 @@ def _annealed(start: Tensor, cost: Cost, schedule: Iterable[Any]) -> Tensor:
             force = cost.force(flow.state)
         else:
             push = sampled_repulsion(flow.state, order)
-            force = cost.pull(flow.state).add_(push.mul_(repulsion).clamp_(-2, 2))
+            force = cost.pull(flow.state).add_(push.mul_(repulsion).clamp_(-KICK, KICK))
         flow = flow.stepped(force, pace * rate, momentum)
     return flow.state.T.double() / UNIT
 

@@ -18,6 +18,7 @@ from sharp.layout.tethers import Tethers
 REPULSION = 60.0
 """γ. A stronger one shows more detail within clusters, and narrower gaps between them."""
 CONFINEMENT = 0.002
+"""c. A stronger one comes to rest sooner, and narrows the gaps between clusters."""
 UNIT = 13.0
 """The plot's unit in those of the cost: about the radius that a layout comes to rest at."""
 STIFFEST = 5.0

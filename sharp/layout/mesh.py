@@ -19,6 +19,7 @@ from sharp.layout.splines import Stencil
 SPACINGS = {1: 0.25, 2: 0.5, 3: 1.5}
 """By dimensions. A finer mesh follows the exact sum more closely, and takes longer."""
 MAX_NODES = 2**18
+"""More would keep the spacing for a wider layout, and take more memory."""
 
 
 class MeshRepulsion:

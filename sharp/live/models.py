@@ -19,10 +19,10 @@ from sharp.live.picture import Picture
 from sharp.live.pins import Holds
 from sharp.live.scene import Scene
 from sharp.live.state import State, pinned_rows
-from sharp.live.steering import finished, regrouped, resting
+from sharp.live.steering import finished, regroup, resting
 from sharp.methods.nodes import Nodes
 from sharp.methods.reshaping import LEAST_SIZE
-from sharp.methods.transport.compiling import compiled, grouping_of, loosened
+from sharp.methods.transport.compiling import compile_embedding, grouping_of, loose_shapes
 from sharp.methods.transport.engine import Embedding
 from sharp.model.operators.classification import Assignment, override_keys
 from sharp.model.passes import over_rows
@@ -55,7 +55,7 @@ def resumed(estimator: ShaRP, X: Any, y: Any, ids: Any) -> State:
     nodes, grouping = Nodes(context.task, model.preparation), grouping_of(fit)
     membership = Membership.of(grouping, nodes)
     layout, places = over_rows(model, ["layout", "shaped"], context.frame.rows)
-    regions = {cluster: Region(shape) for cluster, shape in loosened(model).items()}
+    regions = {cluster: Region(shape) for cluster, shape in loose_shapes(model).items()}
     for cluster, region in regions.items():
         own = membership.clusters == cluster
         places[own] = model.shapes[cluster].carried(places[own], region.shape)
@@ -68,7 +68,7 @@ def resumed(estimator: ShaRP, X: Any, y: Any, ids: Any) -> State:
     now = resting(context, coupling.with_followers_at(layout), membership, picture, layout)
     labels = context.frame.labels
     if labels and not (fit.holdout and set(labels.classes.tolist()) <= set(fit.classes.tolist())):
-        now = replace(finished(regrouped(now.outdated())), age=now.age, calm=now.calm)
+        now = replace(finished(regroup(now.outdated())), age=now.age, calm=now.calm)
     return _held(now) if model.skeleton.given else now
 
 
@@ -83,12 +83,12 @@ def _held(now: State) -> State:
 
 def fitted(now: State) -> ShaRP:
     """The state, compiled as a fit's is."""
-    now = finished(regrouped(now) if now.pending else now)
+    now = finished(regroup(now) if now.pending else now)
     context, picture, estimator = now.context, now.picture, _unfitted(now.context.model)
     if isinstance(estimator.shape, Mapping):  # it may name a class that has left the data
         shapes = {picture.scene.label(c): each.shape for c, each in picture.shapes.items()}
         estimator.set_params(shape=shapes)
-    fit = compiled(_embedding(now))
+    fit = compile_embedding(_embedding(now))
     return estimator._adopt(fit, context.frame.labels, picture.clusters, context.seed)
 
 

@@ -90,7 +90,7 @@ class LiveProjection(Readout):
         if weights is not None:
             context = context.with_options(feature_weights=copy.deepcopy(weights))
         with plain_torch():
-            self._begin(steering.opened(context), control)
+            self._begin(steering.open_state(context), control)
         holdout, shaped = self._now.membership.grouping.holdout, self._now.picture.shapes
         for doubt in doubts(frame.labels, holdout, shaped, context.settings.membership):
             warnings.warn(doubt, LabelWarning, stacklevel=2)
@@ -143,7 +143,7 @@ class LiveProjection(Readout):
                 self.set(**arguments)
                 self._controlled = True
             with plain_torch():
-                now = steering.advanced(self._now, plain)
+                now = steering.advance(self._now, plain)
             self._history.record(Action(self.steps, "step", {"count": 1, "dt": dt}))
             self._now = now
         return self

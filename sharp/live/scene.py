@@ -10,7 +10,7 @@ from torch import Tensor
 from sharp.data.groups import members
 from sharp.live.context import Context
 from sharp.methods.nodes import Partition
-from sharp.methods.transport.engine import arranged, skeleton_of
+from sharp.methods.transport.engine import skeleton_of, with_sites
 from sharp.methods.transport.grouping import Grouping
 from sharp.model.model import Skeleton
 from sharp.shapes.fitted import ClusterShape
@@ -88,7 +88,7 @@ class Scene:
     def rearranged(self, context: Context, layout: Tensor, start: Tensor) -> Self:
         """With each shape at the site that the data now gives it, near its nodes' `start`."""
         connectivity = self.partition.connectivity(classifier=self.grouping.classifier)
-        skeleton = arranged(self.skeleton(layout), self.partition, connectivity, start)
+        skeleton = with_sites(self.skeleton(layout), self.partition, connectivity, start)
         return self._placed(context, skeleton, {c: it.shape for c, it in self.regions.items()})
 
     def reshaped(self, context: Context, layout: Tensor) -> Self:

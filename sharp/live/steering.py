@@ -30,7 +30,7 @@ STALE_STEPS = 240
 """Or after this long in any case, for a context that never holds still."""
 
 
-def opened(context: Context) -> State:
+def open_state(context: Context) -> State:
     """The engine's state as a fit leaves it."""
     embedding = embed(context.task)
     partition, nodes = embedding.partition, embedding.partition.nodes
@@ -55,18 +55,18 @@ def resting(
     return replace(now, age=COOLING[1], calm=CALM_STEPS)
 
 
-def advanced(now: State, gains: Gains | None = None) -> State:
+def advance(now: State, gains: Gains | None = None) -> State:
     now = now.stepped(gains)
     if now.pending is None:
         return now
     due = now.age >= QUIET_STEPS or now.steps >= now.pending.since + STALE_STEPS
-    return regrouped(now) if due or now.is_calm else now
+    return regroup(now) if due or now.is_calm else now
 
 
 def settled(now: State, tolerance: float, max_steps: int, flowing: bool) -> tuple[State, Settling]:
     first = now.steps
     while now.pending and now.steps - first < max_steps:
-        now = advanced(now)
+        now = advance(now)
     system, left = now.system, max_steps - (now.steps - first)
     state, gains = now.flow.state, now.gains or Gains().paced(system.cost.pace)
     with one_thread():
@@ -87,19 +87,19 @@ def finished(now: State) -> State:
     return replace(now, picture=now.picture.finished(now.layout[now.nodes.rows]))
 
 
-def regrouped(now: State) -> State:
+def regroup(now: State) -> State:
     """With the clusters that are due, and their shapes where the data now puts them."""
     membership, layout, age = now.due_membership, now.layout, now.age
     partition = membership.partition(now.nodes)
     coupling = Coupling.of(partition, now.context.blend, membership.clusters, layout)
-    picture = redrawn(now, now.context, coupling, membership, layout, rearrange=True)
+    picture = redraw(now, now.context, coupling, membership, layout, rearrange=True)
     now = replace(now, membership=membership, picture=picture.fading_from(now.view), pending=None)
     if now.context.blend or now.nodes.is_sample or now.context.pins:
         return replace(now.under(coupling), age=age)
     return replace(now, coupling=coupling)  # the clusters then have no effect on the plain layout
 
 
-def redrawn(
+def redraw(
     now: State,
     context: Context,
     coupling: Coupling,
@@ -142,7 +142,7 @@ def with_options(now: State, options: dict[str, Any]) -> State:
     if drifted or resized or abs(context.blend - before.blend) > NUDGE:
         context = replace(context, memory=Memory())
     coupling = replace(now.coupling, partition=partition, blend=context.blend)
-    picture = redrawn(now, context, coupling, now.membership, now.layout)
+    picture = redraw(now, context, coupling, now.membership, now.layout)
     if (
         now.picture.fading
         or context.blend != before.blend

@@ -12,7 +12,7 @@ from sharp.live.frames import NEW, Frame
 from sharp.live.memory import DRIFT
 from sharp.live.pins import released
 from sharp.live.state import State, untied
-from sharp.live.steering import finished, redrawn, regrouped
+from sharp.live.steering import finished, redraw, regroup
 from sharp.live.system import residual
 from sharp.methods.nodes import Nodes
 from sharp.methods.transport.engine import first_layout
@@ -37,7 +37,7 @@ def with_labels(now: State, y: Any, options: dict[str, Any]) -> State:
 
 def caught_up(now: State, fill: bool) -> State:
     """With every row in the shape of its due cluster, though the layout has taken no step."""
-    now = regrouped(now) if now.pending else now
+    now = regroup(now) if now.pending else now
     return (
         finished(now) if fill else replace(now, picture=replace(now.picture, before=None, fading=0))
     )
@@ -79,7 +79,7 @@ def _with_frame(now: State, frame: Frame, sources: Tensor, inertia: float, regro
         membership = membership.relearned(nodes, tracking=not relabelled)
     coupling = Coupling.of(membership.partition(nodes), context.blend, membership.clusters, layout)
     kept = torch.where(leapt, NEW, sources)
-    picture = redrawn(now, context, coupling, membership, layout, kept, rearrange=at_once)
+    picture = redraw(now, context, coupling, membership, layout, kept, rearrange=at_once)
     following = replace(now, context=context, membership=membership, picture=picture)
     following = following.changed(origins).on(coupling, untied(layout, coupling))
     if at_once:

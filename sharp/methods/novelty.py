@@ -17,9 +17,11 @@ from sharp.randomness import permutation
 LANDMARKS = 16
 """Times the root of the row count. More tell novel rows more finely, and take longer."""
 NOVEL_SHARE = 0.01
+"""Of ordinary new rows, those that count as novel. A lower share would miss more odd ones."""
 PROBES = (300, 1500)
 """The least and the most rows that are held out. More are more exact, and take longer."""
 FOLDS = 5
+"""More leave each fit closer to the whole one, and take longer."""
 OVERFITTED = 2000
 """With fewer rows, the scaling and the components suit those rows clearly better than new ones."""
 COSTLY_CELLS = 2**21

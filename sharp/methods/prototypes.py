@@ -15,6 +15,7 @@ from sharp.neighbors.inverted_file import CELL_ROWS, k_centres
 OWN_SHARE = 0.55
 """Of a node's own features. With less, a training row would drift from the node's place."""
 MIXED_NEIGHBOURS = 6
+"""More hide a row better, and blur its prototype."""
 NEAREST = 12
 """More place a new row slightly better, and take longer."""
 SHARPNESS = 8

@@ -42,7 +42,7 @@ def with_edges(skeleton: Skeleton, graph: Graph) -> Skeleton:
     return replace(skeleton, neighbours=neighbours, weights=graph.weights.half())
 
 
-def shaped(
+def shape_nodes(
     skeleton: Skeleton, spaces: list[ParameterSpace], settings: Settings, seed: int
 ) -> tuple[dict[int, Region], Tensor]:
     """Seeded afresh, so that reshaping a model gives what fitting that shape would have."""
@@ -61,7 +61,7 @@ def reshaped(model: Model, spaces: list[ParameterSpace], settings: Settings, see
             skeleton = with_edges(skeleton, graph := graph_within(graph, layout, clusters, CPU))
             crowd = max(float(skeleton.counts.sum()) / len(layout), 1)
             operators = searches(clusters, layout, layout, graph.neighbours, crowd)
-    regions, places = shaped(skeleton, spaces, settings, seed)
+    regions, places = shape_nodes(skeleton, spaces, settings, seed)
     return with_shaping(model, skeleton, operators, regions, places, settings.shape_strength)
 
 
@@ -74,13 +74,13 @@ def with_shaping(
     strength: float,
 ) -> Model:
     """The model with these shapes, and with its prototypes at these places."""
-    regions, places = tightened(regions, skeleton.clusters, places, skeleton.tightness)
+    regions, places = tighten(regions, skeleton.clusters, places, skeleton.tightness)
     shapes = {cluster: region.shape for cluster, region in regions.items()}
     if model.skeleton.neighbours is None:
         tables, names = [places], ("clusters layout", "shaped")
     else:
         tables, names = [skeleton.layout, places], ("clusters features", "layout shaped")
-    steps = [Step.of(ByCluster(placed(operators, skeleton, tables)), *names)]
+    steps = [Step.of(ByCluster(with_places(operators, skeleton, tables)), *names)]
     finishes: dict[int, object] = {c: it.confinement for c, it in regions.items() if it.confinement}
     if skeleton.noise is not None:
         finishes[skeleton.noise] = fit_noise_band(skeleton.clusters, skeleton.layout, shapes)
@@ -121,7 +121,7 @@ def anchor_seeds(clusters: Tensor, values: Tensor, neighbours: Tensor) -> Anchor
     return AnchorSeeds(clusters[chosen], values[chosen].float(), means.float())
 
 
-def placed(
+def with_places(
     operators: Mapping[int, KnnInterpolation], skeleton: Skeleton, tables: list[Tensor]
 ) -> dict[int, KnnInterpolation]:
     """The operators, with their prototypes' places in each of these tables of the nodes."""
@@ -138,7 +138,7 @@ def tightness_at(blend: float) -> float:
     return min(2 * (1 - blend), 1.0)
 
 
-def tightened(
+def tighten(
     regions: Mapping[int, Region], clusters: Tensor, places: Tensor, tightness: float
 ) -> tuple[Mapping[int, Region], Tensor]:
     if tightness == 1:

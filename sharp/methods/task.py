@@ -68,11 +68,9 @@ class Task:
         return stream(self.seed)
 
     def preparation(self, sample: Rows, usual_components: int | None) -> Preparation:
-        settings, usual_components = (
-            self.settings,
-            automatic_components(usual_components, self.encoding),
-        )
-        kept = usual_components if settings.pca_components == "auto" else settings.pca_components
+        settings, kept = self.settings, self.settings.pca_components
+        if kept == "auto":
+            kept = automatic_components(usual_components, self.encoding)
         cosine, device = settings.metric == "cosine", settings.device
         return fit_preparation(
             sample, settings.scale, cosine, kept, self.weights, device, self.encoding

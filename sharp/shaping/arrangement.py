@@ -29,6 +29,8 @@ BERTH = 1.35
 """Clusters so many times further apart than each is from its nearest keep this much further off,
 so that families show. A wider berth leaves the shapes smaller."""
 STEPS = 120
+MOMENTUM = 0.7
+"""With fewer steps, or less momentum, shapes would stop before they had passed each other."""
 SORT_EVERY = 3
 """Steps. A staler order slows the descent. Many clusters, slow to sort, wait longer."""
 ONE_LINE = 5
@@ -92,6 +94,7 @@ def arrange_in_order(ranks: Tensor, counts: Tensor, dims: int) -> tuple[Tensor, 
 
 
 def _radii(shares: Array, dims: int) -> Array:
+    """Slightly more than those of discs, since shapes have corners."""
     return 0.6 * shares ** (1 / dims)
 
 
@@ -195,6 +198,6 @@ def _descend(
         for site in range(count):
             for axis in range(dims):
                 velocity[site, axis] = (
-                    0.7 * velocity[site, axis] + force[site, axis] / stiffness[site]
+                    MOMENTUM * velocity[site, axis] + force[site, axis] / stiffness[site]
                 )
                 sites[site, axis] += velocity[site, axis]

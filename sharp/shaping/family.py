@@ -27,7 +27,7 @@ class Family:
 
     def __init__(self, space: ParameterSpace, clusters: list[int]) -> None:
         self.space, self.clusters, start = space, clusters, space.initial()
-        self.prior_area = described(space, space.values(start)).area
+        self.prior_area = cluster_shape(space, space.values(start)).area
         if self.prior_area <= 0:
             raise ShapeError(f"Shape {space.shape.name!r} has no area, so rows can't fill it.")
         effects, self.angles = _roles(space, start)
@@ -73,7 +73,7 @@ class Family:
     def shapes(self, areas: Tensor) -> list[ClusterShape]:
         params = self.params(self.raw)
         return [
-            described(self.space, selected(params, index), float(wanted))
+            cluster_shape(self.space, selected(params, index), float(wanted))
             for index, wanted in enumerate(areas)
         ]
 
@@ -81,7 +81,9 @@ class Family:
         return self.draws(self.params(self.raw), 0).mean(1)
 
 
-def described(space: ParameterSpace, params: Params, wanted: float | None = None) -> ClusterShape:
+def cluster_shape(
+    space: ParameterSpace, params: Params, wanted: float | None = None
+) -> ClusterShape:
     """The shape as users see it, at the size that gives it the `wanted` area."""
     shape, dims = space.shape, space.dims
     # Where the draws' hull must stand in for the outline, few of them would cut its corners.

@@ -185,10 +185,8 @@ def _pull_shares(tiles: list[_Tile], skeleton: Skeleton) -> Tensor:
     and where neighbours come from a flat layout. And a false neighbour within a cluster is the
     more false, the more of the data that cluster holds.
     """
-    sizes, total = (
-        torch.tensor([tile.rows.stop - tile.rows.start for tile in tiles]),
-        len(skeleton.clusters),
-    )
+    total = len(skeleton.clusters)
+    sizes = torch.tensor([tile.rows.stop - tile.rows.start for tile in tiles])
     few = (sizes / 300).clamp(max=1) ** 1.5
     crowded = min(2 * total / float(skeleton.counts.sum()), 1)
     thin = torch.tensor([0.56 if tile.region.has_thin_parts else 1 for tile in tiles])

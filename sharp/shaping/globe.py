@@ -20,7 +20,7 @@ from sharp.shapes.draws import spread
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace, repeated
 from sharp.shapes.selection import grouped
-from sharp.shaping.family import DRAWS, described
+from sharp.shaping.family import DRAWS, cluster_shape
 from sharp.shaping.overlap import MARGIN
 from sharp.trainer import Trainer
 
@@ -75,7 +75,7 @@ def learn_patches(
         for space, own in groups.items()
         for index, cluster in enumerate(own)
     }
-    return [described(space, learned[cluster]) for cluster, space in enumerate(spaces)]
+    return [cluster_shape(space, learned[cluster]) for cluster, space in enumerate(spaces)]
 
 
 def _decayed(rate: float, step: int) -> float:

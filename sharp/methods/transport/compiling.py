@@ -23,7 +23,7 @@ from sharp.threads import both, one_thread
 
 
 @one_thread()
-def compiled(embedding: Embedding) -> Fit:
+def compile_embedding(embedding: Embedding) -> Fit:
     grouping, strength = embedding.grouping, embedding.partition.nodes.task.settings.shape_strength
     (regions, places), (bare, operators) = both(embedding.shaping, partial(_unshaped, embedding))
     model = with_shaping(bare, embedding.skeleton, operators, regions, places, strength)
@@ -74,7 +74,7 @@ def grouping_of(fit: Fit) -> Grouping:
     return Grouping(fit.classes, noise, preparation, classifier, assignment, fit.holdout)
 
 
-def loosened(model: Model) -> dict[int, ClusterShape]:
+def loose_shapes(model: Model) -> dict[int, ClusterShape]:
     """Its shapes at the size that they would have without class knowledge."""
     ratio = 1 / max(model.skeleton.tightness, LEAST_SIZE)
     return {c: it if it.shape.on_sphere else it.scaled(ratio) for c, it in model.shapes.items()}

@@ -19,7 +19,7 @@ from sharp.layout.attraction import Attraction, edge_weights
 from sharp.layout.cost import Cost, cohesion_of
 from sharp.layout.tethers import Tethers
 from sharp.methods.nodes import Nodes, Partition
-from sharp.methods.reshaping import shaped, tightness_at, with_edges
+from sharp.methods.reshaping import shape_nodes, tightness_at, with_edges
 from sharp.methods.task import Task
 from sharp.methods.transport.grouping import Grouping, fit_grouping
 from sharp.model.model import Skeleton
@@ -69,14 +69,14 @@ def embed(task: Task) -> Embedding:
     neighbours = graph.neighbours[:, :NEIGHBOURS]
 
     def laid_out() -> Skeleton:
-        layout = start.layout if start.is_final else refined(partition, start.layout)
+        layout = start.layout if start.is_final else refined_layout(partition, start.layout)
         return skeleton_of(partition, grouping.noise, layout, start.guide)
 
     joins = partial(partition.connectivity, neighbours, grouping.classifier)
     skeleton, connectivity = both(laid_out, joins)
     if not task.given:
-        skeleton = arranged(skeleton, partition, connectivity)
-    shaping = partial(shaped, skeleton, spaces, task.settings, task.seed)
+        skeleton = with_sites(skeleton, partition, connectivity)
+    shaping = partial(shape_nodes, skeleton, spaces, task.settings, task.seed)
     return Embedding(partition, grouping, skeleton, shaping, neighbours, connectivity)
 
 
@@ -91,7 +91,7 @@ def _clusters_and_start(nodes: Nodes) -> tuple[tuple[Grouping, Tensor], Start]:
         if task.blend:
             return first_layout(nodes)
         whole = Partition(nodes, torch.zeros(len(nodes), dtype=torch.long), 1)
-        return Start(refined(whole, first_layout(nodes).layout), is_final=True)
+        return Start(refined_layout(whole, first_layout(nodes).layout), is_final=True)
 
     automatic = settings.clusterer == "auto" and settings.n_clusters is None
     if task.given or not (task.labels or automatic):
@@ -138,7 +138,7 @@ def find_clusters(nodes: Nodes, start: Start | None = None, attempt: int = 0) ->
         return pseudo_labels(cloud, task.settings, layout)
 
 
-def refined(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
+def refined_layout(partition: Partition, layout: Tensor, tethers: Tethers | None = None) -> Tensor:
     """The plain layout, once class knowledge has acted."""
     task = partition.nodes.task
     merged = merged_nodes(partition, task.blend)
@@ -190,7 +190,7 @@ def skeleton_of(
     return with_edges(bare, edges)
 
 
-def arranged(
+def with_sites(
     skeleton: Skeleton, partition: Partition, connectivity: Tensor, start: Tensor | None = None
 ) -> Skeleton:
     """With a site for each shape. The search starts from the nodes' earlier places, if given."""

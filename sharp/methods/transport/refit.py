@@ -12,14 +12,14 @@ from sharp.layout.cost import UNIT
 from sharp.layout.tethers import TETHER, Tethers
 from sharp.methods.nodes import Nodes, Partition
 from sharp.methods.task import Fit, Task
-from sharp.methods.transport.compiling import loosened
+from sharp.methods.transport.compiling import loose_shapes
 from sharp.methods.transport.engine import (
     Embedding,
-    arranged,
     find_clusters,
     first_layout,
-    refined,
+    refined_layout,
     skeleton_of,
+    with_sites,
 )
 from sharp.methods.transport.grouping import fit_grouping
 from sharp.model.model import Skeleton
@@ -31,7 +31,7 @@ from sharp.threads import one_thread
 
 
 @one_thread()
-def updated(task: Task, earlier: Fit) -> Embedding:
+def update_embedding(task: Task, earlier: Fit) -> Embedding:
     """The stages of `embed`, each starting from what the earlier model says of these rows."""
     nodes, model = Nodes(task), earlier.model
     rows, start = nodes.distinct_rows, first_layout(nodes)
@@ -57,9 +57,9 @@ def updated(task: Task, earlier: Fit) -> Embedding:
     fresh = start.layout + group_means(layout - start.layout, clusters)[clusters]
     layout = torch.where(known[:, None], layout, fresh)
     if not task.given:
-        layout = refined(partition, layout, Tethers(UNIT * layout.T.float(), TETHER))
+        layout = refined_layout(partition, layout, Tethers(UNIT * layout.T.float(), TETHER))
 
-    shapes = loosened(model)
+    shapes = loose_shapes(model)
     kept = {
         cluster: shapes[number]
         for cluster in clusters.unique().tolist()
@@ -69,7 +69,7 @@ def updated(task: Task, earlier: Fit) -> Embedding:
     connectivity = partition.connectivity(classifier=grouping.classifier)
     skeleton = skeleton_of(partition, grouping.noise, layout, start.guide)
     skeleton = _around(
-        arranged(skeleton, partition, connectivity, shaped[:, : layout.shape[1]]), kept
+        with_sites(skeleton, partition, connectivity, shaped[:, : layout.shape[1]]), kept
     )
     with task.seeded():
         regions = place_shapes(skeleton, spaces, task.settings, kept, in_place=True)
