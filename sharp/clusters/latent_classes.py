@@ -26,15 +26,15 @@ Array = NDArray[np.float64]
 
 
 def latent_classes(
-    levels: Levels, numbers: Array, copies: Array, resolution: float, most: int | None = None
+    levels: Levels, numbers: Array, resolution: float, most: int | None = None
 ) -> Numbers:
     """Each row's class. Many small ones are merged, and rows move to their likeliest in between."""
-    some = permutation(len(copies))[:FITTED_ROWS].numpy()
-    sample = levels.of_rows(some), numbers[some], copies[some]
-    model = _Model(*sample, _around_seeds(*sample[:2]))
+    some = permutation(len(numbers))[:FITTED_ROWS].numpy()
+    sample = levels.of_rows(some), numbers[some]
+    model = _Model(*sample, _around_seeds(*sample))
     while True:
         for _ in range(2):
-            model = _Model(*sample, model.likeliest(*sample[:2]))
+            model = _Model(*sample, model.likeliest(*sample))
         gains = model.merging_gains(AGREEMENT / resolution)
         wanted = (gains > -np.inf) & ((gains > 0) | (model.sizes < LEAST_ISLAND))
         if not wanted.any():
@@ -73,16 +73,17 @@ def _hosts(gains: Array) -> Numbers:
 class _Model:
     """Fitted to these classes. P(class | numbers) is a linear discriminant."""
 
-    def __init__(self, levels: Levels, numbers: Array, copies: Array, classes: Numbers) -> None:
+    def __init__(self, levels: Levels, numbers: Array, classes: Numbers) -> None:
         self._levels, self._numbers = levels, numbers
         self.classes = classes = np.unique(classes, return_inverse=True)[1]
-        self._members = sparse.csc_array((copies, classes, np.arange(len(classes) + 1)))
-        self.sizes, self._counts = self._members.sum(1), (self._members @ levels.cells).toarray()
+        parts = np.ones(len(classes)), classes, np.arange(len(classes) + 1)
+        self._members = sparse.csc_array(parts).tocsr()
+        self.sizes, self._counts = np.bincount(classes), (self._members @ levels.cells).toarray()
         # Each class also holds one imaginary row, with the whole table's share of every level.
         self._prior = levels.shares(self._counts.sum(0) + 0.5)
         means, width = self._members @ numbers / self.sizes[:, None], numbers.shape[1]
         offsets = numbers - means[classes]
-        within = (offsets.T * copies) @ offsets / copies.sum()
+        within = offsets.T @ offsets / len(numbers)
         variance = (within.trace() + means.var(0).sum()) / max(width, 1) or 1
         within += (0.01 + width / len(numbers)) * variance * np.eye(width)
         self._axes = np.linalg.solve(within, means.T)

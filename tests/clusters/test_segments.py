@@ -33,6 +33,18 @@ def test_unrelated_categories_are_one_cluster(widths):
     assert len(set(segments(unrelated(900, widths)))) == 1
 
 
+def test_repeating_every_row_makes_no_segments():
+    table = unrelated(80, [2, 3, 4, 3]).assign(size=np.random.default_rng(1).normal(size=80))
+    assert len(set(segments(pd.concat([table] * 10)))) == 1
+
+
+def test_a_table_of_few_distinct_rows_has_its_segments():
+    y = np.arange(600) % 3
+    table = unrelated(600, [2]).assign(plan=LETTERS[y])
+    assert adjusted_rand_score(y, segments(table.assign(tier=LETTERS[y]))) == 1
+    assert adjusted_rand_score(y, segments(table.assign(price=np.array([10, 20, 35])[y]))) == 1
+
+
 def test_flags_and_whole_numbers_beside_a_continuum_are_one_cluster():
     random = np.random.default_rng(1)
     size = random.normal(size=1500)
