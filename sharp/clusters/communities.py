@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from sharp.clusters.gaps import has_gap, is_buried, is_remote, sides_of_chasm
-from sharp.clusters.group import Group, groups_of
-from sharp.clusters.louvain import Numbers, between_groups, louvain
+from sharp.clusters.group import Group, Numbers, groups_of
+from sharp.clusters.louvain import between_groups, louvain
 from sharp.clusters.valleys import LEAST_ISLAND
 from sharp.data.levels import MixedTable
 from sharp.neighbors.graph import Graph
@@ -23,7 +23,7 @@ from sharp.threads import one_thread
 
 NEIGHBOURS = 10
 """Clusters are found and predicted with this many, so that `n_neighbors` doesn't shift them."""
-LONG_EDGE = 10.0
+LONG_SQUARE = 10.0
 """Times the squared distance of a row's fourth neighbour. A longer edge leaves a tiny cluster."""
 FINENESS = 0.7
 """Louvain's own resolution. A higher one can part more, but leaves fewer rows for each test."""
@@ -97,7 +97,7 @@ def _sorted_at_borders(groups: "_Groups") -> Tensor:
 def _edges(graph: Graph, sizes: Numbers) -> sparse.csr_array:
     """Near neighbours weigh most. A node's further copies are edges to itself."""
     (count, width), lengths, weights = graph.lengths.shape, graph.lengths, graph.weights
-    weights *= weights.sqrt() * (lengths <= LONG_EDGE * lengths[:, :4].amax(1, keepdim=True))
+    weights *= weights.sqrt() * (lengths <= LONG_SQUARE * lengths[:, :4].amax(1, keepdim=True))
     weights /= weights.sum(1, keepdim=True).clamp(min=1e-12)
     values = np.column_stack([weights.numpy(), np.minimum(sizes - 1, NEIGHBOURS)])
     ends = np.column_stack([graph.neighbours.numpy(), np.arange(count)]).astype(np.int32)
@@ -124,6 +124,7 @@ class _Groups:
     def joined(self, group: int) -> Iterator[int]:
         """The groups that it touches with no gap between."""
         for other in self.touching(group):
+            # A group only grows, so its number and size tell whether it has changed.
             pair = frozenset((it, len(self.groups[it])) for it in (group, other))
             if pair not in self._verdicts:
                 self._verdicts[pair] = self._apart(self.groups[group], self.groups[other])

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sharp.clusters.gaps import FAR, separation, sides_of_chasm, touching
-from sharp.clusters.group import Group, Numbers, groups_of, thinned
+from sharp.clusters.group import AXIS_ROWS, Group, Numbers, groups_of, thinned
 from sharp.kernels import kernel
 from sharp.neighbors.exact import nearest_others
 from sharp.neighbors.graph import knn_graph, squared_lengths
@@ -102,7 +102,7 @@ def _short_edges(features: Tensor, neighbours: Tensor, clusters: Tensor, rows: T
 
 def _upper_half(group: Group) -> Numbers:
     """The rows beyond the median, along the group's longest axis."""
-    offsets = thinned(group.sample.offsets, 500).astype(np.float64)
+    offsets = thinned(group.sample.offsets, AXIS_ROWS).astype(np.float64)
     axis = np.eye(1, offsets.shape[1])[0] + 1e-3
     for _ in range(5):  # power iteration
         axis = (offsets @ axis) @ offsets

@@ -9,6 +9,10 @@ from sharp.neighbors.exact import nearest
 
 RARE = 0.02
 """Under this share of the rows, only an island parts from a larger group. Less would clutter."""
+LOPSIDED = 0.25
+"""That holds only under this share of the larger group, so that many small equals can part."""
+COARSE_SEPARATION = 0.75
+"""Over a resolution below 1, the separation that is asked for. At 0.5 it is an even body's."""
 VALLEY_DEPTH = 0.65
 """Of the lower peak. A shallower one would split what only varies in density."""
 CHASM_DEPTH = 0.15
@@ -20,14 +24,16 @@ SEAM_GAP = 2.0
 """Both in neighbourhoods. Past them, a border counts as thinner than the groups' insides."""
 ADJOINING_SHARE = 0.25
 """Of the smaller group. With more, ratings would be split; with less, classes that touch joined."""
+TIE = 1.002
+"""Squared lengths within this ratio are equal but for rounding."""
 
 
 def has_gap(fewer: Group, more: Group, resolution: float = 1.0) -> bool:
     """A higher `resolution` asks for less evidence, and a lower one for a wider gap."""
-    if resolution < 1 and separation(fewer, more) < 0.75 / resolution:
+    if resolution < 1 and separation(fewer, more) < COARSE_SEPARATION / resolution:
         return False
     scores, strictness = discriminant(fewer, more), max(resolution, 1) ** -2
-    rare = len(fewer) < min(RARE * resolution**-2 * len(fewer.features), len(more) / 4)
+    rare = len(fewer) < min(RARE * resolution**-2 * len(fewer.features), LOPSIDED * len(more))
     thin = not rare and valley(*scores, VALLEY_DEPTH**strictness, strictness) is not None
     return (thin or is_island(*scores)) and not _is_whole(fewer, more)
 
@@ -90,7 +96,7 @@ def _adjoining(fewer: Group, more: Group) -> bool:
     seam = fewer.rows[on_seam]
     offsets = features[fewer.neighbours[seam]] - features[seam, None]
     squares = np.einsum("ijk,ijk->ij", offsets, offsets)
-    closest = squares <= 1.002 * squares.min(1, keepdims=True)
+    closest = squares <= TIE * squares.min(1, keepdims=True)
     return bool((closest & crossing[on_seam]).any(1).sum() > needed)
 
 

@@ -15,13 +15,16 @@ TESTED_ROWS = 2000
 """Of each group. More would take longer, and find valleys too shallow to matter."""
 MEASURED_ROWS = 256
 """Enough for a median."""
+CENTRING_ROWS = 64
+AXIS_ROWS = 500
+"""Enough for a middle that outliers don't move, and for a group's longest axis."""
 
 Numbers = NDArray[np.int64]
 Value = TypeVar("Value", bound=np.generic)
 
 
 class Sample(NamedTuple):
-    """Some rows by their numbers, with their mean and their offsets from it."""
+    """Some rows by their numbers, their mean, and their offsets from it in single precision."""
 
     rows: Numbers
     mean: Array
@@ -45,8 +48,8 @@ class Group:
     def sample(self) -> Sample:
         """Without the rows over three times as far out as nine in ten stay under."""
         rows = thinned(self.rows, TESTED_ROWS)
-        points = self.features.take(rows, 0)
-        middle = np.sort((some := thinned(points, 64)).T)[:, (len(some) - 1) // 2]
+        points = self.features.take(rows, 0).astype(np.float64, copy=False)
+        middle = np.sort((some := thinned(points, CENTRING_ROWS)).T)[:, (len(some) - 1) // 2]
         points -= middle
         squares = np.einsum("ij,ij->i", points, points)
         if not (usual := squares <= 9 * np.sort(squares)[int(0.9 * (len(rows) - 1))]).all():

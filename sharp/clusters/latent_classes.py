@@ -5,13 +5,12 @@ column that is related to no other costs it just what it gains, so such a column
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import gammaln
 
 from sharp.clusters.group import Numbers
 from sharp.clusters.valleys import LEAST_ISLAND
-from sharp.data.levels import Levels
+from sharp.data.levels import Array, Levels
 from sharp.randomness import permutation
 
 SEEDS = 80
@@ -21,8 +20,6 @@ FITTED_ROWS = 4000
 AGREEMENT = 0.4
 """The information that a split must gain, as a share of its own entropy. Two columns that always
 agree gain 1. With less, every weak relation would make classes; with more, clear ones would not."""
-
-Array = NDArray[np.float64]
 
 
 def latent_classes(

@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from sharp.clusters.group import Numbers
 from sharp.kernels import kernel
 from sharp.randomness import draw_seed
 
 CLOSED = 0.05
 """An island gets at most this share of its edges' weight from outside. More would test many."""
-
-Numbers = NDArray[np.int64]
 
 
 def louvain(edges: sparse.csr_array, sizes: Numbers, resolution: float, least: int) -> Numbers:

@@ -15,6 +15,8 @@ OTHER, BLANK = "(other)", "(blank)"
 MISSING, UNSEEN = -1, -2
 UNSEEN_DISTANCE = 2.0
 """How far an unseen level lies from the known ones, which are √2 from each other."""
+SHORT_ANSWERS = frozenset({"no", "ok", "y", "n", "m", "f"})
+"""People type these in either case. In other levels this short, case may be the meaning."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,8 @@ def _key(level: Any) -> str:
     whole = isinstance(level, float | np.floating) and float(level).is_integer()
     text = unicodedata.normalize("NFKC", str(int(level) if whole else level))
     text = " ".join(text.rstrip("\0").split())
-    return text.casefold().removesuffix(".") if len(text) > 2 else text
+    folded = text.casefold().removesuffix(".")
+    return folded if len(text) > 2 or folded in SHORT_ANSWERS else text
 
 
 def _loose_key(key: str) -> str:

@@ -13,8 +13,8 @@ from sharp.errors import needs_extra
 
 MAX_WORDS = 20_000
 TYPICAL_WORDS = 8
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-WORD = rf"[{_UNSPACED}]|(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff]){{2,}}"
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff]){{2,}}"
 """Chinese and Japanese have no spaces, so each character is a word. Vowel signs end no word."""
 
 

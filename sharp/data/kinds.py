@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sharp.data import cells
+from sharp.data.documents import UNSPACED
 from sharp.data.gaps import LEAST_REPEATS
 
 Kind = Literal["numbers", "categories", "documents", "names each row", "dates", "empty"]
@@ -66,7 +67,7 @@ def kind_of_text(known: pd.Series) -> Kind:
     distinct = texts.str.casefold().nunique()
     if distinct <= max(len(texts) / 2, 2) and distinct < len(texts):
         return "categories"
-    prose = sample.str.count(r"\s+|[\u3040-\u30ff\u3400-\u9fff]").median() + 1 >= DOCUMENT_WORDS
+    prose = sample.str.count(rf"\s+|[{UNSPACED}]").median() + 1 >= DOCUMENT_WORDS
     return "documents" if prose else "names each row"
 
 

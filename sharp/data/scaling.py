@@ -1,11 +1,10 @@
 """Putting a table's columns on one scale, so that each counts about equally."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 
 from sharp.data.encoding import Encoding
 from sharp.data.rows import Rows
@@ -59,11 +58,17 @@ def column_range(rows: Rows) -> tuple[Vector, Vector]:
     return low.astype(np.float64), high.astype(np.float64)
 
 
+def _moments(rows: Rows) -> Any:
+    from sklearn.preprocessing import StandardScaler  # slow to import, and often not needed
+
+    return StandardScaler(with_mean=False).fit(rows)
+
+
 def _common_factor(block: Rows, scale: Scale) -> float:
     """For all the features of one column, which are √2 apart where its values are unlike."""
     if scale in (None, "minmax"):
         return 1 / np.sqrt(2)
-    variance = StandardScaler(with_mean=False).fit(block).var_.sum()
+    variance = _moments(block).var_.sum()
     return min(1 / np.sqrt(variance or 1), _largest_step(variance) / np.sqrt(2))
 
 
@@ -81,7 +86,7 @@ def _of_numbers(rows: Rows, scale: Scale) -> Scaling:
     if scale is None:
         return Scaling(zeros, zeros + 1)
     if scale == "standard":
-        scaler = StandardScaler(with_mean=False).fit(rows)
+        scaler = _moments(rows)
         return Scaling(zeros if is_sparse else scaler.mean_, 1 / scaler.scale_)
     if scale == "minmax":
         low, high = column_range(rows)

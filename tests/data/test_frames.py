@@ -230,3 +230,10 @@ def test_a_text_model_is_loaded_by_name_also_for_a_saved_model(tmp_path):
     assert sharp.load(tmp_path / "m").predict(new).tolist() == [1, 0]
     with pytest.raises(ValueError, match="Can't load the text model"):
         ShaRP(**options | {"text_model": str(tmp_path / "m" / "no" / "such")}).fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("typed", "count"), [("Yes yes No no NO", 2), ("M m F f", 2), ("AA Aa aa", 3)]
+)
+def test_case_counts_only_in_short_codes(typed, count):
+    assert len(Categories.fit(pd.Series(typed.split())).levels) == count
