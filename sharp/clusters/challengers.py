@@ -33,7 +33,7 @@ from sharp.randomness import permutation
 GOOD_ENOUGH = 0.98
 """From this accuracy up, no challenger is worth its time."""
 FOLDS = 5
-MAX_CLASSES = 200
+MAX_CHALLENGED_CLASSES = 200
 """More would make a challenger take several times as long as the rest of the fit."""
 MAX_ROWS = 10_000
 MAX_CELLS = 2**27
@@ -80,7 +80,7 @@ def challenge(
     incumbent: Holdout,
 ) -> tuple[ColumnClassifier, Holdout] | None:
     """Row i of the sample has the features `features[copies[i]]` and the class `codes[i]`."""
-    if incumbent.accuracy >= GOOD_ENOUGH or len(incumbent.recall) > MAX_CLASSES:
+    if incumbent.accuracy >= GOOD_ENOUGH or len(incumbent.recall) > MAX_CHALLENGED_CLASSES:
         return None
     limit = MAX_ROWS if sparse.issparse(sample) else min(MAX_ROWS, MAX_CELLS // sample.shape[1])
     known = (codes != UNKNOWN).nonzero()[:, 0]

@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
+from sharp.data.groups import THREAD_ROWS
 from sharp.data.rows import Rows, densified
 from sharp.model.operators.columns import Forest
 from sharp.randomness import draw_seed
@@ -30,8 +31,6 @@ USELESS = 0.08
 """Of the top column's importance. With more, weak columns are lost; with less, noise stays."""
 MAX_DEPTH = 20
 """Deeper trees fit finer borders, and slow every prediction."""
-THREAD_ROWS = 1000
-"""Trees of fewer rows spend most of their time in Python, and don't repay a thread."""
 
 
 @one_thread()

@@ -22,7 +22,10 @@ ITERATIONS = 40
 def fit_logistic(
     rows: Rows, codes: NDArray[np.int64], n_classes: int, freedom: float, steps: int = ITERATIONS
 ) -> Logistic:
-    """`freedom` is the inverse of the penalty, for rows of unit length."""
+    """A row's squared length is one more input, so that classes may differ in spread too.
+
+    `freedom` is the inverse of the penalty, for rows of unit length.
+    """
     is_sparse = sparse.issparse(rows)
     scaler = StandardScaler(with_mean=False).fit(rows)
     centre = np.zeros_like(scaler.mean_) if is_sparse else scaler.mean_

@@ -40,7 +40,7 @@ def normal_equations(design: Design, targets: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Ridge:
-    """One solution. The design may be in float32 and on a GPU; results are float64, on the CPU."""
+    """One solution. The design may be in float32 and on a GPU. Results are on the CPU."""
 
     def __init__(self, design: Design, gram: Tensor, moments: Tensor, ridge: float) -> None:
         # A weaker ridge than the Gram matrix's rounding would fit that rounding.
@@ -48,6 +48,8 @@ class Ridge:
         self.ridge = ridge + rounding
         while (factor := Cholesky.of(gram, self.ridge, design.dtype)) is None:
             self.ridge *= 10
+            if not math.isfinite(self.ridge):
+                raise FloatingPointError("The classifier's Gram matrix isn't finite.")
         self._design, self._factor, self._weights = design, factor, factor.solve(moments)
         self.weights = self._weights[:, :-1].cpu()
         self._leverages = torch.full((len(design),), math.nan, dtype=torch.float64)
@@ -66,12 +68,10 @@ class Ridge:
         """
         blocks = rows.split(WHITENED_ROWS) if self._design.is_cpu else [rows]
         fitted = torch.cat(list(side_by_side(self._fitted, blocks))).to(wanted)
-        kept = 1 - self._leverages[rows, None].clamp(max=1 - 1e-6)
-        left_out, constant = (
-            wanted - (wanted - fitted[:, :-1]) / kept,
-            1 - (1 - fitted[:, -1:]) / kept,
-        )
-        return fitted[:, :-1], left_out + constant * wanted / max(len(self._design) - 1, 1)
+        kept = (1 - self._leverages[rows, None]).clamp(min=1e-6).to(wanted)
+        fitted, constant = fitted[:, :-1], 1 - (1 - fitted[:, -1:]) / kept
+        unbiased = 1 + constant / max(len(self._design) - 1, 1)
+        return fitted, (fitted - wanted).div_(kept).addcmul_(unbiased, wanted)
 
     def _fitted(self, rows: Tensor) -> Tensor:
         """It also fills in the leverages of these rows. Those are costly, and so are kept."""

@@ -74,3 +74,8 @@ def test_the_banded_factor_is_the_cholesky_factor():
     assert torch.allclose(Cholesky.of(matrix, 2.0, torch.float64).lower, expected)
     matrix[-1, -1] = -3
     assert Cholesky.of(matrix, 2.0, torch.float64) is None
+
+
+def test_a_design_that_isnt_finite_is_an_error_and_no_endless_loop():
+    with pytest.raises(FloatingPointError):
+        predictions(torch.full((5, 2), torch.nan).double(), normal(5, 2), 1.0)

@@ -42,6 +42,7 @@ class VariationalEncoder:
         router: Picks a row's shape.
         routes: The shape of each class.
         present: Whether each class has rows, and so may be predicted.
+        usual_error: The unit of the third output, which models of format 1 take as the novelty.
     """
 
     trunk: Perceptron
@@ -57,7 +58,7 @@ class VariationalEncoder:
     usual_error: float
 
     def __call__(self, rows: Rows, features: Tensor, residuals: Tensor) -> tuple[Tensor, ...]:
-        """Each row's point, logits and novelty."""
+        """Each row's point, logits and reconstruction error."""
         own_classes = self.routes == torch.arange(len(self.shapes))[:, None]
         barred = torch.where(own_classes & self.present, 0.0, ABSENT)
         hidden, keys = self.hidden(features), row_keys(rows, self.seed)
