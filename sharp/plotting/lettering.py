@@ -12,13 +12,14 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 from numpy.typing import NDArray
 
+from sharp.data.documents import UNSPACED
+
 MAX_NAME = 90
 LINE_HEIGHT = 1.22
 """In units of the font's size, as all widths here are."""
 LONGEST_WORD = 16
 """A wider word is broken after all, or it would have room nowhere."""
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
-_PIECE = re.compile(rf"[{_UNSPACED}] *|[^ {_UNSPACED}]+?(?:/(?=\w\w\w)|$|(?=[ {_UNSPACED}])) *")
+_PIECE = re.compile(rf"[{UNSPACED}] *|[^ {UNSPACED}]+?(?:/(?=\w\w\w)|$|(?=[ {UNSPACED}])) *")
 
 
 def plain_text(text: str = "", **style: Any) -> dict[str, Any]:

@@ -63,12 +63,13 @@ def test_a_draft_has_the_permissions_that_its_file_will(tmp_path):
 @posix
 def test_a_closed_terminal_leaves_no_draft(tmp_path):
     code = f"""
-import os, pathlib, signal, time, sharp.cli, sharp.atomic
+import os, pathlib, signal, time, sharp.cli.process, sharp.atomic
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
-sharp.cli._own_the_process()
-with sharp.atomic.replacing(pathlib.Path({str(tmp_path)!r}) / "out.csv"):
-    os.kill(os.getpid(), {int(signal.SIGHUP)})
-    time.sleep(9)
+def command():
+    with sharp.atomic.replacing(pathlib.Path({str(tmp_path)!r}) / "out.csv"):
+        os.kill(os.getpid(), {int(signal.SIGHUP)})
+        time.sleep(9)
+sharp.cli.process.own_process(command)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
     assert b"KeyboardInterrupt" in done.stderr

@@ -42,7 +42,7 @@ def read_matrix_market(path: Path, reading: Reading) -> Table:
     limits.check_count(path, max(rows, columns), limits.MAX_ROWS, "rows or columns")
     limits.check_count(path, stored, limits.MAX_CELLS, "cells")
     with opening(path, kind):
-        values = mmread(io.BytesIO(text))
+        values = mmread(io.BytesIO(text), spmatrix=False)
     barcodes, features = _listed(path, "barcodes"), _listed(path, "features", "genes")
     if barcodes is None or features is None:
         table = Table(
