@@ -124,4 +124,5 @@ def _islands(neighbours: Tensor, clusters: Tensor, layout: Tensor) -> Tensor:
     # Edges run both ways, or a stray between two islands would join them.
     starts = np.append(0, short.sum(1).cumsum())
     edges = sparse.csr_array((np.ones(starts[-1]), ends[short], starts), shape=(len(layout),) * 2)
+    edges.sum_duplicates()  # on which that search never ends
     return torch.from_numpy(connected_components(edges, connection="strong")[1])

@@ -12,7 +12,7 @@ from sharp.clusters.communities import NEIGHBOURS, Cloud, natural_clusters
 from sharp.clusters.group import thinned
 from sharp.clusters.latent_classes import latent_classes
 from sharp.clusters.valleys import LEAST_ISLAND
-from sharp.data.dependence import are_related
+from sharp.data.dependence import RELATED_ROWS, are_related
 from sharp.data.groups import first_rows, members
 from sharp.data.hashing import copy_numbers, row_keys
 from sharp.data.levels import MixedTable
@@ -23,8 +23,6 @@ from sharp.threads import one_thread
 
 DOCUMENTS = 1.5
 """Times the resolution, since topics shade into each other. With less, most would be one."""
-RELATED_ROWS = 600
-"""Enough to see whether columns are related."""
 
 
 @one_thread()

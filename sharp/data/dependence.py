@@ -5,6 +5,8 @@ import numpy as np
 from sharp.data.rows import Rows, densified
 from sharp.threads import one_thread
 
+RELATED_ROWS = 600
+"""Enough to see whether columns are related."""
 EXCESS = 1.1
 """Of the squared covariances, over what chance gives. With less, noise would sometimes pass."""
 

@@ -112,7 +112,7 @@ def _directions(plain: Preparation, rows: Rows) -> tuple[Rows, Tensor]:
 
     def fill(part: tuple[Rows, Rows]) -> Tensor:
         lengths = row_lengths(scaled := plain.scaled(part[0]))
-        part[1][:] = _stretched(scaled, lengths.reciprocal().nan_to_num(posinf=0))
+        part[1][:] = _stretched(scaled, lengths.reciprocal().nan_to_num(posinf=0)).numpy()
         return lengths
 
     parts = zip(plain.parts(rows), plain.parts(directions), strict=True)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from sharp.clusters.communities import NEIGHBOURS, Cloud
 from sharp.clusters.connectivity import connectivity
-from sharp.data.dependence import are_related
+from sharp.data.dependence import RELATED_ROWS, are_related
 from sharp.data.features import Preparation
 from sharp.data.groups import first_rows
 from sharp.data.hashing import copy_numbers, row_keys
@@ -115,7 +115,7 @@ class Nodes:
     @cached_property
     def cloud(self) -> Cloud:
         """What clusters are found in."""
-        encoding, some = self.task.encoding, self.sample[:: len(self.sampled) // 600 + 1]
+        encoding, some = self.task.encoding, self.sample[:: len(self.sampled) // RELATED_ROWS + 1]
         related = are_related(self.preparation.scaled(some))
         cloud = Cloud(*self._denoised(), self.copies.bincount(), related)
         if encoding is None or not any(coder.labels for coder in encoding.coders.values()):
