@@ -15,6 +15,8 @@ from sharp.shapes.parameters import ParameterSpace, repeated, selected
 
 DRAWS = 128
 """For each cluster in a step of learning. More are less noisy, and take longer."""
+STRETCH = 0.25
+"""Of a raw size. With less, the draws' noise would choose the angle; with more, the length."""
 
 
 class Family:
@@ -23,6 +25,7 @@ class Family:
     Attributes:
         slide: The change of `raw` that moves a shape one unit along each axis, if any does.
         angles: The numbers that turn it.
+        stretch: A change of `raw` that makes it longer one way, or 0 if none is declared.
     """
 
     def __init__(self, space: ParameterSpace, clusters: list[int]) -> None:
@@ -36,6 +39,9 @@ class Family:
         self._gains[self.angles] = 0.4  # a thin shape that wobbles would pass for a thick one
         self.prior = (start / self._gains).repeat(len(clusters), 1)
         self.raw = self.prior.clone()
+        self.stretch = torch.zeros_like(start)
+        for param, part in zip(space.free, self.stretch.split(space.sizes), strict=False):
+            part[0] = STRETCH * (param.role == "size" and param.size > 1)
         movable = torch.linalg.matrix_rank(effects) == space.dims
         self.slide = torch.linalg.pinv(effects * self._gains[:, None]) if movable else None
 

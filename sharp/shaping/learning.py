@@ -81,7 +81,8 @@ def learn_shapes(
         if family.slide is None:
             _fan_out(family, misfit, sites[own], walls[own], areas[own], settings)
         else:
-            _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 8).atanh() / 2)
+            # A round shape shows no angle, and one that starts askew would never grow long.
+            _try_angles(family, misfit, torch.linspace(-0.9, 0.9, 8).atanh() / 2, family.stretch)
             _descend(family, misfit, FREE, settings)
         shapes |= dict(zip(own, family.shapes(areas[own]), strict=True))
         wanted[own] = _regularized_shifts(family, [shapes[c] for c in own], sites[own])
@@ -142,7 +143,7 @@ class _Misfit:
     def _slices(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """Of the points as they lie, and then made round; and the spreads that this divides by."""
         centred = points - points.mean(-1, keepdim=True)
-        moments = (centred @ centred.mT).double()
+        moments = (exact := centred.double()) @ exact.mT  # float32 loses a hairline's width
         ridge = (1e-7 * moments.diagonal(0, -2, -1).sum(-1, keepdim=True)).clamp(min=1e-12)
         root = torch.linalg.cholesky(moments + torch.diag_embed(ridge.expand(moments.shape[:-1])))
         rounding = self._directions @ root.inverse().float()
@@ -177,11 +178,11 @@ def _descend(family: Family, loss: Loss, pace: _Pace, settings: Settings) -> Non
         )
 
 
-def _try_angles(family: Family, loss: Loss, values: Tensor) -> None:
+def _try_angles(family: Family, loss: Loss, values: Tensor, change: Tensor | float = 0) -> None:
     """Angles have several minima. All trials get the same noise, so that they compare."""
     for index in family.angles:
         trials = torch.cat([family.raw[None], family.turned(index, values.float())])
-        losses = torch.stack([loss(family.params(trial), 0) for trial in trials])
+        losses = torch.stack([loss(family.params(trial + change), 0) for trial in trials])
         family.raw = trials[losses.argmin(0), torch.arange(len(family.clusters))]
 
 

@@ -103,9 +103,10 @@ def test_area_follows_the_row_count_down_to_a_floor():
     assert 0.04 < rare / large < 0.15
 
 
-def test_the_data_decides_an_ellipses_orientation():
-    X = np.random.default_rng(0).normal(size=(600, 2)) * [8, 1]
-    plain = ShaRP(shape_strength=0, random_state=0).fit(X)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_data_decides_an_ellipses_orientation(seed):
+    X = np.random.default_rng(seed).normal(size=(600, 2)) * [8, 1]
+    plain = ShaRP(shape_strength=0, random_state=seed).fit(X)
     layouts = plain.transform(X), plain.reshape(shape_strength=1).transform(X)
     (_, _, before), (_, spread, after) = (np.linalg.svd(Z - Z.mean(0), False) for Z in layouts)
     assert abs(before[0] @ after[0]) > 0.95
