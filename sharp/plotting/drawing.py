@@ -24,7 +24,7 @@ from sharp.plotting.tags import Tag
 from sharp.plotting.texts import add_texts
 
 BRIDGE_WORTH = 8.0
-"""What it costs a name to cover a bridge. With less, names cut short ones down to stubs."""
+"""What it costs a name to cover a bridge. With less, names would hide short ones."""
 FEW_ROWS = 120
 """For each shape. With fewer, the dots alone don't show it."""
 
@@ -135,15 +135,18 @@ class Drawing:
         return size
 
     def _add_bridges(self, room: Room | None) -> None:
-        """Each is broken where a text stands."""
+        """Each turns pale where a text stands, so that both can be followed."""
         ax = self.ax
         widest = np.clip(canvas.room(ax).min() / 30 / np.sqrt(len(self.scene.members) or 1), 2, 6)
         for line, strength in self.bridges:
-            if room is not None:
-                line, cells = line.copy(), room.cells(canvas.points_per_unit(ax) * line[1:-1])
-                line[1:-1][room.taken[*cells.T]] = np.nan
             style: dict[str, Any] = {"lw": widest * strength, "solid_capstyle": "butt", "zorder": 1}
-            ax.plot(*line.T, color="0.35", alpha=0.35, gid="link", **style)
+            clear = line.copy()
+            if room is not None:
+                cells = room.cells(canvas.points_per_unit(ax) * line[1:-1])
+                clear[1:-1][room.taken[*cells.T]] = np.nan
+            # Where both lines are drawn, their tints add up.
+            ax.plot(*line.T, color="0.35", alpha=0.14, gid="link", **style)
+            ax.plot(*clear.T, color="0.35", alpha=0.24, gid="clear-link", **style)
 
     def _add_parts(self) -> list[Points]:
         ax, scene = self.ax, self.scene

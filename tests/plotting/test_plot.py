@@ -111,12 +111,16 @@ def test_the_stages_of_a_trajectory_are_bridged_in_order():
     assert "joined in the data" in caption(ax)
 
 
-def test_a_name_leaves_a_bridge_whole_where_it_has_room_elsewhere():
+@pytest.mark.parametrize("covered", [False, True])
+def test_a_name_avoids_a_bridge_or_else_the_bridge_runs_on_beneath_it(covered, monkeypatch):
+    if covered:
+        monkeypatch.setattr("sharp.plotting.drawing.BRIDGE_WORTH", 0.0)
     dots = np.random.default_rng(0).random((600, 2))
     points, clusters = dots + np.repeat([[0, 0], [0, 1.4], [3, 0]], 200, 0), np.arange(600) // 200
     scene = Scene(points, clusters, ["lower", "upper", "aside"], links={(0, 1): 1.0})
     (ax,) = figure_of(scene, [Colouring(np.ones((600, 4)))], Style()).axes
     assert sorted(names(ax)) == ["aside", "lower", "upper"]
+    assert np.isnan(marked(ax, "clear-link")[0].get_xydata()).any() == covered
     assert np.isfinite(marked(ax, "link")[0].get_xydata()).all()
 
 
