@@ -28,10 +28,10 @@ class EnergyDistance:
     def __init__(self, draws: Tensor, charges: Tensor, extent: Tensor) -> None:
         # With a spare node at each end, since a slope is the difference of a node's neighbours.
         self._sizes = tuple(next_fast_len(int(top / CELL) + 4, real=True) for top in extent)
-        axes = [torch.fft.fftfreq(size, CELL) for size in self._sizes[:-1]]
-        axes.append(torch.fft.rfftfreq(self._sizes[-1], CELL))
-        waves = math.tau * torch.stack(torch.meshgrid(*axes, indexing="ij")).norm(dim=0).float()
-        green = math.tau * (-((waves * SOFTENING) ** 2) / 2).exp() / waves**2
+        axes = [np.fft.fftfreq(size, CELL) for size in self._sizes[:-1]]
+        axes.append(np.fft.rfftfreq(self._sizes[-1], CELL))
+        squares = torch.as_tensor(sum((math.tau * axis) ** 2 for axis in np.ix_(*axes))).float()
+        green = math.tau * (-squares * SOFTENING**2 / 2).exp() / squares
         # It also holds the divisors that turn charges into densities, and differences into slopes.
         self._green = (green.nan_to_num(posinf=0) / (CELL ** len(extent) * 2 * CELL)).cfloat()
         empty = np.zeros(math.prod(self._sizes), np.float32)

@@ -76,7 +76,7 @@ class _Tile(NamedTuple):
             0, reach.topk(cornered, sorted=False).indices, 2
         )
         middle = (shares := shares / shares.sum()) @ draws
-        radius = float(shares @ (draws - middle).square().sum(1)) ** 0.5
+        radius = float((shares @ (draws - middle).square_()).sum()) ** 0.5
         each = max(4, 512 // count)  # draws, of which the middle one is a seat
         some = draws[torch.arange(each * count) % len(draws)]
         seats = some[_raster_order(some, count)[each // 2 :: each]]
