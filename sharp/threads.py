@@ -4,13 +4,14 @@ The operations of a fit are too small to gain from more. And torch, numpy and sc
 pool of their own, whose waiting threads slow the others, on a busy machine a hundredfold.
 """
 
+import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock, main_thread
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from threadpoolctl import ThreadpoolController
@@ -23,6 +24,9 @@ Result = TypeVar("Result")
 MAX_THREADS = 8
 """More would mostly wait for the interpreter's lock."""
 
+# After `torch.set_num_threads`, the MKL inside torch ignores OpenMP's limit. This one is also the
+# thread's own, and gives back the one before it.
+_limit_mkl = getattr(ctypes.CDLL(torch._C.__file__), "MKL_Set_Num_Threads_Local", int)
 _cores: ContextVar[int | None] = ContextVar("cores", default=None)
 
 
@@ -39,7 +43,8 @@ def one_thread(share: int | None = None) -> Iterator[None]:
         limits.callback(_cores.reset, _cores.set(share or count))
         if outermost:
             # OpenMP's limit is this thread's own, while torch's would pass to new threads.
-            limits.enter_context(_pools("openmp").limit(limits=1))
+            limits.enter_context(_pools(user_api="openmp").limit(limits=1))
+            limits.callback(_limit_mkl, _limit_mkl(1))
             limits.enter_context(_BLAS_LIMIT)
         yield
 
@@ -49,7 +54,7 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> I
     if len(items) <= 1 or not _can_share():
         yield from map(one_thread()(function), items)
         return
-    with ThreadPoolExecutor(threads := min(cores(), len(items))) as pool:
+    with _BLAS_LIMIT, ThreadPoolExecutor(threads := min(cores(), len(items))) as pool:
         yield from pool.map(partial(_as_worker, function, cores() // threads), items)
 
 
@@ -85,27 +90,34 @@ def _as_worker(function: Callable[[Item], Result], share: int, item: Item) -> Re
 
 
 @cache
-def _pools(api: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=api)
+def _pools(**which: str) -> ThreadpoolController:
+    return ThreadpoolController().select(**which)
 
 
 class _BlasLimit:
-    """That limit is the whole process's, so the last thread to leave restores it."""
+    """For a BLAS without OpenMP. Its limit is the process's, so the last one out ends it."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limit = Lock(), 0, ExitStack()
+        self._lock, self._users = Lock(), 0
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit.enter_context(_pools("blas").limit(limits=1))
+                self._limit = self._change(lambda pools: pools.limit(limits=1))
             self._users += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limit.close()
+                self._change(lambda _: self._limit.restore_original_limits())
+
+    @staticmethod
+    def _change(change: Callable[[ThreadpoolController], Any]) -> Any:
+        result = change(pools := _pools(threading_layer="pthreads"))
+        # threadpoolctl ignores other threads until the one that set a limit has left a block.
+        with pools.limit():
+            return result
 
 
 _BLAS_LIMIT = _BlasLimit()

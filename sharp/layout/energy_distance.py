@@ -33,7 +33,8 @@ class EnergyDistance:
         squares = torch.as_tensor(sum((math.tau * axis) ** 2 for axis in np.ix_(*axes))).float()
         green = math.tau * (-squares * SOFTENING**2 / 2).exp() / squares
         # It also holds the divisors that turn charges into densities, and differences into slopes.
-        self._green = (green.nan_to_num(posinf=0) / (CELL ** len(extent) * 2 * CELL)).cfloat()
+        green = green.nan_to_num(posinf=0) / (CELL ** len(extent) * 2 * CELL)
+        self._green = green.to(torch.complex64)  # once, rather than at every step
         empty = np.zeros(math.prod(self._sizes), np.float32)
         self._background = self._stencil(draws).deposit(-charges.numpy(), empty)
 

@@ -191,9 +191,7 @@ class Partition:
         """Each node's neighbours in its own cluster."""
         nodes = self.nodes
         with nodes.task.seeded():
-            return graph_within(
-                nodes.graph, nodes.features, self.clusters, nodes.task.settings.device
-            )
+            return graph_within(nodes.graph, nodes.features, self.clusters)
 
     def blended(self, blend: float) -> Graph:
         graph, features = self.nodes.graph, self.nodes.features

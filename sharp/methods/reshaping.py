@@ -10,7 +10,6 @@ from torch.nn.functional import embedding_bag
 
 from sharp.data.groups import members
 from sharp.data.sampling import stratified_sample
-from sharp.hardware import CPU
 from sharp.methods.prototypes import reach_in, searches
 from sharp.model.model import AnchorSeeds, Model, Skeleton
 from sharp.model.operators.finishing import Blend, SphereCharts
@@ -58,7 +57,7 @@ def reshaped(model: Model, spaces: list[ParameterSpace], settings: Settings, see
     else:
         with stream(seed):
             graph = knn_graph(layout, graph_width(settings.n_neighbors))
-            skeleton = with_edges(skeleton, graph := graph_within(graph, layout, clusters, CPU))
+            skeleton = with_edges(skeleton, graph := graph_within(graph, layout, clusters))
             crowd = max(float(skeleton.counts.sum()) / len(layout), 1)
             operators = searches(clusters, layout, layout, graph.neighbours, crowd)
     regions, places = shape_nodes(skeleton, spaces, settings, seed)

@@ -81,14 +81,14 @@ def knn_graph(
     return Graph(found.gather(1, order), lengths).narrowed(width)
 
 
-def graph_within(graph: Graph, features: Tensor, clusters: Tensor, device: torch.device) -> Graph:
+def graph_within(graph: Graph, features: Tensor, clusters: Tensor) -> Graph:
     """Each row's neighbours in its own cluster. Only rows with an edge to another are searched."""
     neighbours, lengths = graph.neighbours.clone(), graph.lengths.clone()
     mixed = (clusters[neighbours] != clusters[:, None]).any(1)
 
     def search(rows: Tensor) -> None:
         asked = mixed[rows].nonzero()[:, 0]
-        own = knn_graph(features.index_select(0, rows), neighbours.shape[1], device, asked)
+        own = knn_graph(features.index_select(0, rows), neighbours.shape[1], asked=asked)
         changed, width = rows[asked], own.neighbours.shape[1]
         neighbours[changed], lengths[changed] = changed[:, None], own.lengths[:, -1:]
         neighbours[changed, :width] = rows[own.neighbours]

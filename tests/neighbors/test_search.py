@@ -3,7 +3,6 @@ import torch
 from measures import normal
 
 from sharp.data.groups import group_means
-from sharp.hardware import CPU
 from sharp.neighbors.exact import nearest
 from sharp.neighbors.graph import blended_graph, graph_within, knn_graph
 from sharp.neighbors.inverted_file import approximate_nearest
@@ -20,7 +19,7 @@ def test_a_graph_of_five_points_on_a_line():
 
 
 def test_within_a_small_cluster_a_row_fills_up_with_itself():
-    within = graph_within(knn_graph(LINE, 3), LINE, torch.tensor([0, 1, 0, 1, 2]), CPU)
+    within = graph_within(knn_graph(LINE, 3), LINE, torch.tensor([0, 1, 0, 1, 2]))
     assert within.neighbours.tolist() == [[2, 0, 0], [3, 1, 1], [0, 2, 2], [1, 3, 3], [4, 4, 4]]
 
 
@@ -48,7 +47,7 @@ def test_neighbours_are_found_inside_a_tiny_distant_clump():
 def test_the_blended_graph_is_that_of_each_row_beside_its_class_mean():
     rows = normal(300, 4)
     classes, graph = (rows[:, 0] > 0).long() + (rows[:, 1] > 1), knn_graph(rows, 6)
-    found = blended_graph(graph, graph_within(graph, rows, classes, CPU), rows, classes, 0.4)
+    found = blended_graph(graph, graph_within(graph, rows, classes), rows, classes, 0.4)
     wanted = knn_graph(torch.cat([0.6 * rows, 0.4 * group_means(rows, classes)[classes]], 1), 6)
     same = (found.neighbours == wanted.neighbours).all(1)
     assert same.double().mean() > 0.98

@@ -181,7 +181,7 @@ def skeleton_of(
         edges = guide.cut(clusters)
     else:
         with task.seeded():
-            edges = graph_within(guide, layout, clusters, task.settings.device)
+            edges = graph_within(guide, layout, clusters)
     noise = noise if noise is not None and (clusters == noise).any() else None
     tightness = tightness_at(task.blend)
     bare = Skeleton(
