@@ -62,9 +62,16 @@ def word_counts(n_rows=20_000, width=50_000, words=120):
     return sparse.csr_matrix((np.ones(columns.size, np.float32), cells)).log1p(), y
 
 
+def ratings(n_rows=20_000, width=16):
+    """Whole numbers from 0 to 15, so that many distances are tied."""
+    X, y = classes(n_rows, width)
+    return (15 * minmax_scale(X)).round(), y
+
+
 BUILT_IN = {
     "digits": digits,
     "narrow": lambda: classes(20_000, 6),
-    "wide": lambda: classes(1000, 20_000),
+    "ratings": ratings,
+    "wide": lambda: classes(2500, 10_000),
     "sparse": word_counts,
 }

@@ -2,9 +2,9 @@
 
     python -m benchmarks.peers [DATA ...] [--rows 5000] [--repeats 3] [--skip openTSNE]
 
-DATA is an .npz file, of which `--rows` rows are used, or a built-in table: digits, narrow, wide or
-sparse. Without any, those four are used. The rate of `transform` is measured on the rows left over.
-Ratios to UMAP are to the faster of its two modes.
+DATA is an .npz file, of which `--rows` rows are used, or a built-in table: digits, narrow, ratings,
+wide or sparse. Without any, those five are used. The rate of `transform` is measured on the rows
+left over. A ratio is to the fastest peer.
 """
 
 import argparse
@@ -63,14 +63,13 @@ def compare_fits(X, y, repeats, skipped):
             plots[method] = project(X, y)
             seconds[method].append(time.perf_counter() - start)
     medians = {method: statistics.median(times) for method, times in seconds.items()}
-    umap, pacmap = min(medians[mode] for mode in UMAP_MODES), medians.get("PaCMAP", np.nan)
-    print(f"{'':14} {'seconds':>8} {'÷ UMAP':>7} {'÷ PaCMAP':>9}  trust recall    hit")
+    fastest = min(taken for method, taken in medians.items() if not method.startswith("ShaRP"))
+    print(f"{'':14} {'seconds':>8} {'ratio':>6}  trust recall    hit")
     for method, taken in medians.items():
         trust = trustworthiness(X[:SCORED_ROWS], plots[method][:SCORED_ROWS])
         kept, hit = recall(X, plots[method]), neighborhood_hit(plots[method], y)
-        to_umap, to_pacmap = taken / umap, taken / pacmap
         scores = f"{trust:6.3f} {kept:6.3f} {hit:6.3f}"
-        print(f"{method:14} {taken:8.2f} {to_umap:7.2f} {to_pacmap:9.2f} {scores}")
+        print(f"{method:14} {taken:8.2f} {taken / fastest:6.2f} {scores}", flush=True)
 
 
 def compare_transforms(X, y, new, repeats):
@@ -96,7 +95,7 @@ if __name__ == "__main__":
     parser.add_argument("data", nargs="*", default=[*data.BUILT_IN])
     parser.add_argument("--rows", type=int, default=5000)
     parser.add_argument("--repeats", type=int, default=3)
-    optional = [method for method in METHODS if method not in {*UMAP_MODES, "PaCMAP"}]
+    optional = [method for method in METHODS if method not in {"UMAP, Adam", "PaCMAP"}]
     parser.add_argument("--skip", nargs="+", choices=optional, default=[])
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", module="umap")

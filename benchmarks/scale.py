@@ -1,8 +1,9 @@
 """Time `reshape`, and fits of 100,000 and a million rows, with the memory that they add.
 
-python -m benchmarks.scale
+python -m benchmarks.scale [DEVICE]
 """
 
+import sys
 import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
@@ -22,12 +23,12 @@ def reshaping():
     print(f"reshape: {seconds:.2f} s")
 
 
-def large_fit(n_rows, clusterer):
+def large_fit(n_rows, clusterer, device):
     random = np.random.default_rng(0)
     X = random.standard_normal((n_rows, 64), dtype=np.float32)
     for group, centre in enumerate(random.normal(0, 2, (10, 64))):
         X[group::10] += centre
-    model = ShaRP(clusterer=clusterer, random_state=0, verbose=False)
+    model = ShaRP(clusterer=clusterer, device=device, random_state=0, verbose=False)
     model.fit(X[:1000])  # a warm-up
     memory, done = psutil.Process().memory_info, Event()
     sizes = [memory().rss]
@@ -46,9 +47,10 @@ def large_fit(n_rows, clusterer):
 
 
 if __name__ == "__main__":
+    device = sys.argv[1] if len(sys.argv) > 1 else "cpu"
     reshaping()
     # A process for each, so that no fit reuses the memory that an earlier one freed.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for clusterer in ("auto", "agglomerative"):
             for count in (100_000, 1_000_000):
-                pool.submit(large_fit, count, clusterer).result()
+                pool.submit(large_fit, count, clusterer, device).result()

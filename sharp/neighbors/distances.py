@@ -6,6 +6,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 _WHOLE_NUMBERS = {torch.float32: torch.int32, torch.float64: torch.int64}
+SORTED_BYTES = 2048
+"""A row of up to this size is sorted whole sooner than it is folded."""
 
 
 def as_queries(rows: Tensor) -> Tensor:
@@ -31,7 +33,7 @@ def least(squares: Tensor, count: int) -> Tensor:
     if count == 1:
         return torch.from_numpy(squares.numpy().argmin(1, keepdims=True))
     folds = min(round((squares.shape[1] / count) ** 0.5), 16)
-    if squares.shape[1] <= 512 or folds < 4:
+    if squares.shape[1] * squares.itemsize <= SORTED_BYTES or folds < 4:
         return _ranked(squares, count)
     width = squares.shape[1] // folds
     best = _ranked(squares[:, : folds * width].unflatten(1, (folds, width)).amin(1), count)
