@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from explorer_client import FEATURES, MARKUP, QUICK, Client, bits, flowers, seasons
 from scipy import sparse
+from scipy.linalg import orthogonal_procrustes
 from toy_shapes import Ring
 
 import sharp
@@ -185,10 +186,14 @@ def test_arrows_are_the_projections_own_and_go_on_its_plain_layout(page, session
     live, before = session.steering.live.branch(), page.positions
     page.send("analyse", kind="sensitivity", feature=1)
     page.until(lambda state: "fields" in state["analysis"]).rest()
+    arrows, shown = live.sensitivity("leaf"), page.positions
+    # Nothing holds an equilibrium's angle, so two ways of settling can differ by a slight turn.
+    turn, _ = orthogonal_procrustes(live.state - live.state.mean(0), shown - shown.mean(0))
+    np.testing.assert_allclose(turn, np.eye(2), atol=0.05)
+    np.testing.assert_allclose(shown, live.state @ turn, atol=0.01)
     np.testing.assert_allclose(
-        page.state["analysis"]["fields"][0], live.sensitivity("leaf").ravel(), atol=1e-3
+        page.state["analysis"]["fields"][0], (arrows @ turn).ravel(), atol=1e-4
     )
-    np.testing.assert_allclose(page.positions, live.state, atol=0.01)
     page.send("analyse", kind="modes")
     modes = page.until(lambda state: "eigenvalues" in state["analysis"]).state["analysis"]
     np.testing.assert_allclose(modes["eigenvalues"], live.modes(6).eigenvalues, atol=1e-5)
