@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import torch
 from matplotlib.path import Path
 from numpy.typing import NDArray
-from scipy.spatial import ConvexHull
 
 from sharp.errors import ShapeError
 from sharp.shapes.fitted import ClusterShape
+from sharp.shapes.walls import hull_depths, hull_walls
 
 Points = NDArray[Any]
 
@@ -43,8 +44,5 @@ class Outline:
 
     def depths(self, points: Points) -> NDArray[np.float64]:
         """How far out each point is: 0 in the middle, and 1 on the convex hull."""
-        planes, offsets = ConvexHull(self.vertices - self.centre).equations, points - self.centre
-        found = np.zeros(len(points))
-        for wall in planes[:, :2] / -planes[:, 2:]:
-            np.maximum(found, offsets @ wall, out=found)
-        return found
+        corners, offsets = (torch.from_numpy(it - self.centre) for it in (self.vertices, points))
+        return hull_depths(hull_walls(corners), offsets).numpy()

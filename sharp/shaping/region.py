@@ -4,16 +4,15 @@ from functools import cached_property
 
 import torch
 from scipy.ndimage import distance_transform_edt
-from scipy.spatial import ConvexHull
 from torch import Tensor
 
-from sharp.blocks import in_blocks, product
 from sharp.errors import ShapeError
 from sharp.model.operators.finishing import Confinement, wrapped
 from sharp.randomness import Redirected, seeded
 from sharp.shapes.draws import hull, thinned
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import repeated, selected
+from sharp.shapes.walls import hull_depths, hull_walls
 from sharp.shaping.globe import flattened, frame_of
 
 BALLS = 2048
@@ -33,13 +32,7 @@ class Region:
         self.area = shape.area if self.frame is None else enclosed
         self.centre = self.corners.mean(0)
         self.has_thin_parts = shape.shape.coverage() <= 0.95 or self.area < enclosed / 2
-        # The convex hull ends where walls · offset = 1.
-        offsets = self.corners - self.centre
-        if offsets.shape[1] == 1:
-            self._walls = 1 / offsets
-        else:
-            planes = torch.from_numpy(ConvexHull(offsets.numpy()).equations)
-            self._walls = planes[:, :-1] / -planes[:, -1:]
+        self._walls = hull_walls(self.corners - self.centre)
 
     def draws(self, count: int) -> Tensor:
         """About `count` random draws, without those in the shape's tails."""
@@ -56,11 +49,7 @@ class Region:
 
     def depths(self, points: Tensor) -> Tensor:
         """How far out each point is: 0 at the centre, and 1 on the convex hull."""
-        return in_blocks(
-            lambda block: product(self._walls, block.T).amax(0),
-            points - self.centre,
-            4 * len(self._walls),
-        )
+        return hull_depths(self._walls, points - self.centre)
 
     def confined(self, points: Tensor) -> Tensor:
         kept = self.depths(points).clamp_(min=0.999).reciprocal_().mul_(0.999)
