@@ -108,8 +108,8 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         The map is learned from at most this many rows, chosen to keep rare classes. Every row
         is projected.
     device : str
-        "auto", "cpu" or a CUDA device. "auto" uses a GPU from 20,000 rows, if one works. A fitted
-        model is always on the CPU.
+        "auto", "cpu" or a CUDA device. "auto" uses a GPU from 100,000 rows, if one works. A
+        fitted model is always on the CPU.
     random_state : int or RandomState, optional
         Makes the result repeatable.
     verbose : "auto" or bool

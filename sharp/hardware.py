@@ -15,8 +15,8 @@ Result = TypeVar("Result")
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
 DOUBLE = torch.empty(0, dtype=torch.float64, device=CPU)
 """`tensor.to(DOUBLE)` brings a result back from any device and precision."""
-AUTO_ROWS = 20_000
-"""The CPU is through with fewer rows in about the time that CUDA takes to start."""
+AUTO_ROWS = 100_000
+"""On fewer rows, a GPU would save about the second or two that CUDA takes to start."""
 LEAST_FREE_BYTES = 2**29
 
 
