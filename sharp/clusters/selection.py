@@ -12,8 +12,8 @@ from sharp.clusters.ridge import Ridge, normal_equations
 
 SLACK = 0.08
 """The weakest ridge within this share of the best error wins: strong ones cost small classes."""
-SMALL_GAP = 0.05
-"""A ridge that overfits by no more accuracy than this leaves stronger ones too little to gain."""
+SMALL_GAP = 0.06
+"""Of its lead over chance. A ridge that overfits by less leaves stronger ones little to gain."""
 LEAST_FREEDOM = 15
 """With fewer residual degrees of freedom, leave-one-out can be perfect by luck, even on noise."""
 CHOOSING_ROWS = 700
@@ -78,7 +78,8 @@ def best_candidate(
             ample = len(design) - design.width >= LEAST_FREEDOM or ridge == ridges[-1]
             if ample or solution.residual_freedom() >= min(LEAST_FREEDOM, len(design) / 4):
                 yield (candidate := Candidate(solution, examples, choosing))
-                if candidate.gap <= SMALL_GAP and len(design) >= 2 * design.width:
+                lead = candidate.accuracy - float(examples.prior.max())
+                if candidate.gap <= SMALL_GAP * lead and len(design) >= 2 * design.width:
                     return
 
     grams = [gram] if roughness is None else (gram + weight * roughness for weight in SMOOTHING)
