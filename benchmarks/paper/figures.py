@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks.paper.experiments import FIGURES, TIMED
 
@@ -26,18 +27,24 @@ NAMES = {
 def plots(number, datasets):
     """A row for each variant, so that the figure is no wider than a page."""
     variants = FIGURES[number]
-    figure = Figure((1.7 * len(datasets) + 1.5, 1.7 * len(variants) + 0.5), layout="constrained")
+    figure = Figure((1.7 * len(datasets) + 1.7, 1.7 * len(variants) + 0.5), layout="constrained")
     grid = figure.subplots(len(variants), len(datasets), squeeze=False)
     for index, (variant, row) in enumerate(zip(variants, grid, strict=True)):
         for runs, axes in zip(datasets, row, strict=True):
-            points, labels = runs.points(variant)
-            colours = colormaps["tab10"](np.unique(labels, return_inverse=True)[1] % 10)
-            axes.scatter(*points.T, c=colours, s=0.9, linewidths=0)
-            axes.set(xticks=[], yticks=[], aspect="equal", adjustable="datalim", frame_on=False)
+            _scatter(axes, *runs.points(variant))
             if index == 0 or variant.method != variants[index - 1].method:
                 axes.set_title(NAMES[runs.dataset], weight="bold")
         row[0].set_ylabel("\n".join(caption(variant)), rotation=0, ha="right", va="center", size=12)
     return figure
+
+
+def _scatter(axes, points, labels):
+    colours = colormaps["tab10"](np.unique(labels, return_inverse=True)[1] % 10)
+    points = points - (points.min(0) + points.max(0)) / 2
+    limits = np.array([-1.06, 1.06]) * points.max()
+    axes.scatter(*points.T, c=colours, s=0.9, linewidths=0)
+    axes.set(xticks=[], yticks=[], xlim=limits, ylim=limits, aspect="equal")
+    axes.spines[:].set_color("0.85")
 
 
 def run_times(datasets):
@@ -50,7 +57,7 @@ def run_times(datasets):
             axes.plot(*zip(*timings, strict=True), ".-", **style)
         axes.set(title=NAMES[runs.dataset], xlabel="rows", yscale="log")
     panels[0].set_ylabel("seconds for fit_transform")
-    panels[0].yaxis.set_major_formatter("{x:g}")
+    panels[0].yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
     return figure
 
