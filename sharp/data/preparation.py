@@ -86,10 +86,8 @@ def fit_preparation(
     plain = replace(plain, radius=float(radius))
     if kept is None:
         return plain
-    drawn_in = (lengths * plain.stretch(lengths)).float()
-    return replace(
-        plain, components=leading_components(_stretched(directions, drawn_in, device), kept)
-    )
+    drawn_in = _stretched(directions, (lengths * plain.stretch(lengths)).float(), device)
+    return replace(plain, components=leading_components(drawn_in, kept))
 
 
 def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.float64]) -> float:
@@ -103,16 +101,19 @@ def _typical_size(probes: Rows, offset: NDArray[np.float64], factor: NDArray[np.
 
 def _directions(plain: Preparation, rows: Rows) -> tuple[Rows, Tensor]:
     """The scaled rows at unit length, which float32 holds whatever their size, and the lengths."""
+
+    def normalized(part: Rows) -> tuple[Rows, Tensor]:
+        lengths = row_lengths(scaled := plain.scaled(part))
+        return _stretched(scaled, torch.where(lengths > 0, 1 / lengths, 0)), lengths
+
     if plain.stays_sparse(rows):
-        lengths = row_lengths(scaled := plain.scaled(rows))
-        return _stretched(scaled, lengths.reciprocal().nan_to_num(posinf=0)).astype(
-            np.float32
-        ), lengths
+        directions, lengths = normalized(rows)
+        return directions.astype(np.float32), lengths
     directions = np.empty(rows.shape, np.float32)
 
-    def fill(part: tuple[Rows, Rows]) -> Tensor:
-        lengths = row_lengths(scaled := plain.scaled(part[0]))
-        part[1][:] = _stretched(scaled, lengths.reciprocal().nan_to_num(posinf=0)).numpy()
+    def fill(pair: tuple[Rows, Rows]) -> Tensor:
+        found, lengths = normalized(pair[0])
+        pair[1][:] = found.numpy()
         return lengths
 
     parts = zip(plain.parts(rows), plain.parts(directions), strict=True)

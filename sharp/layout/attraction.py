@@ -24,6 +24,9 @@ class Attraction:
 
     def __init__(self, neighbours: Tensor, weights: Tensor) -> None:
         self._ends = neighbours.T.numpy().astype(np.uint32, order="C")
+        # The kernel checks no index, and these may come from a damaged file.
+        if weights.shape != self._ends.shape or (self._ends >= len(neighbours)).any():
+            raise ValueError("The graph has edges to rows that it doesn't hold.")
         self._weights = cache(lambda dtype: weights.to(dtype).contiguous())
 
     def force(self, state: Tensor, rest: float = 0.0) -> Tensor:

@@ -129,9 +129,10 @@ class Nodes:
         Among more columns than rows, noise gives every component about the same variance, and
         the few that are kept tell near rows by chance. Then that floor is taken off.
         """
-        features, floor = self.features, self.features.var(0, correction=0)
-        reduced = self.preparation.components is not None
-        if not reduced or len(self.preparation.offset) < len(self) or floor[-1] <= floor.mean() / 2:
+        features, preparation = self.features, self.preparation
+        if preparation.components is None or len(preparation.offset) < len(self):
+            return features, self.usual_graph
+        if (floor := features.var(0, correction=0))[-1] <= floor.mean() / 2:
             return features, self.usual_graph
         features = features * (1 - floor.min() / floor).sqrt()
         with self.task.seeded():

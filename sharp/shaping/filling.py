@@ -115,7 +115,7 @@ class Filling:
     def _attach(self, skeleton: Skeleton) -> None:
         nodes = self._nodes
         neighbours, weights = (each[nodes] for each in skeleton.edges)
-        numbers = torch.empty_like(skeleton.clusters).index_copy_(
+        numbers = torch.full_like(skeleton.clusters, -1).index_copy_(
             0, nodes, torch.arange(len(nodes))
         )
         weights = (weights.T * _pull_shares(self._tiles, skeleton)[self._slots]).contiguous()

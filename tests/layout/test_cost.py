@@ -72,6 +72,12 @@ def test_an_edge_pulls_as_its_formula_says_and_pushes_under_its_rest_length():
     assert one_edge.force(torch.tensor([[0.0, 0.3]]), rest=0.5)[0, 0] < 0
 
 
+@pytest.mark.parametrize("end", [-1, 2])
+def test_an_edge_that_leads_off_the_rows_is_refused(end):
+    with pytest.raises(ValueError, match="edges to rows that it doesn't hold"):
+        Attraction(torch.tensor([[1], [end]]), torch.ones(1, 2))
+
+
 @pytest.mark.parametrize("dims", [1, 2, 3])
 def test_the_energy_distances_force_is_coulombs(dims):
     width = {1: 40, 2: 5, 3: 3}[dims]
