@@ -63,18 +63,10 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
 
 def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
     """Go on at the full strength of repulsion. The last steps sum it whole, to leave no noise."""
-    sampled, whole = (
-        _shares(affordable(steps, len(layout)) * settings.effort)
-        for steps in (REFINING_STEPS, SETTLING_STEPS)
-    )
+    sampled, whole = (_shares(it * settings.effort) for it in (REFINING_STEPS, SETTLING_STEPS))
     schedule: Schedule = [(RATE * (1 - done / 2), MOMENTUM, REPULSION) for done in sampled]
     schedule += [(RATE, 0.9 if done < 0.7 else 0.6, None) for done in whole]
     return _annealed(layout, cost, settings.progress.track(schedule, "Refining"))
-
-
-def affordable(steps: int, n_rows: int) -> float:
-    """`steps` are for up to 5,000 rows. A larger table gets fewer."""
-    return steps * min((5000 / n_rows) ** 0.2, 1)
 
 
 def normalized(layout: Tensor) -> Tensor:

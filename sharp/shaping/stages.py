@@ -10,7 +10,6 @@ from torch import Tensor
 
 from sharp.data.groups import members
 from sharp.errors import ShapeError
-from sharp.layout.annealing import affordable
 from sharp.model.model import Skeleton
 from sharp.randomness import generator
 from sharp.settings import Settings
@@ -89,7 +88,7 @@ def fill_shapes(
         for clusters in (regions.keys() - warm, warm)
         for rows in _batches([groups[cluster] for cluster in sorted(clusters)])
     ]
-    steps = max(round(settings.effort * affordable(STEPS, len(layout))), 1)
+    steps = max(round(settings.effort * STEPS), 1)
 
     def anneal(batch: tuple[Tensor, float]) -> Tensor:
         rows, heat = batch
