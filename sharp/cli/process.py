@@ -1,4 +1,4 @@
-"""The command's process: its signals, and starting and ending it quickly.
+"""The command's process: its signals and memory, and starting and ending it quickly.
 
 The libraries load about a million objects that live to the end. Searching those for garbage as
 they load, and freeing them one by one on the way out, would take a fifth of a small job.
@@ -22,6 +22,8 @@ def own_process(command: Callable[[], int]) -> int:
         if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Arrow's own allocator reserves 1 GB at once, which counts against a limit such as `ulimit -d`.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     status = None
 
     @atexit.register  # before the libraries register theirs, so that it runs after those
