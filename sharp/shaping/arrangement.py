@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 import torch
-from scipy.spatial.distance import cdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from torch import Tensor
 
 from sharp.kernels import Array, kernel
@@ -33,6 +33,14 @@ MOMENTUM = 0.7
 """With fewer steps, or less momentum, shapes would stop before they had passed each other."""
 SORT_EVERY = 3
 """Steps. A staler order slows the descent. Many clusters, slow to sort, wait longer."""
+CONTACT = 10.0
+"""The last penalty on overlap. With more, shapes would jam before they had passed each other."""
+TRIES = 8
+TRIED_PAIRS = 40_000
+"""The fresh starts, and their pairs of clusters in all. More find a truer order, slowly."""
+CLEAR_GAIN = 0.85
+"""Of the rank error. Rows face their neighbours in other shapes only while those stand as in the
+plain layout, so that gives way only to a clear gain."""
 ONE_LINE = 5
 """So many ordered classes stand side by side. More would leave each shape too small."""
 PACKING = 0.55
@@ -63,19 +71,16 @@ def arrange(
     sites = np.zeros_like(first)
     if len(shares) > 1:
         stress = _Stress(cdist(means, means), shares, radii, joins.numpy(), dims)
+        starts = [first / max(float(np.abs(first).max()), 1e-300)]
+        if not warm and (tries := min(TRIES, TRIED_PAIRS // len(shares) ** 2)):
+            random = torch.randn(tries - 1, *start.shape, generator=generator()).numpy() / 2
+            starts += [stress.classical(dims), *random]
         # Clusters that start on one spot, or in one line, need a way off it.
         jitter = 1e-3 * torch.randn(start.shape, generator=generator()).numpy()
-        sites, least = stress.descended(first / max(float(np.abs(first).max()), 1e-300) + jitter)
-        if not warm and dims + 1 < len(shares) <= 200:  # among more, a second try is slow
-            # Few shapes have few ways round each other, and are quick to try.
-            tries = [
-                torch.randn(start.shape, generator=generator()).numpy() / 2
-                for _ in range(2 * (len(shares) <= 16))
-            ]
-            ends = [stress.descended(it) for it in (stress.classical(dims) + jitter, *tries)]
-            other, its_own = min(ends, key=lambda end: end[1])
-            # The plain layout knows which clusters touch, so it gives way only to a clear gain.
-            sites = other if its_own < 0.9 * least else sites
+        ends = [stress.descended(each + jitter) for each in starts]
+        errors = [stress.rank_error(end) for end in ends]
+        errors[0] *= CLEAR_GAIN
+        sites = ends[int(np.argmin(errors))]
 
     left, _, right = np.linalg.svd((shares[:, None] * (sites - shares @ sites)).T @ first)
     return _in_plot(sites @ left @ right, radii)
@@ -124,8 +129,8 @@ class _Stress:
         self._order = apart.argsort()
         self._levels = self._quantile_levels(self._order)
 
-    def descended(self, sites: Array) -> tuple[Array, float]:
-        """The sites at a minimum, and their stress."""
+    def descended(self, sites: Array) -> Array:
+        """The sites at a minimum."""
         sites, velocity = np.array(sites, order="C"), np.zeros(sites.shape)
         aims, grip, distances = self._wanted, 1 / (1 + ORDER_WEIGHT), np.empty_like(self._wanted)
         pairs = (1 + ORDER_WEIGHT) * self._weights, self._joins, self._touching
@@ -138,10 +143,14 @@ class _Stress:
                 )
                 grip = 1.0
             # The penalty on overlap rises, so that shapes can pass each other early on.
-            _descend(sites, velocity, distances, aims, grip, *pairs, 10 * (steps / STEPS) ** 3)
-        contact = self._joins + 10 * (distances < self._touching)
-        misses = self._wanted - distances, self._touching - distances
-        return sites, float(self._weights @ misses[0] ** 2 + contact @ misses[1] ** 2)
+            penalties = CONTACT * (steps / STEPS) ** 3
+            _descend(sites, velocity, distances, aims, grip, *pairs, penalties)
+        return sites
+
+    def rank_error(self, sites: Array) -> float:
+        """How far the distances are from the data's order. A small shape is read like any other."""
+        ranks = pdist(sites)[self._order].argsort()
+        return float(np.square(ranks - np.arange(len(ranks))).sum())
 
     def classical(self, dims: int) -> Array:
         """Torgerson's scaling of the wanted distances."""
