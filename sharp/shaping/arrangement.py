@@ -39,7 +39,7 @@ TRIES = 8
 TRIED_PAIRS = 40_000
 """The fresh starts, and their pairs of clusters in all. More find a truer order, slowly."""
 CLEAR_GAIN = 0.85
-"""Of the rank error. Rows face their neighbours in other shapes only while those stand as in the
+"""Of the error. Rows face their neighbours in other shapes only while those stand as in the
 plain layout, so that gives way only to a clear gain."""
 ONE_LINE = 5
 """So many ordered classes stand side by side. More would leave each shape too small."""
@@ -78,7 +78,7 @@ def arrange(
         # Clusters that start on one spot, or in one line, need a way off it.
         jitter = 1e-3 * torch.randn(start.shape, generator=generator()).numpy()
         ends = [stress.descended(each + jitter) for each in starts]
-        errors = [stress.rank_error(end) for end in ends]
+        errors = [stress.error(end) for end in ends]
         errors[0] *= CLEAR_GAIN
         sites = ends[int(np.argmin(errors))]
 
@@ -126,7 +126,7 @@ class _Stress:
         gaps = (WIDEST * np.tanh(wanted / WIDEST) - self._touching).clip(min=0)
         self._wanted = self._touching + gaps * np.where(joins > 0, JOIN_WEIGHT, 1)
         self._weights, self._joins = len(shares) * pairs, JOIN_WEIGHT * joins
-        self._order = apart.argsort()
+        self._order = np.lexsort((-joins, apart))
         self._levels = self._quantile_levels(self._order)
 
     def descended(self, sites: Array) -> Array:
@@ -147,10 +147,15 @@ class _Stress:
             _descend(sites, velocity, distances, aims, grip, *pairs, penalties)
         return sites
 
-    def rank_error(self, sites: Array) -> float:
-        """How far the distances are from the data's order. A small shape is read like any other."""
-        ranks = pdist(sites)[self._order].argsort()
-        return float(np.square(ranks - np.arange(len(ranks))).sum())
+    def error(self, sites: Array) -> float:
+        """1 − Spearman's ρ against the data's distances, plus the strain on the joins.
+
+        Sizes don't count, since a small shape is read like any other.
+        """
+        ranks = (distances := pdist(sites))[self._order].argsort()
+        disorder = 6 * np.square(ranks - np.arange(len(ranks))).sum() / len(ranks) ** 3
+        strain = self._joins @ np.square(distances / self._touching - 1) / len(sites)
+        return float(disorder + strain)
 
     def classical(self, dims: int) -> Array:
         """Torgerson's scaling of the wanted distances."""

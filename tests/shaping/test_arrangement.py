@@ -1,5 +1,7 @@
 """Where shapes stand, and the gaps between them."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,9 +50,10 @@ def test_a_stranger_never_stands_as_near_as_a_sibling(seed):
     np.testing.assert_array_equal(nearest // 3, np.arange(12) // 3)
 
 
-def test_joined_clusters_stay_adjacent():
+@pytest.mark.parametrize("pair", [*combinations(range(4), 2)])
+def test_joined_clusters_stay_adjacent(pair):
     means = torch.eye(4).double()
-    assert gaps(means, [(0, 1)])[0, 1] < 0.8 < gaps(means[:2])[0, 1]
+    assert gaps(means, [pair])[pair] < 0.8 < gaps(means[:2])[0, 1]
 
 
 @pytest.mark.parametrize("labelled", [True, False])
