@@ -16,23 +16,30 @@ THREAD_BLOCKS = 2
 """Fewer blocks than this don't repay a thread."""
 
 
-def in_blocks(function: Callable[[Tensor], Tensor], rows: Tensor, width: int) -> Tensor:
-    """`function(rows)`, for a function that needs `width` numbers of scratch space for each row."""
+def in_blocks(
+    function: Callable[..., Tensor], rows: Tensor | tuple[Tensor, ...], width: int
+) -> Tensor:
+    """`function(rows)`, for a function that needs `width` numbers of scratch space for each row.
+
+    A tuple holds several arguments, each with an entry for every row.
+    """
+    tables = rows if isinstance(rows, tuple) else (rows,)
     if torch.compiler.is_exporting():  # the number of rows isn't known yet
-        return function(rows)
-    step = max((BLOCK_CELLS if rows.is_cpu else GPU_BLOCK_CELLS) // width, 64)
-    if len(rows) <= step:
-        return function(rows)
+        return function(*tables)
+    count, is_cpu = len(tables[0]), tables[0].is_cpu
+    step = max((BLOCK_CELLS if is_cpu else GPU_BLOCK_CELLS) // width, 64)
+    if count <= step:
+        return function(*tables)
     # Filled in place: small results kept between large temporaries fragment the heap.
-    sample = function(rows[:1])
-    result = sample.new_empty(len(rows), *sample.shape[1:])
+    sample = function(*(it[:1] for it in tables))
+    result = sample.new_empty(count, *sample.shape[1:])
 
     def fill(starts: range) -> None:
         for start in starts:
-            result[start : start + step] = function(rows[start : start + step])
+            result[start : start + step] = function(*(it[start : start + step] for it in tables))
 
-    starts = range(0, len(rows), step)
-    shared = rows.is_cpu and not sample.requires_grad
+    starts = range(0, count, step)
+    shared = is_cpu and not sample.requires_grad
     threads = max(min(cores(), len(starts) // THREAD_BLOCKS), 1) if shared else 1
     list(side_by_side(fill, [starts[first::threads] for first in range(threads)]))
     return result

@@ -107,4 +107,5 @@ def _solve(
             fit = compile_embedding(
                 embed(task) if earlier is None else update_embedding(task, earlier)
             )
-        return fit, over_rows(fit.model, wanted, task.rows, device, task.settings.progress)
+        progress = task.settings.progress
+        return fit, over_rows(fit.model, wanted, task.rows, device, progress, known=fit.known)

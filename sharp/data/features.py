@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from sharp.blocks import BLOCK_CELLS, GPU_BLOCK_CELLS, product
-from sharp.data.rows import Rows, chunks, densified, float_type
+from sharp.data.rows import LEAST_WIDTH, Rows, densified, float_type
 from sharp.threads import side_by_side
 
 LEAST_ROWS = 64
@@ -79,10 +79,13 @@ class Preparation:
 
     def parts(self, rows: Rows) -> list[Rows]:
         """Slices that stay in the processor's cache while they are scaled and reduced."""
+        step = self.part_rows(rows)
+        return [rows[start : start + step] for start in range(0, rows.shape[0], step)]
+
+    def part_rows(self, rows: Rows) -> int:
         width = rows.nnz // rows.shape[0] + 1 if self.stays_sparse(rows) else rows.shape[1]
-        if not self.offset.is_cpu:
-            return list(chunks(rows, width, GPU_BLOCK_CELLS))
-        return list(chunks(rows, width, max(BLOCK_CELLS, LEAST_ROWS * width)))
+        cells = BLOCK_CELLS if self.offset.is_cpu else GPU_BLOCK_CELLS
+        return max(cells // max(width, LEAST_WIDTH), LEAST_ROWS)
 
     def stretch(self, lengths: Tensor) -> Tensor:
         """The factor that ρ applies to rows of these lengths."""

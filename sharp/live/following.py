@@ -9,11 +9,9 @@ import torch
 from torch import Tensor
 
 from sharp.blocks import product
-from sharp.data.groups import members
 from sharp.methods.nodes import Partition
-from sharp.methods.prototypes import SHARPNESS, mixing_matrix, reach_in
-from sharp.methods.transport.compiling import searches_of
-from sharp.model.operators.interpolation import modal_mean
+from sharp.methods.prototypes import mean_among, mixing_matrix, node_search
+from sharp.model.passes import CHUNK_ROWS
 
 
 class Attachment(NamedTuple):
@@ -35,49 +33,38 @@ class Attachment(NamedTuple):
         )
 
 
-class _Followers(NamedTuple):
-    """Those of one cluster. `near` counts among its `leaders`."""
-
-    rows: Tensor
-    leaders: Tensor
-    near: Tensor
-    weights: Tensor
-
-
 class Following:
     """`clusters` are those of all rows."""
 
     def __init__(self, partition: Partition, clusters: Tensor) -> None:
         nodes = partition.nodes
-        self._sampled, self._count, self._groups = nodes.sampled, len(clusters), []
-        if not nodes.is_sample:
-            return
-        prototypes = product(mixing_matrix(partition), partition.nodes.features)
-        searches, leaders = searches_of(partition, prototypes), members(partition.clusters)
+        self._sampled, self._clusters = nodes.sampled, clusters
+        self._firsts, self._leading = nodes.firsts, partition.clusters
         others = torch.ones_like(clusters, dtype=torch.bool).index_fill_(0, nodes.sampled, False)
-        others = others.nonzero()[:, 0]
-        for cluster, own in members(clusters[others]).items():
-            rows, led = others[own], leaders[cluster]
+        self._rows = others.nonzero()[:, 0]
+        if not len(self._rows):
+            return
+        search = node_search(partition, product(mixing_matrix(partition), nodes.features))
+
+        def neighbourhoods(rows: Tensor) -> tuple[Tensor, Tensor]:
             features = nodes.preparation.features(nodes.task.rows[rows.numpy()])
-            near, weights = searches[cluster].neighbourhoods(features)
+            near, weights = search(clusters[rows], features)
             # A copy of a sampled row is at that row's place.
-            twins = (nodes.features[led[near[:, 0]]].float() == features.float()).all(1)
-            weights[twins, 1:] = 0
-            self._groups.append(_Followers(rows, nodes.firsts[led], near.int(), weights.float()))
+            weights[(nodes.features[near[:, 0]].float() == features.float()).all(1), 1:] = 0
+            return near, weights.float()
+
+        found = map(neighbourhoods, self._rows.split(CHUNK_ROWS[1]))
+        self._near, self._weights = map(torch.cat, zip(*found, strict=True))
 
     def attached(self, sampled: Tensor) -> Attachment:
         """For a layout in which the sample has these places."""
-        if not self._groups:
+        if not len(rows := self._rows):
             return Attachment()
-        guides = torch.empty(self._count, dtype=torch.long)
-        guides[self._sampled], steps = (
-            torch.arange(len(sampled)),
-            sampled.new_zeros(self._count, sampled.shape[1]),
-        )
-        for rows, leaders, near, weights in self._groups:
-            places = sampled[leaders]
-            found = modal_mean(places, near, weights.double(), reach_in(places), SHARPNESS)
-            closest = (places[near] - found[:, None]).square().sum(2).argmin(1, keepdim=True)
-            guides[rows] = leaders[near.gather(1, closest)[:, 0]]
-            steps[rows] = found - sampled[guides[rows]]
-        return Attachment(guides, steps)
+        places, near = sampled[self._firsts], self._near
+        found = mean_among(places, self._leading)(self._clusters[rows], near, self._weights)
+        closest = (places[near] - found[:, None]).square().sum(2).argmin(1, keepdim=True)
+        guides = torch.empty_like(self._clusters)
+        guides[self._sampled] = torch.arange(len(sampled))
+        guides[rows] = self._firsts[near.gather(1, closest)[:, 0]]
+        steps = sampled.new_zeros(len(guides), sampled.shape[1])
+        return Attachment(guides, steps.index_copy_(0, rows, found - sampled[guides[rows]]))

@@ -8,7 +8,8 @@ from torch import Tensor
 from sharp.data.groups import for_groups, members, ranks_within
 from sharp.data.hashing import keyed_uniform
 from sharp.methods.nodes import Partition
-from sharp.model.operators.interpolation import InvertedFile, KnnInterpolation
+from sharp.model.operators.interpolation import InvertedFile, KnnSearch, ModalMean
+from sharp.model.program import ByCluster
 from sharp.neighbors.exact import nearest
 from sharp.neighbors.inverted_file import CELL_ROWS, k_centres
 
@@ -40,32 +41,47 @@ def mixing_matrix(partition: Partition) -> sparse.csr_array:
     return sparse.csr_array(mixing + OWN_SHARE * sparse.eye_array(count))
 
 
-def searches(
+def node_search(partition: Partition, prototypes: Tensor) -> ByCluster:
+    """From a row's cluster and features to the nodes that it is placed among."""
+    nodes, neighbours = partition.nodes, partition.within.neighbours
+    crowd = len(nodes.task.ids) / len(nodes.sampled)
+    with nodes.task.seeded():
+        return search_among(partition.clusters, nodes.features, prototypes, neighbours, crowd)
+
+
+def search_among(
     clusters: Tensor, rows: Tensor, prototypes: Tensor, neighbours: Tensor, crowd: float
-) -> dict[int, KnnInterpolation]:
-    """Each cluster's operator, still without places. `crowd` rows will share each prototype."""
+) -> ByCluster:
+    """`crowd` rows will share each prototype."""
     groups, numbers = members(clusters), ranks_within(clusters, torch.arange(len(clusters)))
 
-    def search(own: Tensor) -> KnnInterpolation:
+    def search(own: Tensor) -> KnnSearch:
         nodes, mixed = rows.index_select(0, own), prototypes.index_select(0, own)
         origin, edges = nodes.mean(0), numbers[neighbours[own]]
         nodes, mixed = nodes.sub_(origin), mixed.sub_(origin)
-        return KnnInterpolation(
+        return KnnSearch(
             origin,
             _narrowest(mixed, edges[:, 0]),
+            own.int(),
             _hub_scales(nodes, mixed, edges, crowd),
             _index(nodes, edges) if len(own) > INDEXED else None,
             min(NEAREST, len(own)),
+            NEAREST,
             SOFTENING,
-            SHARPNESS,
-            [],
-            torch.empty(0),
         )
 
-    return dict(zip(groups, for_groups(search, [*groups.values()]), strict=True))
+    return ByCluster(dict(zip(groups, for_groups(search, [*groups.values()]), strict=True)))
 
 
-def reach_in(places: Tensor) -> Tensor:
+def mean_among(places: Tensor, clusters: Tensor) -> ModalMean:
+    """From the nodes that a row is placed among to its place, when they have these."""
+    reaches = places.new_ones(int(clusters.max()) + 1)
+    for cluster, own in members(clusters).items():
+        reaches[cluster] = _reach_in(places[own])
+    return ModalMean(places, reaches, SHARPNESS)
+
+
+def _reach_in(places: Tensor) -> Tensor:
     """The usual squared radius of a neighbourhood in a layout. Further places lie across a tear."""
     places = places - places.mean(0)
     probes = places[:: len(places) // 64 + 1]

@@ -10,10 +10,9 @@ from torch.nn.functional import embedding_bag
 
 from sharp.data.groups import members
 from sharp.data.sampling import stratified_sample
-from sharp.methods.prototypes import reach_in, searches
+from sharp.methods.prototypes import mean_among, search_among
 from sharp.model.model import AnchorSeeds, Model, Skeleton
 from sharp.model.operators.finishing import Blend, SphereCharts
-from sharp.model.operators.interpolation import KnnInterpolation
 from sharp.model.operators.inverse import Anchors
 from sharp.model.program import ByCluster, Step, run
 from sharp.neighbors.exact import nearest
@@ -52,34 +51,26 @@ def shape_nodes(
 
 def reshaped(model: Model, spaces: list[ParameterSpace], settings: Settings, seed: int) -> Model:
     skeleton, clusters, layout = model.skeleton, model.skeleton.clusters, model.skeleton.layout
-    if skeleton.neighbours is not None:
-        operators = model.operator("shaped").operators
-    else:
+    if skeleton.neighbours is None:
         with stream(seed):
             graph = knn_graph(layout, graph_width(settings.n_neighbors))
             skeleton = with_edges(skeleton, graph := graph_within(graph, layout, clusters))
             crowd = max(float(skeleton.counts.sum()) / len(layout), 1)
-            operators = searches(clusters, layout, layout, graph.neighbours, crowd)
+            search = search_among(clusters, layout, layout, graph.neighbours, crowd)
+        step = Step.of(search, "clusters layout", "near weights")
+        model = _with_steps(model, {"near"}, [step])
     regions, places = shape_nodes(skeleton, spaces, settings, seed)
-    return with_shaping(model, skeleton, operators, regions, places, settings.shape_strength)
+    return with_shaping(model, regions, places, settings.shape_strength)
 
 
 def with_shaping(
-    model: Model,
-    skeleton: Skeleton,
-    operators: Mapping[int, KnnInterpolation],
-    regions: Mapping[int, Region],
-    places: Tensor,
-    strength: float,
+    model: Model, regions: Mapping[int, Region], places: Tensor, strength: float
 ) -> Model:
-    """The model with these shapes, and with its prototypes at these places."""
+    """The model with these shapes, and with its nodes at these places."""
+    skeleton = model.skeleton
     regions, places = tighten(regions, skeleton.clusters, places, skeleton.tightness)
     shapes = {cluster: region.shape for cluster, region in regions.items()}
-    if model.skeleton.neighbours is None:
-        tables, names = [places], ("clusters layout", "shaped")
-    else:
-        tables, names = [skeleton.layout, places], ("clusters features", "layout shaped")
-    steps = [Step.of(ByCluster(with_places(operators, skeleton, tables)), *names)]
+    steps = [Step.of(mean_among(places, skeleton.clusters), "clusters near weights", "shaped")]
     finishes: dict[int, object] = {c: it.confinement for c, it in regions.items() if it.confinement}
     if skeleton.noise is not None:
         finishes[skeleton.noise] = fit_noise_band(skeleton.clusters, skeleton.layout, shapes)
@@ -89,27 +80,34 @@ def with_shaping(
         every = [frames.get(c, torch.eye(3).double()) for c in range(len(skeleton.counts))]
         steps.append(Step.of(SphereCharts(torch.stack(every)), "clusters shaped", "shaped"))
     steps.append(Step.of(Blend(1.0, SPHERE_SCALE if frames else None), "layout shaped", "points"))
-    encoder = [it for it in model.forward if not {"shaped", "points", "parts"} & set(it.outputs)]
-    forward = [*encoder, *steps, model.forward[-1]]  # the parts are read off the layout, last
-    return at_strength(replace(model, forward=forward, shapes=shapes), strength)
+    model = _with_steps(model, {"shaped", "points"}, steps)
+    return at_strength(replace(model, shapes=shapes), strength)
+
+
+def _with_steps(model: Model, outdated: set[str], steps: list[Step]) -> Model:
+    """With these steps at the end, and without those that gave the `outdated` values."""
+    kept = [step for step in model.forward if outdated.isdisjoint(step.outputs)]
+    return replace(model, forward=[*kept, *steps])
 
 
 def at_strength(model: Model, strength: float) -> Model:
     """The shapes stay where they are, which a refit or steering may have chosen."""
-    forward = [
-        replace(step, operator=replace(step.operator, strength=strength))
-        if isinstance(step.operator, Blend)
-        else step
-        for step in model.forward
-    ]
-    seeds, source = model.seeds, "layout" if model.skeleton.neighbours is None else "features"
-    (places,) = run(forward, ["points"], clusters=seeds.clusters, **{source: seeds.inputs.double()})
+    blend, seeds = replace(model.operator("points"), strength=strength), model.seeds
+    # At full strength the plain layout counts for nothing, so no row need be placed in it.
+    step = Step.of(blend, "shaped shaped" if strength == 1 else "layout shaped", "points")
+    model = _with_steps(model, {"points"}, [step])
+    if model.skeleton.neighbours is None:
+        given = {"layout": seeds.inputs.double()}
+    else:
+        near = seeds.inputs[:, None]
+        given = {"near": near, "weights": torch.ones_like(near, dtype=torch.float64)}
+    (places,) = run(model.forward, ["points"], clusters=seeds.clusters, **given)
     spacings = (places - places[nearest(places, places, 2)[:, -1]]).square().sum(1)
     for own in members(seeds.clusters).values():
         spacings[own] = spacings[own].median().clamp(min=1e-12)
     rest = [step for step in model.inverse if "points" not in step.inputs]
     first = Step(Anchors(places, spacings, seeds.codes), ("points",), rest[0].inputs)
-    return replace(model, forward=forward, inverse=[first, *rest])
+    return replace(model, inverse=[first, *rest])
 
 
 def anchor_seeds(clusters: Tensor, values: Tensor, neighbours: Tensor) -> AnchorSeeds:
@@ -117,19 +115,7 @@ def anchor_seeds(clusters: Tensor, values: Tensor, neighbours: Tensor) -> Anchor
     chosen = stratified_sample(clusters, MAX_ANCHORS)
     around = torch.cat([chosen[:, None], neighbours[chosen, : min(len(values) // 100, 8)]], dim=1)
     means = embedding_bag(around, values.contiguous(), mode="sum") / around.shape[1]
-    return AnchorSeeds(clusters[chosen], values[chosen].float(), means.float())
-
-
-def with_places(
-    operators: Mapping[int, KnnInterpolation], skeleton: Skeleton, tables: list[Tensor]
-) -> dict[int, KnnInterpolation]:
-    """The operators, with their prototypes' places in each of these tables of the nodes."""
-    found = {}
-    for cluster, own in members(skeleton.clusters).items():
-        places = [table[own] for table in tables]
-        reaches = torch.stack([reach_in(each) for each in places])
-        found[cluster] = replace(operators[cluster], places=places, reaches=reaches)
-    return found
+    return AnchorSeeds(clusters[chosen], chosen, means.float())
 
 
 def tightness_at(blend: float) -> float:

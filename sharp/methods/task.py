@@ -24,10 +24,13 @@ GIVEN_BLEND = 0.5
 
 
 class Fit(NamedTuple):
+    """`known` holds values of the model's program that the fit has found for all its rows."""
+
     model: Model
     classes: NDArray[Any]
     holdout: Holdout | None
     connectivity: Tensor
+    known: dict[str, Tensor] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,7 +57,8 @@ class AnchorSeeds:
     """The inverse's anchors before they have places.
 
     Attributes:
-        inputs: What their places are found from: features, or else points of the layout.
+        inputs: What their places are found from: the numbers of their nodes or, where the
+            skeleton has no edges, points of the layout.
         codes: What the rest of the inverse turns into a row. Each is a mean of several rows'.
     """
 

@@ -1,7 +1,7 @@
 """Running a model over many rows: in chunks, side by side, and on a GPU if that pays."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import torch
@@ -32,12 +32,17 @@ def over_rows(
     device: torch.device = CPU,
     progress: Progress | None = None,
     finish: Callable[..., Sequence[Tensor]] | None = None,
+    known: Mapping[str, Tensor] | None = None,
 ) -> list[Tensor]:
-    """The wanted values for all rows, or what `finish` makes of those of each chunk."""
+    """The wanted values for all rows, or what `finish` makes of those of each chunk.
+
+    Values that are `known` for all rows aren't worked out again.
+    """
     if isinstance(rows, Distributed):
         parts = rows.map(partial(over_rows, model, wanted, finish=finish))
         return [torch.cat(each) for each in zip(*parts, strict=True)]
-    count, steps = rows.shape[0], needed(model.forward, ["rows"], wanted)
+    count, known = rows.shape[0], known or {}
+    steps = needed(model.forward, ["rows", *known], wanted)
     # A plugin's sampler may draw random numbers, and another thread or device would draw others.
     device = CPU if count < GPU_ROWS or model.is_variational else device
     threads = 1 if model.is_variational or device != CPU else cores()
@@ -46,9 +51,13 @@ def over_rows(
     size = max(math.ceil(count / (threads * rounds)), CHUNK_ROWS[0])
     if model.preparation.components is None:  # then a chunk's features are as wide as its rows
         size = min(size, (2**23 if device == CPU else GPU_BLOCK_CELLS) // rows.shape[1] + 1)
+    else:  # in the same parts as a fit's, their products round alike
+        size += -size % model.preparation.part_rows(rows)
 
     def for_chunk(start: int) -> Sequence[Tensor]:
-        values = [each.cpu() for each in run(steps, wanted, rows=rows[start : start + size])]
+        given = {name: it[start : start + size].to(device) for name, it in known.items()}
+        found = run(steps, wanted, rows=rows[start : start + size], **given)
+        values = [each.cpu() for each in found]
         return finish(*values) if finish else values
 
     starts = range(0, count, size)

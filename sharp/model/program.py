@@ -5,6 +5,7 @@
 | `rows` | The user's values |
 | `features`, `residuals` | The row after scaling and PCA, and the length of what that drops |
 | `logits`, `clusters` | Its score for each class, and the cluster that it is drawn in |
+| `near`, `weights` | The nodes that it is placed among, and how much each counts |
 | `layout`, `shaped`, `points` | Its place in the plain layout, in its shape, and in the plot |
 | `novelty`, `parts` | As in `Placement` |
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.base import clone
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -31,6 +32,12 @@ def test_transform_of_the_training_rows_equals_fit_transform(quick, blobs, max_r
     model = quick("triangle", max_rows=max_rows)
     np.testing.assert_array_equal(model.fit_transform(*blobs), model.transform(blobs[0]))
     np.testing.assert_array_equal(model.labels_, model.predict(blobs[0]))
+
+
+def test_so_it_does_for_wide_rows_in_several_chunks(quick, monkeypatch):
+    monkeypatch.setattr("sharp.model.passes.CHUNK_ROWS", (50, 101))
+    X, model = make_blobs(500, 2000, random_state=0)[0], quick("ellipse")
+    np.testing.assert_array_equal(model.fit_transform(X), model.transform(X))
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

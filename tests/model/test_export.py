@@ -45,7 +45,7 @@ def test_clusters_of_any_size_with_an_index_and_without(tmp_path, monkeypatch):
     monkeypatch.setattr("sharp.methods.prototypes.CELL_ROWS", 30)
     X, y = make_blobs([300, 200, 50, 1], 4, random_state=0)
     model = ShaRP(effort=0.3, membership="given", random_state=0).fit(X, y)
-    assert model._model.operator("shaped").operators[1].index is not None
+    assert model._model.operator("near").operators[1].index is not None
     to_onnx(model, tmp_path / "m.onnx")
     assert_same(tmp_path / "m.onnx", model, X + 0.1)
 

@@ -86,9 +86,9 @@ def test_the_file_stops_growing_and_holds_no_training_row(tmp_path):
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[1] < 1.05 * sizes[0]
     basis, novelty = (model._model.operator(name) for name in ("logits", "novelty"))
-    held = [model._model.seeds.codes, model._model.seeds.inputs]
+    held = [model._model.seeds.codes]
     held += [basis.basis.origin + basis.basis.centres, novelty.origin + novelty.landmarks]
-    held += [it.origin + it.prototypes for it in model._model.operator("shaped").operators.values()]
+    held += [it.origin + it.prototypes for it in model._model.operator("near").operators.values()]
     assert KDTree(X).query(model._model.preparation.restore(torch.cat(held)))[0].min() > 1e-3
 
 

@@ -57,21 +57,21 @@ def test_by_cluster():
     close(by_cluster(torch.tensor([2, 0, 2]), t(1, 2, 3))[0], -1, 2, -3)
 
 
-def interpolation(places, reach):
-    prototypes = t([-1], [1], [-1.2], [5])
-    return op(
-        "knn_interpolate/1", t(10), prototypes, t(1, 1, 1, 1), None, 4, 0.01, 8, [places], t(reach)
-    )
-
-
-def test_knn_interpolate():
-    near, weights = interpolation(t([0], [0], [0], [0]), 1).neighbourhoods(t([10.1]))
+def test_knn_search():
+    prototypes, nodes = t([-1], [1], [-1.2], [5]), torch.tensor([3, 5, 6, 9])
+    search = op("knn_search/1", t(10), prototypes, nodes, t(1, 1, 1, 1), None, 4, 5, 0.01)
+    near, weights = search(t([10.1]))
     shares = t(0.81, 1.21, 1.69, 24.01) / (1.001 * 24.01)
-    assert near.tolist() == [[1, 0, 2, 3]]
-    close(weights[0], *((1 - shares) / (shares + 0.01) ** 2))
-    # On a prototype it is that one's place. Across a tear it is on the heavier side, not between.
-    (found,) = interpolation(t([0], [100], [0], [50]), 1)(t([11], [10]))
-    np.testing.assert_allclose(found, [[100], [0]], atol=0.1)
+    assert near.tolist() == [[5, 3, 6, 9, 3]]
+    close(weights[0], *((1 - shares) / (shares + 0.01) ** 2), 0)
+
+
+def test_modal_mean():
+    mean = op("modal_mean/1", t([0], [100], [0], [50]), t(1, 1e12), 8)
+    near, weights = torch.arange(4).expand(3, 4), t([0, 1, 0, 0], [2, 2, 1, 0], [2, 2, 1, 0])
+    # Across a tear it is on the heavier side. Within its cluster's reach it is the plain mean.
+    found = mean(torch.tensor([0, 0, 1]), near, weights)
+    np.testing.assert_allclose(found, [[100], [0], [40]], atol=0.1)
 
 
 def test_inverted_file():

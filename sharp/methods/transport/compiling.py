@@ -2,20 +2,16 @@
 
 from functools import partial
 
-from torch import Tensor
-
 from sharp.blocks import product
 from sharp.clusters.parts import separate_parts
-from sharp.methods.nodes import Partition
 from sharp.methods.novelty import fit_novelty
-from sharp.methods.prototypes import mixing_matrix, searches
+from sharp.methods.prototypes import mean_among, mixing_matrix, node_search
 from sharp.methods.reshaping import LEAST_SIZE, anchor_seeds, with_shaping
 from sharp.methods.task import Fit
 from sharp.methods.transport.engine import Embedding
 from sharp.methods.transport.grouping import Grouping
 from sharp.model.model import Model
 from sharp.model.operators.columns import ColumnClassifier
-from sharp.model.operators.interpolation import KnnInterpolation
 from sharp.model.operators.inverse import Restoration
 from sharp.model.program import Step
 from sharp.shapes.fitted import ClusterShape
@@ -24,14 +20,22 @@ from sharp.threads import both, one_thread
 
 @one_thread()
 def compile_embedding(embedding: Embedding) -> Fit:
-    grouping, strength = embedding.grouping, embedding.partition.nodes.task.settings.shape_strength
-    (regions, places), (bare, operators) = both(embedding.shaping, partial(_unshaped, embedding))
-    model = with_shaping(bare, embedding.skeleton, operators, regions, places, strength)
-    return Fit(model, grouping.classes, grouping.holdout, embedding.connectivity)
+    grouping, partition, nodes = embedding.grouping, embedding.partition, embedding.partition.nodes
+    (regions, places), bare = both(embedding.shaping, partial(_unshaped, embedding))
+    model = with_shaping(bare, regions, places, nodes.task.settings.shape_strength)
+    known = {"features": nodes.features, "clusters": partition.clusters}
+    are_rows = len(nodes) == len(nodes.task.ids)
+    return Fit(
+        model,
+        grouping.classes,
+        grouping.holdout,
+        embedding.connectivity,
+        known if are_rows else None,
+    )
 
 
-def _unshaped(embedding: Embedding) -> tuple[Model, dict[int, KnnInterpolation]]:
-    """The model but for the steps that depend on its shapes, and each cluster's search."""
+def _unshaped(embedding: Embedding) -> Model:
+    """The model but for the steps that depend on its shapes."""
     partition, grouping, skeleton = embedding.partition, embedding.grouping, embedding.skeleton
     nodes, clusters, neighbours = partition.nodes, partition.clusters, partition.within.neighbours
     prototypes = product(mixing := mixing_matrix(partition), nodes.features)
@@ -51,17 +55,12 @@ def _unshaped(embedding: Embedding) -> tuple[Model, dict[int, KnnInterpolation]]
         Step.of(grouping.classifier, classified, "logits"),
         Step.of(grouping.assignment, "rows logits", "clusters"),
         Step.of(novelty, "features residuals", "novelty"),
+        Step.of(node_search(partition, prototypes), "clusters features", "near weights"),
+        Step.of(mean_among(skeleton.layout, clusters), "clusters near weights", "layout"),
         Step.of(parts, "clusters layout", "parts"),
     ]
     inverse = [Step.of(Restoration(nodes.preparation), "features", "rows")]
-    return Model(forward, inverse, {}, skeleton, seeds), searches_of(partition, prototypes)
-
-
-def searches_of(partition: Partition, prototypes: Tensor) -> dict[int, KnnInterpolation]:
-    nodes, neighbours = partition.nodes, partition.within.neighbours
-    crowd = len(nodes.task.ids) / len(nodes.sampled)
-    with nodes.task.seeded():
-        return searches(partition.clusters, nodes.features, prototypes, neighbours, crowd)
+    return Model(forward, inverse, {}, skeleton, seeds)
 
 
 def grouping_of(fit: Fit) -> Grouping:

@@ -93,11 +93,12 @@ def fit(task: Task) -> Fit:
     encoder = replace(encoder, present=clusters.bincount(minlength=len(routes)) > 0)
     partition = Partition(nodes, clusters[nodes.firsts], len(routes))
     layout = points[nodes.firsts]
+    seeds = anchor_seeds(partition.clusters, layout, torch.empty(len(layout), 0, dtype=torch.long))
     model = Model(
         *_programs(preparation, encoder, partition),
         cluster_shapes(encoder, features, points, clusters),
         Skeleton(partition.clusters, layout, partition.counts(), given="layout"),
-        anchor_seeds(partition.clusters, layout, torch.empty(len(layout), 0, dtype=torch.long)),
+        replace(seeds, inputs=seeds.codes),
     )
     judged = held_out if held_out.any() else labels.codes != UNKNOWN
     holdout = tally(labels.codes[judged], clusters[judged], len(routes))

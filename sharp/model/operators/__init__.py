@@ -12,7 +12,7 @@ from sharp.model.operators.classification import Assignment, RadialBasis, Radial
 from sharp.model.operators.columns import ColumnClassifier, Forest, Logistic
 from sharp.model.operators.entropic import EntropicMap, WaveInterpolation
 from sharp.model.operators.finishing import Blend, Confinement, NoiseBand, SphereCharts
-from sharp.model.operators.interpolation import InvertedFile, KnnInterpolation
+from sharp.model.operators.interpolation import InvertedFile, KnnSearch, ModalMean
 from sharp.model.operators.inverse import Anchors, Restoration
 from sharp.model.operators.marks import Novelty, Parts
 from sharp.model.operators.perceptron import Perceptron
@@ -29,8 +29,9 @@ OPERATORS: dict[str, Any] = {
     "entropic_map/1": EntropicMap,
     "forest/1": Forest,
     "inverted_file/1": InvertedFile,
-    "knn_interpolate/1": KnnInterpolation,
+    "knn_search/1": KnnSearch,
     "logistic/1": Logistic,
+    "modal_mean/1": ModalMean,
     "noise_band/1": NoiseBand,
     "novelty/1": Novelty,
     "parts/1": Parts,

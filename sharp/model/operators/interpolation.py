@@ -11,7 +11,7 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
 from sharp.blocks import in_blocks, product
 from sharp.data.groups import members
@@ -54,38 +54,31 @@ class InvertedFile:
 
 
 @dataclass(frozen=True)
-class KnnInterpolation:
-    """Gives a place in each of the layouts that the prototypes have `places` in.
+class KnnSearch:
+    """Gives the nodes of each row's `k` nearest prototypes, and their weights: (rows, width).
 
     Attributes:
         prototypes: Their features, less `origin`.
+        nodes: Each one's number among those of all clusters.
         scales: What each one's squared distances are multiplied by, so that hubs draw fewer rows.
-        reaches: For each layout, the squared distance in it at which a prototype counts half.
+        width: A cluster that has fewer prototypes fills up with weights of 0.
     """
 
     origin: Tensor
     prototypes: Tensor
+    nodes: Tensor
     scales: Tensor
     index: InvertedFile | None
     k: int
+    width: int
     softening: float
-    sharpness: int
-    places: list[Tensor]
-    reaches: Tensor
 
-    def __call__(self, rows: Tensor) -> tuple[Tensor, ...]:
-        near, weights = self.neighbourhoods(rows)
-        return tuple(
-            modal_mean(places, near, weights, self.reaches[number], self.sharpness)
-            for number, places in enumerate(self.places)
-        )
-
-    def neighbourhoods(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Each row's nearest prototypes, and their weights: (rows, k)."""
-        queries = as_queries(rows - self.origin)
+    def __call__(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        queries, spare = as_queries(rows - self.origin), (0, self.width - self.k)
         squares, near = (self.index or _nearest)(queries, self._references, self.k)
         shares = squares.clamp(min=0) / rims(squares, queries)
-        return near, (1 - shares) / (shares + self.softening).square()
+        weights = (1 - shares) / (shares + self.softening).square()
+        return self.nodes[pad(near, spare)], pad(weights, spare)
 
     @cached_property
     def _references(self) -> Tensor:
@@ -98,28 +91,35 @@ def rims(squares: Tensor, queries: Tensor) -> Tensor:
     return 1.001 * squares.amax(1, keepdim=True).abs() + 1e-9 * queries[:, -2:-1] + 1e-30
 
 
-def modal_mean(
-    places: Tensor, near: Tensor, weights: Tensor, reach: Tensor, sharpness: int
-) -> Tensor:
-    """A weighted mean of each row's `near` places, taken where most of the weight lies together.
+@dataclass(frozen=True)
+class ModalMean:
+    """A weighted mean of the places of each row's `near` nodes, where most of the weight lies.
 
     A layout has tears, and the plain mean of their sides would lie on neither. In many dimensions
     nearly every row has some, so plain means would crowd into the middle of the shape.
+
+    Attributes:
+        reaches: For each cluster, the squared distance at which a node counts half.
     """
 
-    def mean(block: Tensor) -> Tensor:
-        # Rows run along the last axis, where sums over neighbours and coordinates are quickest.
-        found = block.permute(2, 1, 0).contiguous()
-        own, found = found[0], found[1:]
-        apart = (found[:, None] - found[:, :, None]).square_().sum(0)
-        support = (own / apart.add_(reach)).sum(1)
-        backed = own * (support / support.amax(0)) ** sharpness
-        mode = (backed * found).sum(1) / backed.sum(0)
-        damped = own / (found - mode[:, None]).square_().sum(0).add_(reach)
-        return ((damped * found).sum(1) / damped.sum(0)).T
+    places: Tensor
+    reaches: Tensor
+    sharpness: int
 
-    both = torch.cat([weights[..., None], embedding(near, places)], dim=2)
-    return in_blocks(mean, both, near.shape[1] ** 2 * places.shape[1])
+    def __call__(self, clusters: Tensor, near: Tensor, weights: Tensor) -> Tensor:
+        def mean(clusters: Tensor, near: Tensor, weights: Tensor) -> Tensor:
+            # Rows run along the last axis, where sums over neighbours and coordinates are quickest.
+            found = embedding(near, self.places).permute(2, 1, 0).contiguous()
+            own, reach = weights.T.contiguous(), self.reaches[clusters]
+            apart = (found[:, None] - found[:, :, None]).square_().sum(0)
+            support = (own / apart.add_(reach)).sum(1)
+            backed = own * (support / support.amax(0)) ** self.sharpness
+            mode = (backed * found).sum(1) / backed.sum(0)
+            damped = own / (found - mode[:, None]).square_().sum(0).add_(reach)
+            return ((damped * found).sum(1) / damped.sum(0)).T
+
+        width = near.shape[1] ** 2 * self.places.shape[1]
+        return in_blocks(mean, (clusters, near, weights), width)
 
 
 def _nearest(
