@@ -126,7 +126,7 @@ class _Stress:
         gaps = (WIDEST * np.tanh(wanted / WIDEST) - self._touching).clip(min=0)
         self._wanted = self._touching + gaps * np.where(joins > 0, JOIN_WEIGHT, 1)
         self._weights, self._joins = len(shares) * pairs, JOIN_WEIGHT * joins
-        self._order = np.lexsort((-joins, apart))
+        self._apart, self._order = apart, np.lexsort((-joins, apart))
         self._levels = self._quantile_levels(self._order)
 
     def descended(self, sites: Array) -> Array:
@@ -150,9 +150,10 @@ class _Stress:
     def error(self, sites: Array) -> float:
         """1 − Spearman's ρ against the data's distances, plus the strain on the joins.
 
-        Sizes don't count, since a small shape is read like any other.
+        Sizes don't count, since a small shape is read like any other. Ties may fall either way.
         """
-        ranks = (distances := pdist(sites))[self._order].argsort()
+        distances = pdist(sites)
+        ranks = distances[np.lexsort((distances, self._apart))].argsort()
         disorder = 6 * np.square(ranks - np.arange(len(ranks))).sum() / len(ranks) ** 3
         strain = self._joins @ np.square(distances / self._touching - 1) / len(sites)
         return float(disorder + strain)
