@@ -10,7 +10,6 @@ from torch import Tensor
 from sharp.data.features import Preparation
 from sharp.data.sampling import stratified_sample
 from sharp.methods.nodes import Partition
-from sharp.methods.prototypes import mixing_matrix
 from sharp.model.operators.marks import Novelty
 from sharp.randomness import permutation
 
@@ -28,15 +27,11 @@ COSTLY_CELLS = 2**21
 """Learning those again from more takes long, so a third as many rows are held out."""
 
 
-def fit_novelty(partition: Partition, mixing: sparse.sparray | None = None) -> Novelty:
-    """Landmarks are prototypes. Held-out nodes say which distance is usual.
-
-    `mixing` is the partition's `mixing_matrix`, if that is at hand.
-    """
+def fit_novelty(partition: Partition, mixing: sparse.sparray) -> Novelty:
+    """Landmarks are prototypes, from the `mixing_matrix`. Held-out nodes say what is usual."""
     nodes, count = partition.nodes, len(partition.nodes)
     # A node of many equal rows is nearly its own landmark.
     copies = nodes.copies.bincount()
-    mixing = mixing_matrix(partition) if mixing is None else mixing
     mixing = mixing + sparse.diags_array((copies - 1).double().numpy())
     size = math.ceil(LANDMARKS * math.sqrt(count))
     common = (copies > copies.sum() / size).nonzero()[:, 0]

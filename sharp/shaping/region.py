@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sharp.errors import ShapeError
 from sharp.model.operators.finishing import Confinement, wrapped
-from sharp.randomness import Redirected, seeded
+from sharp.randomness import Redirected, stream
 from sharp.shapes.draws import hull, thinned
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import repeated, selected
@@ -59,7 +59,7 @@ class Region:
     @cached_property
     def confinement(self) -> Confinement | None:
         """Balls that lie inside the shape, if it is concave."""
-        with seeded(0):
+        with stream(0):
             some = self.draws(512)
             if self._contains((some + some.roll(1, 0)) / 2).all():
                 return None

@@ -21,8 +21,8 @@ from sharp.threads import both, one_thread
 @one_thread()
 def compile_embedding(embedding: Embedding) -> Fit:
     grouping, partition, nodes = embedding.grouping, embedding.partition, embedding.partition.nodes
-    (regions, places), bare = both(embedding.shaping, partial(_unshaped, embedding))
-    model = with_shaping(bare, regions, places, nodes.task.settings.shape_strength)
+    shaping, bare = both(embedding.shaping, partial(_unshaped, embedding))
+    model = with_shaping(bare, *shaping, nodes.task.settings.shape_strength)
     known = {"features": nodes.features, "clusters": partition.clusters}
     are_rows = len(nodes) == len(nodes.task.ids)
     return Fit(

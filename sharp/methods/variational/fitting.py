@@ -14,6 +14,7 @@ from sharp.data.labels import UNKNOWN, Labels
 from sharp.data.sampling import stratified_sample
 from sharp.methods.nodes import Nodes, Partition
 from sharp.methods.novelty import fit_novelty
+from sharp.methods.prototypes import mixing_matrix
 from sharp.methods.reshaping import anchor_seeds
 from sharp.methods.task import Fit, Task
 from sharp.methods.transport.engine import find_clusters
@@ -108,11 +109,12 @@ def fit(task: Task) -> Fit:
 def _programs(
     preparation: Preparation, encoder: VariationalEncoder, partition: Partition
 ) -> tuple[list[Step], list[Step]]:
+    novelty = fit_novelty(partition, mixing_matrix(partition))
     forward = [
         Step.of(preparation, "rows", "features residuals"),
         Step.of(encoder, "rows features residuals", "layout logits errors"),
         Step.of(partition.nodes.preparation, "rows", "reduced reduced_residuals"),
-        Step.of(fit_novelty(partition), "reduced reduced_residuals", "novelty"),
+        Step.of(novelty, "reduced reduced_residuals", "novelty"),
         Step.of(NO_OVERRIDES, "rows logits", "clusters"),
         Step.of(Blend(0.0), "layout layout", "points"),
         Step.of(Parts({}, {}), "clusters layout", "parts"),
