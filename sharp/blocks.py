@@ -12,7 +12,7 @@ from sharp.threads import cores, side_by_side
 BLOCK_CELLS = 2**18
 GPU_BLOCK_CELLS = 2**25
 """A GPU pays for each operation that it starts, so its blocks are as large as memory allows."""
-THREAD_BLOCKS = 2
+THREAD_BLOCKS = 4
 """Fewer blocks than this don't repay a thread."""
 
 

@@ -1,5 +1,6 @@
 """From a skeleton to its shapes, and to each node's place in them."""
 
+import math
 import warnings
 from collections.abc import Mapping
 from functools import partial
@@ -26,8 +27,11 @@ from sharp.threads import in_streams, one_thread
 
 STEPS = 88
 """More keep slightly more neighbours, and take longer."""
-BATCH_ROWS = 1500
-"""Clusters are filled in batches of at least this many rows. Smaller ones don't repay a thread."""
+BATCH_ROWS = 12_000
+"""Clusters are filled in batches of up to about this many rows. Threads with smaller ones wait more
+for the interpreter's lock, and larger ones leave cores idle."""
+THREAD_ROWS = 3000
+"""Fewer rows in all don't repay a second batch."""
 OVERLAP = 0.05
 """The share of a shape's draws that may lie in another before the user is told."""
 
@@ -109,7 +113,8 @@ def fill_shapes(
 
 def _batches(groups: list[Tensor]) -> list[Tensor]:
     """An even number where there are several, of about equal size, whatever the machine."""
-    count = min(2 * (sum(map(len, groups)) // (2 * BATCH_ROWS)) or 1, len(groups), 16)
+    total = sum(map(len, groups))
+    count = min(1 if total < THREAD_ROWS else 2 * math.ceil(total / (2 * BATCH_ROWS)), len(groups))
     batches: list[list[Tensor]] = [[] for _ in range(count)]
     sizes = [0] * count
     for rows in sorted(groups, key=len, reverse=True):
