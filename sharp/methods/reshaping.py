@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
@@ -15,7 +16,6 @@ from sharp.model.model import AnchorSeeds, Model, Skeleton
 from sharp.model.operators.finishing import Blend, SphereCharts
 from sharp.model.operators.inverse import Anchors
 from sharp.model.program import ByCluster, Step, run
-from sharp.neighbors.exact import nearest
 from sharp.neighbors.graph import Graph, graph_width, graph_within, knn_graph
 from sharp.randomness import stream
 from sharp.settings import Settings
@@ -102,7 +102,8 @@ def at_strength(model: Model, strength: float) -> Model:
         near = seeds.inputs[:, None]
         given = {"near": near, "weights": torch.ones_like(near, dtype=torch.float64)}
     (places,) = run(model.forward, ["points"], clusters=seeds.clusters, **given)
-    spacings = (places - places[nearest(places, places, 2)[:, -1]]).square().sum(1)
+    gaps = KDTree(places).query(places, [min(2, len(places))])[0]
+    spacings = torch.from_numpy(gaps[:, 0] ** 2)
     for own in members(seeds.clusters).values():
         spacings[own] = spacings[own].median().clamp(min=1e-12)
     rest = [step for step in model.inverse if "points" not in step.inputs]
