@@ -12,18 +12,17 @@ from sharp.settings import plain_weights
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
 
+COLUMNS = ("_column_names", "_encoding", "feature_names_in_", "n_features_in_")
+"""The attributes that say which columns an estimator takes."""
 _SAVED = (
-    "_column_names",
-    "_encoding",
+    *COLUMNS,
     "_sklearn_output_config",
     "_seed",
     "classes_",
     "connectivity_",
-    "feature_names_in_",
     "holdout_accuracy_",
     "holdout_chance_",
     "holdout_recall_",
-    "n_features_in_",
     "recipe_",
 )
 

@@ -80,7 +80,7 @@ def _contrasts(rows: Rows, codes: Numbers) -> NDArray[np.floating]:
 def _trees(
     table: Rows, codes: Numbers, count: int, tried: int, size: int, leaf: int
 ) -> Iterator[Any]:
-    """Each on a bootstrap sample of `size`. They aren't kept: each node holds every class."""
+    """Each on a bootstrap sample of `size`. Use them as they come: each node holds every class."""
     table = np.asfortranarray(table)
     options = {"max_features": tried, "min_samples_leaf": leaf, "max_depth": MAX_DEPTH}
 

@@ -26,12 +26,12 @@ from sharp.methods.transport.compiling import compile_embedding, grouping_of, lo
 from sharp.methods.transport.engine import Embedding
 from sharp.model.operators.classification import Assignment, override_keys
 from sharp.model.passes import over_rows
+from sharp.saving import COLUMNS
 from sharp.settings import CLUSTERERS
 from sharp.shaping.region import Region
 
 HEADROOM = 1.5
 """A given layout is held this much more firmly than would just keep it stable."""
-_COLUMNS = ("_column_names", "_encoding", "feature_names_in_", "n_features_in_")
 
 
 def resumed(estimator: ShaRP, X: Any, y: Any, ids: Any) -> State:
@@ -127,5 +127,5 @@ def _embedding(now: State) -> Embedding:
 def _unfitted(estimator: ShaRP) -> ShaRP:
     """With the same options, and for the same columns."""
     copy = clone(estimator)
-    vars(copy).update({name: vars(estimator)[name] for name in _COLUMNS if name in vars(estimator)})
+    vars(copy).update({name: vars(estimator)[name] for name in COLUMNS if name in vars(estimator)})
     return copy

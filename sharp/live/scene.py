@@ -40,11 +40,9 @@ class Scene:
     @cached_property
     def groups(self) -> dict[int, Tensor]:
         """The nodes of each cluster that has a shape."""
-        noise = self.grouping.noise
-        groups = {c: own for c, own in members(self.partition.clusters).items() if c != noise}
-        if not groups:
-            raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")
-        return groups
+        clusters, noise = self.partition.clusters, self.grouping.noise
+        self.grouping.check_some_are_shaped(clusters)
+        return {c: own for c, own in members(clusters).items() if c != noise}
 
     @cached_property
     def filled(self) -> Tensor:

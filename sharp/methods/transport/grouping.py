@@ -51,6 +51,10 @@ class Grouping:
         classifier = self.classifier.restricted(classes)
         return replace(self, classifier=classifier, assignment=self.assignment.restricted(classes))
 
+    def check_some_are_shaped(self, clusters: Tensor) -> None:
+        if self.noise is not None and (clusters == self.noise).all():
+            raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")
+
     def held_to(self, task: Task, rows: Rows, labels: Labels) -> Self:
         """Whether a labelled row is noise is always as given; its class too, if the task says."""
         all_given, noise = task.settings.membership == "given", labels.noise
@@ -103,6 +107,5 @@ def fit_grouping(nodes: Nodes, found: Labels | None) -> tuple[Grouping, Tensor]:
         grouping = grouping.held_to(task, task.rows, task.labels)
     logits = grouping.logits(nodes.distinct_rows, nodes.features, task.settings.device)
     clusters = grouping.assignment(nodes.distinct_rows, logits)
-    if (clusters == (UNKNOWN if labels.noise is None else labels.noise)).all():
-        raise ValueError("Every row would be drawn as noise, so there is no cluster to shape.")
+    grouping.check_some_are_shaped(clusters)
     return grouping.restricted(clusters.unique()), clusters
