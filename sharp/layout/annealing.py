@@ -1,4 +1,4 @@
-"""Annealing the plain layout: ẏ = −∂J/∂y under a falling rate, with the repulsion mostly sampled.
+"""Annealing the plain layout: ẏ = −∂J/∂y under a falling rate, with the forces mostly sampled.
 
 Layouts come and go as (rows, dims), in the plot's units.
 """
@@ -62,7 +62,7 @@ def lay_out(features: Tensor, cost: Cost, dims: int, settings: Settings) -> Tens
 
 
 def refine(layout: Tensor, cost: Cost, settings: Settings) -> Tensor:
-    """Go on at the full strength of repulsion. The last steps sum it whole, to leave no noise."""
+    """Go on at the full strength of repulsion. The last steps sample nothing, to leave no noise."""
     sampled, whole = (_shares(it * settings.effort) for it in (REFINING_STEPS, SETTLING_STEPS))
     schedule: Schedule = [(RATE * (1 - done / 2), MOMENTUM, REPULSION) for done in sampled]
     schedule += [(RATE, 0.9 if done < 0.7 else 0.6, None) for done in whole]
@@ -92,12 +92,12 @@ def _annealed(start: Tensor, cost: Cost, schedule: Iterable[Any]) -> Tensor:
     """Follow a `Schedule`."""
     order, pace = permutation(len(start)), cost.pace
     flow = Flow.still((UNIT * start).T.float().contiguous())
-    for rate, momentum, repulsion in schedule:
+    for turn, (rate, momentum, repulsion) in enumerate(schedule):
         if repulsion is None:
             force = cost.force(flow.state)
         else:
             push = sampled_repulsion(flow.state, order)
-            force = cost.pull(flow.state).add_(push.mul_(repulsion).clamp_(-KICK, KICK))
+            force = cost.pull(flow.state, turn).add_(push.mul_(repulsion).clamp_(-KICK, KICK))
         flow = flow.stepped(force, pace * rate, momentum)
     return flow.state.T.double() / UNIT
 

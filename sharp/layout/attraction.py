@@ -15,6 +15,11 @@ from torch import Tensor
 from sharp.kernels import Array, kernel
 from sharp.neighbors.graph import Graph
 
+TURNS = 3
+TURN_EDGES = 5
+"""The most turns that a row's edges take, and the fewest edges in one. More turns are quicker, and
+shake the rows more."""
+
 Curvature = Callable[[Tensor], Tensor]
 """Multiplies a shift of the state by a term's Hessian."""
 
@@ -29,10 +34,15 @@ class Attraction:
             raise ValueError("The graph has edges to rows that it doesn't hold.")
         self._weights = cache(lambda dtype: weights.to(dtype).contiguous())
 
-    def force(self, state: Tensor, rest: float = 0.0) -> Tensor:
-        """With a `rest` length, d − rest pulls in place of d, so a shorter edge pushes."""
+    def force(self, state: Tensor, rest: float = 0.0, turn: int | None = None) -> Tensor:
+        """With a `rest` length, d − rest pulls in place of d, so a shorter edge pushes.
+
+        In a numbered `turn` only some edges pull. The mean of a round of turns is the whole force.
+        """
         points, weights = state.contiguous().numpy(), self._weights(state.dtype).numpy()
-        return torch.from_numpy(_pulls(points, self._ends, weights, points.dtype.type(rest)))
+        stride = 1 if turn is None else max(min(TURNS, len(weights) // TURN_EDGES), 1)
+        first, real = (turn or 0) % stride, points.dtype.type
+        return torch.from_numpy(_pulls(points, self._ends, weights, real(rest), first, stride))
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         logs = one_plus_square(self._offsets(state)).log_()
@@ -61,11 +71,13 @@ class Attraction:
 
 
 @kernel
-def _pulls(state: Array, ends: Array, weights: Array, rest: float) -> Array:
+def _pulls(
+    state: Array, ends: Array, weights: Array, rest: float, first: int, stride: int
+) -> Array:
     """One rank of edges at a time, in loops plain enough to use vector registers."""
     (dims, n_rows), real = state.shape, state.dtype.type
     force, offsets = np.zeros(state.shape, state.dtype), np.empty(state.shape, state.dtype)
-    for rank in range(len(ends)):
+    for rank in range(first, len(ends), stride):
         factors = np.zeros(n_rows, state.dtype)
         for axis in range(dims):
             for row in range(n_rows):
@@ -76,7 +88,7 @@ def _pulls(state: Array, ends: Array, weights: Array, rest: float) -> Array:
         for row in range(n_rows):
             # The length is softened, so that rows on one spot aren't thrown apart.
             stretch = real(1) - rest / np.sqrt(factors[row] + real(0.01))
-            factors[row] = weights[rank, row] * stretch / (real(1) + factors[row])
+            factors[row] = real(stride) * weights[rank, row] * stretch / (real(1) + factors[row])
         for axis in range(dims):
             for row in range(n_rows):
                 offsets[axis, row] *= factors[row]

@@ -43,9 +43,10 @@ class Cost:
         """−∂J/∂y."""
         return self.pull(state).add_(_repulsion(state).energy_and_force(state)[1], alpha=REPULSION)
 
-    def pull(self, state: Tensor) -> Tensor:
-        """The force without the repulsion."""
-        return sum((term.force(state) for term in self._pulls), -CONFINEMENT * state)
+    def pull(self, state: Tensor, turn: int | None = None) -> Tensor:
+        """The force without the repulsion. In steps that are noisy anyway, edges may take turns."""
+        force = self.attraction.force(state, turn=turn).sub_(state, alpha=CONFINEMENT)
+        return sum((term.force(state) for term in self._springs), force)
 
     def energy_and_force(self, state: Tensor) -> tuple[float, Tensor]:
         crowding, push = _repulsion(state).energy_and_force(state)
@@ -64,7 +65,11 @@ class Cost:
 
     @property
     def _pulls(self) -> list[Attraction | Cohesion | Tethers]:
-        return [term for term in (self.attraction, self.cohesion, self.tethers) if term]
+        return [self.attraction, *self._springs]
+
+    @property
+    def _springs(self) -> list[Cohesion | Tethers]:
+        return [term for term in (self.cohesion, self.tethers) if term]
 
 
 def cohesion_of(classes: Tensor, blend: float) -> Cohesion:

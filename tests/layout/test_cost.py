@@ -95,3 +95,10 @@ def test_the_energy_distances_force_is_coulombs(dims):
     assert clear.sum() >= 3
     error = (mesh.force(rows.float()) - exact)[:, clear]
     assert error.norm() < 0.15 * exact[:, clear].norm()
+
+
+@pytest.mark.parametrize("width", [3, 10, 16, 24])
+def test_edges_that_take_turns_pull_as_all_do_on_average(width):
+    attraction, state = attraction_of(normal(300, 5), width), normal(2, 300)
+    turns = torch.stack([attraction.force(state, turn=turn) for turn in range(6)])
+    assert torch.allclose(turns.mean(0), attraction.force(state))
