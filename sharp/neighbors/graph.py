@@ -15,16 +15,13 @@ from sharp.blocks import in_blocks
 from sharp.data.groups import for_groups, group_means, members
 from sharp.hardware import CPU, single_precision_pays
 from sharp.kernels import Array, kernel
-from sharp.neighbors.exact import centred_single, nearest_among, nearest_others
+from sharp.neighbors.exact import nearest_others
 from sharp.neighbors.inverted_file import approximate_nearest
-from sharp.randomness import permutation
 
 TAPER = 1.5
 """The outer neighbours weigh little, so this many are taken for each that should count."""
 EXACT_PAIRS = 12_000**2
 """Up to this many pairs of a query and a row, an exact search is about as quick as any."""
-LEAST_RECALL = 0.9
-"""An approximate search that finds a smaller share of the neighbours gives way to an exact one."""
 
 
 @dataclass(frozen=True)
@@ -150,10 +147,5 @@ def _search(features: Tensor, asked: Tensor, count: int, device: torch.device) -
     """Many rows are searched by cells, if a sample shows that this finds nearly all neighbours."""
     guess = None
     if len(asked) * len(features) > EXACT_PAIRS and device == CPU and single_precision_pays():
-        single = centred_single(features)
-        found = approximate_nearest(single.index_select(0, asked), single, count + 1)
-        checked = permutation(len(asked))[:200]
-        exact = nearest_among(features, asked[checked], count + 1)
-        recall = (exact[:, :, None] == found[checked, None]).any(2).double().mean()
-        guess = found if recall >= LEAST_RECALL else None
+        guess = approximate_nearest(features, asked, count + 1)
     return nearest_others(features, count, device, asked=asked, guess=guess)

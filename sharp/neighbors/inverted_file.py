@@ -8,22 +8,43 @@ from torch import Tensor
 from sharp.blocks import in_blocks, product
 from sharp.data.groups import group_means, members
 from sharp.neighbors.distances import as_queries, as_references, least
-from sharp.neighbors.exact import nearest
+from sharp.neighbors.exact import centred_single, nearest, nearest_among
 from sharp.randomness import permutation
 from sharp.threads import side_by_side
 
 CELL_ROWS = 256
 PROBED_CELLS = 8
-"""More cells, or larger ones, find more of the true neighbours and take longer."""
+"""At most. More cells, or larger ones, find more of the true neighbours and take longer."""
+AMPLE_RECALL = 0.99
+LEAST_RECALL = 0.9
+"""Shares of the true neighbours. Past the first, no more cells are probed. Under the second, the
+search isn't worth its misses."""
+CHECKED = 200
+"""The queries that tell the recall. More tell it more exactly, and take longer."""
 
 
-def approximate_nearest(queries: Tensor, rows: Tensor, count: int) -> Tensor:
-    """Most of each query's `count` nearest rows."""
+def approximate_nearest(features: Tensor, asked: Tensor, count: int) -> Tensor | None:
+    """Most of `nearest_among`, or None if a sample shows that too many would be missed."""
+    rows = centred_single(features)
+    queries = rows.index_select(0, asked)
     centres = k_centres(rows, max(len(rows) // max(CELL_ROWS, 4 * count), 1))
-    homes, probes = nearest(rows, centres, 1), nearest(queries, centres, PROBED_CELLS)
+    homes, probes = nearest(rows, centres, 1)[:, 0], nearest(queries, centres, PROBED_CELLS)
+    checked = permutation(len(asked))[:CHECKED]
+    wanted = homes[nearest_among(features, asked[checked], count)]
+    recalls = (wanted[:, :, None] == probes[checked, None]).double().mean((0, 1)).cumsum(0)
+    if recalls[-1] < LEAST_RECALL:
+        return None
+    needed = int((recalls < AMPLE_RECALL).sum()) + 1
+    return _nearest_in_cells(queries, probes[:, :needed], rows, homes, centres, count)
+
+
+def _nearest_in_cells(
+    queries: Tensor, probes: Tensor, rows: Tensor, homes: Tensor, centres: Tensor, count: int
+) -> Tensor:
+    """`probes` are the cells that each query searches, and `homes` the cell of each row."""
     distances = rows.new_full((probes.numel(), count), torch.inf)
     found = torch.zeros_like(distances, dtype=torch.int32)
-    residents, visits = (members(each.flatten()) for each in (homes, probes))
+    residents, visits = members(homes), members(probes.flatten())
 
     def search(cell: int) -> None:
         own, asked = residents[cell], visits[cell]

@@ -30,11 +30,12 @@ def test_nearest_is_exact(n_rows):
     assert torch.equal(nearest(queries, rows, 9), torch.cdist(queries, rows).argsort(1)[:, :9])
 
 
-def test_the_search_by_cells_finds_nearly_all_neighbours():
-    rows = (normal(13_000, 5) @ normal(5, 20, seed=1)).float()
+@pytest.mark.parametrize("dims", [1, 2, 5])
+def test_the_search_by_cells_finds_nearly_all_neighbours(dims):
+    rows = (normal(13_000, dims) @ normal(dims, 20, seed=1)).float()
     with seeded(0):
-        found = approximate_nearest(rows, rows, 10)[:500]
-    exact = nearest(rows[:500], rows, 10)
+        found = approximate_nearest(rows, torch.arange(len(rows)), 10)[:500]
+    exact = nearest(rows[:500].double(), rows.double(), 10)
     assert (found[:, :, None] == exact[:, None]).any(1).double().mean() > 0.97
 
 
