@@ -74,4 +74,5 @@ BUILT_IN = {
     "ratings": ratings,
     "wide": lambda: classes(2500, 10_000),
     "sparse": word_counts,
+    "long": lambda: classes(100_000, 64),
 }

@@ -3,8 +3,8 @@
     python -m benchmarks.peers [DATA ...] [--rows 5000] [--repeats 3] [--skip openTSNE]
 
 DATA is an .npz file, of which `--rows` rows are used, or a built-in table: digits, narrow, ratings,
-wide or sparse. Without any, those five are used. The rate of `transform` is measured on the rows
-left over. A ratio is to the fastest peer.
+wide, sparse or long. Without any, those six are used. The rate of `transform` is measured on the
+rows left over. A ratio is to the fastest peer.
 """
 
 import argparse
