@@ -20,7 +20,7 @@ def named(about, groups=GROUPS):
 @pytest.fixture(scope="module")
 def found():
     X, kinds = make_blobs([250, 50, 100], 10, random_state=0)
-    return sharp.ShaRP(effort=0.3, random_state=0).fit(X, kinds // 2), X, kinds
+    return sharp.ShaRP(random_state=0).fit(X, kinds // 2), X, kinds
 
 
 def test_names_speak_of_levels_and_of_high_and_low():
