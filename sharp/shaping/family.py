@@ -13,8 +13,9 @@ from sharp.shapes.draws import area, even_draws, outline
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace, repeated, selected
 
-DRAWS = 128
-"""For each cluster in a step of learning. More are less noisy, and take longer."""
+DRAWS = 1024
+LEAST_DRAWS = 128
+"""In a step of learning, for all clusters and for each. More are less noisy, and take longer."""
 STRETCH = 0.25
 """Of a raw size. With less, the draws' noise would choose the angle; with more, the length."""
 
@@ -30,6 +31,7 @@ class Family:
 
     def __init__(self, space: ParameterSpace, clusters: list[int]) -> None:
         self.space, self.clusters, start = space, clusters, space.initial()
+        self.n_draws = max(DRAWS // len(clusters), LEAST_DRAWS)
         self.prior_area = cluster_shape(space, space.values(start)).area
         if self.prior_area <= 0:
             raise ShapeError(f"Shape {space.shape.name!r} has no area, so rows can't fill it.")
@@ -57,7 +59,7 @@ class Family:
     def draws(self, params: Params, seed: int) -> Tensor:
         """(clusters, draws, dims)"""
         with seeded(seed):
-            return self.space.shape.sample(repeated(params, DRAWS))
+            return self.space.shape.sample(repeated(params, self.n_draws))
 
     def moved(self, shapes: list[ClusterShape], shifts: Tensor) -> list[ClusterShape]:
         """Its shapes, translated: in several steps if the link of their position isn't linear."""

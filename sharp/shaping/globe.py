@@ -20,7 +20,7 @@ from sharp.shapes.draws import spread
 from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.parameters import ParameterSpace, repeated
 from sharp.shapes.selection import grouped
-from sharp.shaping.family import DRAWS, cluster_shape
+from sharp.shaping.family import LEAST_DRAWS, cluster_shape
 from sharp.shaping.overlap import MARGIN
 from sharp.trainer import Trainer
 
@@ -59,7 +59,7 @@ def learn_patches(
         for space, own in groups.items():
             params = space.values(raws[space])
             with Redirected():
-                points = space.shape.sample(repeated(params, DRAWS))
+                points = space.shape.sample(repeated(params, LEAST_DRAWS))
             astray = (normalize(points.mean(1)) - directions[own]).norm(dim=1) / radii[own]
             growth = 2 * (spread(points) / _cap_spread(radii[own])).log()
             terms = 10 * astray + 4 * growth.square()

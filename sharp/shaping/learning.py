@@ -26,7 +26,7 @@ from sharp.shapes.fitted import ClusterShape
 from sharp.shapes.geometry import rotate
 from sharp.shapes.parameters import ParameterSpace
 from sharp.shapes.selection import grouped
-from sharp.shaping.family import DRAWS, Family
+from sharp.shaping.family import Family
 from sharp.shaping.overlap import directions, margin_of, separating_shifts
 from sharp.shaping.sectors import bearings, fan_sectors
 from sharp.trainer import Trainer
@@ -110,10 +110,10 @@ class _Misfit:
     """
 
     def __init__(self, family: Family, clouds: list[Tensor]) -> None:
-        self._family = family
+        self._family, count = family, family.n_draws
         # Draws are compared over the share that the shape covers, so that tails don't decide.
-        trim = round(DRAWS * (1 - family.space.shape.coverage()) / 7)
-        self._kept, levels = slice(trim, DRAWS - trim), (torch.arange(DRAWS) + 0.5) / DRAWS
+        trim = round(count * (1 - family.space.shape.coverage()) / 7)
+        self._kept, levels = slice(trim, count - trim), (torch.arange(count) + 0.5) / count
         frames, quantiles, widths = [], [], []
         self._directions = directions(family.space.dims, 6).float()
         for cloud in clouds:

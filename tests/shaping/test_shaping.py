@@ -103,7 +103,7 @@ def test_area_follows_the_row_count_down_to_a_floor():
     assert 0.04 < rare / large < 0.15
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_data_decides_an_ellipses_orientation(seed):
     X = np.random.default_rng(seed).normal(size=(600, 2)) * [8, 1]
     plain = ShaRP(shape_strength=0, random_state=seed).fit(X)
