@@ -113,17 +113,28 @@ def test_the_data_decides_an_ellipses_orientation(seed):
     assert spread[0] > 1.15 * spread[1]
 
 
-@pytest.mark.parametrize("count", [30, 300, 5000])
-def test_a_cluster_fills_its_square_evenly_and_to_the_corners(count):
-    X, y = make_blobs([count, 1000], 8, random_state=0)
-    model = ShaRP("square", random_state=0)
+def in_unit_square(count, seed):
+    """A cluster's rows and its outline, scaled to the unit square."""
+    X, y = make_blobs([count, 1000], 8, random_state=seed)
+    model = ShaRP("square", random_state=seed)
     outline = model.fit(X, y).shapes_[0].outline
-    unit = (model.transform(X[y == 0]) - outline.min(0)) / np.ptp(outline, axis=0)
-    spacing = count**-0.5
-    cells = np.histogram2d(*unit.T, bins=round(count**0.5 / 2), range=[(0, 1)] * 2)[0]
+    low, size = outline.min(0), np.ptp(outline, axis=0)
+    return (model.transform(X[y == 0]) - low) / size, (outline - low) / size
+
+
+@pytest.mark.parametrize("count", [30, 300, 5000])
+def test_a_cluster_fills_its_square_evenly(count):
+    # One fit has too few cells to tell their variance.
+    fits = [in_unit_square(count, seed)[0] for seed in range(6)]
+    grid = {"bins": round(count**0.5 / 2), "range": [(0, 1)] * 2}
+    cells = np.array([np.histogram2d(*unit.T, **grid)[0] for unit in fits])
     # For points placed at random, the variance of a cell's count equals its mean.
     assert cells.var() < 0.8 * cells.mean()
-    edge = (outline - outline.min(0)) / np.ptp(outline, axis=0)
+
+
+@pytest.mark.parametrize("count", [30, 300, 5000])
+def test_a_cluster_fills_its_square_to_the_corners(count):
+    (unit, edge), spacing = in_unit_square(count, 0), count**-0.5
     corners = edge[(edge @ [[1, 1, -1, -1], [1, -1, 1, -1]]).argmax(0)]
     # Among thousands of rows, a corner looks crisp if it is reached to a few hundredths.
     assert KDTree(unit).query(corners)[0].max() < max(1.6 * spacing, 0.035)
