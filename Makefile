@@ -1,32 +1,18 @@
-PYTHON ?= python3
-NEWEST_PYTHON ?= python3.14
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet
 
 # One thread for each worker. numba, which some tutorials load, would otherwise raise torch's too.
 ONE_THREAD := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1
 TESTS ?= --numprocesses auto --dist loadfile
 
-.PHONY: demo test test-lowest test-newest lint docs serve pictures all-pictures benchmark
+.PHONY: demo test lint docs serve pictures all-pictures benchmark
 
 demo: .venv/.base
 	$(BIN)/sharp demo
 
 test: .venv/.dev
 	$(ONE_THREAD) $(BIN)/pytest $(TESTS)
-
-test-lowest: VERSIONS := --resolution lowest-direct
-# Asked for by name, or else a package that caps pandas would quietly hold it back.
-test-newest: VERSIONS := "pandas>=3"
-test-newest: PYTHON := $(NEWEST_PYTHON)
-
-# Each gets a fresh environment. pip installs torch first, so that it is the same build as in .venv.
-test-lowest test-newest:
-	$(PYTHON) -m venv --clear .venv-$@
-	.venv-$@/bin/pip install --quiet --constraint constraints.txt torch uv
-	.venv-$@/bin/uv pip install --python .venv-$@ --constraint constraints.txt \
-		$(VERSIONS) --editable ".[dev]"
-	$(ONE_THREAD) .venv-$@/bin/pytest $(TESTS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -54,7 +40,7 @@ benchmark: .venv/.base
 	$(INSTALL) --editable ".[benchmarks]"
 	$(BIN)/python -m benchmarks.peers $(DATA)
 
-.venv/.base: pyproject.toml constraints.txt
+.venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable .
 	touch $@

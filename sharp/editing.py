@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
@@ -15,11 +15,11 @@ from sharp.settings import Settings
 if TYPE_CHECKING:
     from sharp.estimator import ShaRP
 
-Estimator = TypeVar("Estimator", bound="ShaRP")
-
 
 @plain_torch()
-def with_shapes(fitted: Estimator, changes: dict[str, Any], strength: float | None) -> Estimator:
+def with_shapes[Estimator: "ShaRP"](
+    fitted: Estimator, changes: dict[str, Any], strength: float | None
+) -> Estimator:
     """`changes` are options. One that is None stays, or with a new shape takes its default."""
     if changes["shape"] is None:
         changes = {name: value for name, value in changes.items() if value is not None}
@@ -36,7 +36,7 @@ def with_shapes(fitted: Estimator, changes: dict[str, Any], strength: float | No
     return edited
 
 
-def with_names(fitted: Estimator, names: Mapping[Any, Any]) -> Estimator:
+def with_names[Estimator: "ShaRP"](fitted: Estimator, names: Mapping[Any, Any]) -> Estimator:
     edited = _copy(fitted)
     edited.classes_ = renamed_classes(fitted.classes_, names)
     new = dict(zip(fitted.classes_.tolist(), edited.classes_.tolist(), strict=True))
@@ -51,7 +51,7 @@ def with_names(fitted: Estimator, names: Mapping[Any, Any]) -> Estimator:
     return edited
 
 
-def _copy(fitted: Estimator) -> Estimator:
+def _copy[Estimator: "ShaRP"](fitted: Estimator) -> Estimator:
     """The compiled model never changes, so it is shared."""
     check_is_fitted(fitted)
     return copy.deepcopy(fitted, {id(fitted._model): fitted._model})

@@ -30,7 +30,7 @@ from sharp.data.rows import (
 from sharp.data.scaling import Scale, resolved
 from sharp.editing import with_names, with_shapes
 from sharp.fitting import fit_estimator
-from sharp.hardware import Result, on_chosen_device, plain_torch
+from sharp.hardware import on_chosen_device, plain_torch
 from sharp.methods.placement import Placement, placement
 from sharp.methods.task import Fit
 from sharp.metrics.report import evaluate, known_labels
@@ -436,7 +436,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _each_row(self, rows: Rows, name: str) -> Tensor:
         return self._run(partial(over_rows, self._model, [name], rows), rows)[0]
 
-    def _run(self, job: Callable[[torch.device, Progress], Result], rows: Rows) -> Result:
+    def _run[Result](self, job: Callable[[torch.device, Progress], Result], rows: Rows) -> Result:
         # A loaded model may name a device that this machine lacks.
         progress, count = Progress(self.verbose), rows.shape[0]
         return on_chosen_device(self.device, count, lambda it: job(it, progress), strict=False)

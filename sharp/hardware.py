@@ -4,13 +4,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
-
-Record = TypeVar("Record")
-Result = TypeVar("Result")
 
 CPU, GPU = torch.device("cpu"), torch.device("cuda")
 DOUBLE = torch.empty(0, dtype=torch.float64, device=CPU)
@@ -51,7 +48,7 @@ def device_fault(device: torch.device) -> str | None:
     return "its memory is full" if free < LEAST_FREE_BYTES else None
 
 
-def on_chosen_device(
+def on_chosen_device[Result](
     requested: object, n_rows: int, job: Callable[[torch.device], Result], strict: bool = True
 ) -> Result:
     """The job's result. If a GPU that "auto" chose runs out of memory, the CPU starts over."""
@@ -85,7 +82,7 @@ def single_precision_pays(device: torch.device | None = None) -> bool:
     return backend.matmul.fp32_precision in {"none", "ieee"}
 
 
-def on_device(record: Record, device: torch.device) -> Record:
+def on_device[Record](record: Record, device: torch.device) -> Record:
     """A tree of records whose tensors are on the CPU, with them on this device."""
     return record if device == CPU else mapped(record, lambda tensor: tensor.to(device))
 

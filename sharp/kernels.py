@@ -6,13 +6,12 @@ kernel's own file, so a kernel must not use a function or a constant from anothe
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be reordered, so that they use vector registers. NaN and infinity keep their meaning.
 _compile = partial(
@@ -20,7 +19,7 @@ _compile = partial(
 )
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """It takes numpy arrays, checks no index, and lets other threads run meanwhile."""
     try:
         return cast(Function, _compile(cache=True)(function))

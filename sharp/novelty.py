@@ -25,7 +25,8 @@ class NoveltyTally:
         for limit in LIMITS:
             self.passed[limit] += int(np.count_nonzero(novelty > limit))
         if len(novelty) and novelty.max() > self.highest:
-            self.highest, self.highest_row = novelty.max(), self.rows + int(novelty.argmax())
+            self.highest = float(novelty.max())
+            self.highest_row = self.rows + int(novelty.argmax())
         self.rows += len(novelty)
         return self
 

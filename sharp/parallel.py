@@ -4,7 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import wraps
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,10 +21,8 @@ if TYPE_CHECKING:
 BATCHES_PER_THREAD = 2
 CONNECT_SECONDS = 10
 
-Model = TypeVar("Model")
 
-
-def keeps_dask_lazy(estimator: type[Model]) -> type[Model]:
+def keeps_dask_lazy[Model](estimator: type[Model]) -> type[Model]:
     """For `set_output`, scikit-learn would load a Dask result. This makes it a Dask frame."""
     for name in ("transform", "fit_transform"):
         setattr(estimator, name, _unwrapped_for_dask(getattr(estimator, name)))

@@ -3,11 +3,9 @@
 import sys
 import time
 from collections.abc import Iterable
-from typing import Literal, TypeVar
+from typing import Literal
 
 from tqdm import tqdm
-
-Item = TypeVar("Item")
 
 PATIENCE_SECONDS = 3.0
 
@@ -18,7 +16,7 @@ class Progress:
         self._only_if_watched = verbose == "auto" and "ipykernel" not in sys.modules
         self._due = time.monotonic() + (PATIENCE_SECONDS if verbose == "auto" else 0.0)
 
-    def track(self, items: Iterable[Item], stage: str) -> Iterable[Item]:
+    def track[Item](self, items: Iterable[Item], stage: str) -> Iterable[Item]:
         if self._silent:
             return items
         delay = max(0.0, self._due - time.monotonic())

@@ -11,15 +11,12 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from threading import Lock, main_thread
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from threadpoolctl import ThreadpoolController
 
 from sharp.randomness import draw_seed, stream
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MAX_THREADS = 8
 """More would mostly wait for the interpreter's lock."""
@@ -49,7 +46,9 @@ def one_thread(share: int | None = None) -> Iterator[None]:
         yield
 
 
-def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def side_by_side[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """`map`, for a function that draws nothing from the caller's random stream."""
     if len(items) <= 1 or not _can_share():
         yield from map(one_thread()(function), items)
@@ -58,7 +57,9 @@ def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> I
         yield from pool.map(partial(_as_worker, function, cores() // threads), items)
 
 
-def in_streams(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_streams[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """`side_by_side`, with a random stream for each item. Their seeds come from the caller's."""
 
     def seeded(job: tuple[int, Item]) -> Result:
@@ -69,7 +70,9 @@ def in_streams(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
 
 
 @one_thread()
-def both(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+def both[Item, Result](
+    first: Callable[[], Item], second: Callable[[], Result]
+) -> tuple[Item, Result]:
     """Their results. The second runs on another thread, and must bring its own random stream."""
     if not _can_share():
         return first(), second()
@@ -84,7 +87,7 @@ def _can_share() -> bool:
     return cores() > 1 and main_thread().is_alive()
 
 
-def _as_worker(function: Callable[[Item], Result], share: int, item: Item) -> Result:
+def _as_worker[Item, Result](function: Callable[[Item], Result], share: int, item: Item) -> Result:
     with one_thread(share), torch.no_grad():
         return function(item)
 

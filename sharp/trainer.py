@@ -3,13 +3,10 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
-
-Batch = TypeVar("Batch")
 
 
 class Trainer:
@@ -30,7 +27,7 @@ class Trainer:
         self._squares = [torch.zeros_like(weight) for weight in weights]
         self._counts = [weight.new_zeros(()) for weight in weights]
 
-    def run(self, loss: Callable[[Batch], Tensor], batches: Iterable[Batch]) -> None:
+    def run[Batch](self, loss: Callable[[Batch], Tensor], batches: Iterable[Batch]) -> None:
         """Take one step down `loss` for each batch."""
         total = self.weights[0].new_zeros(())
         for batch in batches:

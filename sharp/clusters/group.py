@@ -1,7 +1,7 @@
 """A group of rows, which works out each of its measures once for all the tests that it is in."""
 
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ AXIS_ROWS = 500
 """Enough for a middle that outliers don't move, and for a group's longest axis."""
 
 Numbers = NDArray[np.int64]
-Value = TypeVar("Value", bound=np.generic)
 
 
 class Sample(NamedTuple):
@@ -86,7 +85,7 @@ def groups_of(features: Tensor, neighbours: Tensor, numbers: Tensor) -> dict[int
     return {number: Group(*table, rows.numpy()) for number, rows in members(numbers).items()}
 
 
-def thinned(rows: NDArray[Value], count: int) -> NDArray[Value]:
+def thinned[Value: np.generic](rows: NDArray[Value], count: int) -> NDArray[Value]:
     """At most this many, evenly spaced."""
     return rows[:: (len(rows) - 1) // count + 1]
 

@@ -1,14 +1,12 @@
 """Rows that are held by Dask, and are fetched only a few at a time."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from sharp.data.rows import Rows, float_type, refuse_non_finite
 from sharp.errors import listing
-
-Result = TypeVar("Result")
 
 
 def is_dask(values: Any) -> bool:
@@ -47,7 +45,7 @@ class Distributed:
     def __getitem__(self, index: Any) -> Rows:
         return _checked(self._array[index].compute(), self.dtype, self._names)
 
-    def map(self, function: Callable[[Rows], Result]) -> list[Result]:
+    def map[Result](self, function: Callable[[Rows], Result]) -> list[Result]:
         """The function's result for each block that has rows, worked out where the block is."""
         import dask
 
@@ -58,7 +56,7 @@ class Distributed:
         return list(dask.compute(*(dask.delayed(_call)(shared, rows) for rows in checked)))
 
 
-def _call(function: Callable[[Rows], Result], rows: Rows) -> Result:
+def _call[Result](function: Callable[[Rows], Result], rows: Rows) -> Result:
     return function(rows)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from sharp.randomness import permutation
-from sharp.threads import Result, in_streams, one_thread
+from sharp.threads import in_streams, one_thread
 
 THREAD_ROWS = 1000
 """Threads that work on smaller groups would mostly wait for the interpreter's lock."""
@@ -22,7 +22,9 @@ def members(groups: Tensor) -> dict[int, Tensor]:
     )
 
 
-def for_groups(function: Callable[[Tensor], Result], groups: Sequence[Tensor]) -> list[Result]:
+def for_groups[Result](
+    function: Callable[[Tensor], Result], groups: Sequence[Tensor]
+) -> list[Result]:
     """The result for each group's rows. Large groups are worked on side by side."""
     with one_thread(None if sum(map(len, groups)) >= THREAD_ROWS * len(groups) else 1):
         return list(in_streams(function, groups))

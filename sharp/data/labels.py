@@ -98,12 +98,12 @@ def labels_or_target(y: Any, n_rows: int, unlabeled: Any = None) -> Labels | Non
 
 
 def _refuse_non_classes(classes: NDArray[Any], counts: NDArray[np.int64]) -> None:
-    rows_per_class = counts.mean()
+    rows_per_class = float(counts.mean())
     fractional = classes.dtype.kind == "f" and bool((classes != classes.round()).any())
     if fractional:
         continuous = len(classes) > FEW_CLASSES or rows_per_class < 2
     else:
-        lone = (counts == 1).mean()
+        lone = float((counts == 1).mean())
         continuous = len(classes) > FEW_CLASSES and rows_per_class < 4 and lone > 1 / 3
     if continuous:
         raise NotClassesError(

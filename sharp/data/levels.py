@@ -63,9 +63,9 @@ class MixedTable(NamedTuple):
         used = np.unique(encoding.sources[weights[encoding.sources] > 0])
         blocks = {
             place: sparse.csr_array(self.rows[:, encoding.span(place)] == 1)
-            for place in np.intersect1d(used, list(encoding.categories))
+            for place in np.intersect1d(used, list(encoding.categories)).tolist()
         }
-        for place in np.intersect1d(used, encoding.sources[encoding.is_number]):
+        for place in np.intersect1d(used, encoding.sources[encoding.is_number]).tolist():
             column = densified(self.rows[:, encoding.span(place)])
             if len(values := np.unique(column)) <= 2:
                 blocks[place] = sparse.csr_array(column == values)

@@ -61,10 +61,10 @@ def fit_preparation(
         rows = rows.toarray()
     offset, factor, knee = fit_scaling(rows, scale, encoding)
     if weights is not None:
-        weights = weights if encoding is None else np.asarray(weights)[encoding.sources]
-        if not np.any(weights):
+        spread = np.asarray(weights, float)[slice(None) if encoding is None else encoding.sources]
+        if not spread.any():
             raise ValueError("The weights are zero for every column that is used.")
-        factor = factor * np.sqrt(np.divide(weights, np.max(weights)))
+        factor = factor * np.sqrt(spread / spread.max())
     probes = rows[permutation(n_rows)[:PROBE_ROWS].numpy()]
     bent = None if knee is None else torch.tensor(knee)
     if bent is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,6 @@ from sharp.files.table import Table
 
 NAMED = 6
 THREADED_ROWS = 10_000
-
-Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,9 @@ def required_numbers(table: Table, name: str, unit: str | None = None) -> NDArra
     return values
 
 
-def each_column(table: Table, read: Callable[[str], Found], names: Sequence[str]) -> list[Found]:
+def each_column[Found](
+    table: Table, read: Callable[[str], Found], names: Sequence[str]
+) -> list[Found]:
     """Long columns are read side by side. On short ones, threads only wait for each other."""
     if table.n_rows < THREADED_ROWS:
         return [read(name) for name in names]

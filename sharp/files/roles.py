@@ -102,7 +102,7 @@ def decides_labels(levels: NDArray[np.integer], codes: NDArray[np.intp]) -> bool
     levels, codes = levels[codes >= 0].astype(np.intp), codes[codes >= 0]
     count = len(pd.unique(levels))
     pairs = len(pd.unique(levels * (codes.max() + 1) + codes))
-    return codes.max() > 0 and count == pairs <= len(codes) / 2
+    return bool(codes.max() > 0) and count == pairs <= len(codes) / 2
 
 
 def repeats_labels(values: NDArray[np.float64], codes: NDArray[np.intp]) -> bool:

@@ -40,7 +40,7 @@ def in_lines(starts: Points, boxes: Boxes, page: Points) -> tuple[float, Points]
             widths, heights = _line_sizes(boxes(scale), lines)
             return np.array([widths.max(), heights.sum()]) / page
 
-        if scale := _largest(lambda it: used(it).max() - 1):
+        if scale := _largest(lambda it: float(used(it).max()) - 1):
             # Slightly smaller shapes are better than a page that is half empty.
             found.append((scale * used(scale).min() ** 0.6, scale, lines))
     if not found:

@@ -97,4 +97,4 @@ def _crowding(scene: Scene, style: Style) -> float:
     )
     letters += 14 * len(names.named_rows(scene))
     thumbnails = 0 if scene.images is None else min(len(scene.points) / 500, 4)
-    return max((letters / 350) ** 0.65, thumbnails)
+    return max(float(letters / 350) ** 0.65, thumbnails)

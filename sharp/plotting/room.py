@@ -36,7 +36,7 @@ class Room:
     """`solid` cells have dots, `taken` ones have texts, and `worth` is the cost of covering one."""
 
     def __init__(self, view: Points) -> None:
-        self.origin, self.step = view[0], max(np.ptp(view, axis=0).max() / CELLS, 1.0)
+        self.origin, self.step = view[0], max(float(np.ptp(view, axis=0).max()) / CELLS, 1.0)
         shape = (np.ptp(view, axis=0) / self.step).astype(int) + 1
         self.solid, self.taken = np.zeros((2, *shape), bool)
         self.worth = np.zeros(shape, np.float32)
@@ -124,8 +124,8 @@ class Room:
         costs = gap + 1.5 * (gap + 0.7 - other).clip(min=0)
         if (worth := self.worth[window]).any():
             costs += maximum_filter(worth, span)[*cells.T]
-        slots = [(centre + touching * side, cost) for side, cost in SIDES.items()]
-        slots = slots if home is None else [(home, 0.0)]
+        beside = [(centre + touching * side, cost) for side, cost in SIDES.items()]
+        slots = beside if home is None else [(home, 0.0)]
         costs += np.min([cost + 0.2 * np.hypot(*(middles - at).T) / size for at, cost in slots], 0)
         costs[gap > reach / size] = np.inf
         if costs[best := costs.argmin()] == np.inf:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
@@ -17,8 +17,6 @@ CONTRACT = 1
 
 Params = Mapping[str, Tensor]
 """Each parameter's values by name, as float32 tensors of shape (*batch, size)."""
-
-Penalty = TypeVar("Penalty", bound=Callable[..., Tensor])
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Param:
     penalize_value: bool = False
 
 
-def regularizer(weight: float) -> Callable[[Penalty], Penalty]:
+def regularizer[Penalty: Callable[..., Tensor]](weight: float) -> Callable[[Penalty], Penalty]:
     """Mark a shape's method as a regularizer with this default weight.
 
     The method takes `Params` and returns a penalty of shape (*batch,). Users override the weight

@@ -27,7 +27,7 @@ def fit(space: ParameterSpace, method: str) -> None:
     model = _fitted(space, method)
     points, clusters = model.transform(X), model.predict(X)
     require(bool(np.isfinite(points).all()), "The plot has points that aren't finite.")
-    inside = sum(it.contains(points[clusters == c]).sum() for c, it in model.shapes_.items())
+    inside = sum(int(it.contains(points[clusters == c]).sum()) for c, it in model.shapes_.items())
     require(
         inside >= INSIDE * len(X),
         f"Only {inside} of {len(X)} rows lie in the support of their cluster's shape.",

@@ -1,7 +1,7 @@
 """Classifiers that read the columns themselves, where the principal components lose the label."""
 
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 import torch
 from scipy import sparse
@@ -12,7 +12,7 @@ from sharp.data.features import Preparation
 from sharp.data.rows import Rows
 from sharp.model.operators.classification import RadialNetwork
 
-Scaled: TypeAlias = Tensor | sparse.csr_array
+type Scaled = Tensor | sparse.csr_array
 
 
 @dataclass(frozen=True)
