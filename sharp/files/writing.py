@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -130,12 +129,6 @@ def write_array(path: Path, parts: Iterable[NDArray[Any]], n_rows: int) -> None:
 
 def write_h5ad(path: Path, source: Path, points: NDArray[Any], results: Mapping[str, Any]) -> None:
     """A copy of `source` with the points in `obsm` and the other results in `obs`."""
-    # anndata before 0.13 can't write the types that pandas 3 gives to text.
-    with pd.option_context("future.infer_string", False, "mode.string_storage", "python"):
-        data = open_h5ad(source, backed=False)
-        annotate(data, points, results)
-        from anndata import settings
-
-        # The source had such columns already, so whatever could read it can read the copy.
-        with settings.override(allow_write_nullable_strings=True):
-            data.write_h5ad(path, convert_strings_to_categoricals=False)
+    data = open_h5ad(source, backed=False)
+    annotate(data, points, results)
+    data.write_h5ad(path, convert_strings_to_categoricals=False)

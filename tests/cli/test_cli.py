@@ -16,7 +16,6 @@ import sharp
 from sharp.cli import main
 from sharp.cli.summary import misplaced_notes
 from sharp.plotting import canvas
-from tests.h5ad_files import save_h5ad
 
 FEATURES = [*"abcdef", "grams"]
 
@@ -174,8 +173,8 @@ def test_an_h5ad_of_counts_is_written_back_to_a_copy(folder, frame):
     rates = random.gamma(1, 3, (3, 40))[np.arange(120) % 3] * random.uniform(1, 9, (120, 1))
     obs = frame[["id"]].assign(kind=np.arange(120) % 3).set_index("id")
     cells = anndata.AnnData(sparse.csr_matrix(random.poisson(rates)), obs, uns={"kept": 1})
-    save_h5ad(cells, "in.h5ad")
-    save_h5ad(cells[:, ::-1], "new.h5ad")
+    cells.write_h5ad("in.h5ad")
+    cells[:, ::-1].write_h5ad("new.h5ad")
     assert run("project in.h5ad --label kind -o out.h5ad --model m") == 0
     assert run("transform m new.h5ad -o out.npy --plot out.png --color 7") == 0
     out = anndata.read_h5ad("out.h5ad")
@@ -191,7 +190,7 @@ def test_an_h5ad_gives_what_the_python_call_does_with_its_graph(folder, blobs, c
     cells.obsp["connectivities"] = kneighbors_graph(X[:, 1:], 8)
     cells.uns["neighbors"] = {"params": {"use_rep": "X_mixed", "metric": "cosine"}}
     cells.var_names = [*"ABCDEF"]
-    save_h5ad(cells, "in.h5ad")
+    cells.write_h5ad("in.h5ad")
     assert run("project in.h5ad -o out.npy --plot out.svg --color c --describe d.csv") == 0
     assert set(read("d.csv")["feature"]) <= set(cells.var_names)
     assert ">C<" in (folder / "out.svg").read_text()

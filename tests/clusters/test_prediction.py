@@ -116,7 +116,7 @@ def test_the_final_forest_keeps_a_weak_column_that_several_folds_use():
 
 def test_the_logistic_model_has_the_penalty_that_scikit_learn_s_has():
     X, y = make_blobs(200, 4, centers=3, cluster_std=5, center_box=(-5, 5), random_state=0)
-    expected = LogisticRegression(C=0.01).fit(X, y)
+    expected = LogisticRegression(alpha=100).fit(X, y)
     slopes, bias = _softmax_regression(X, y, 0.01, 100)
     np.testing.assert_allclose(softmax(X @ slopes + bias, 1), expected.predict_proba(X), atol=5e-3)
 

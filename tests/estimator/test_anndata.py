@@ -10,7 +10,6 @@ from sklearn.datasets import make_blobs
 from sklearn.neighbors import kneighbors_graph
 
 import sharp
-from tests.h5ad_files import save_h5ad
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::sharp.LabelWarning")
 
@@ -33,7 +32,7 @@ def test_scanpy_draws_the_result(layout, tmp_path):
     adata = sc.datasets.pbmc68k_reduced()
     if layout == "current":
         sc.pp.neighbors(adata, n_pcs=30, method="gauss", transformer="sklearn")
-        save_h5ad(adata, tmp_path / "in.h5ad")
+        adata.write_h5ad(tmp_path / "in.h5ad")
         adata = sc.read_h5ad(tmp_path / "in.h5ad", backed="r")
     model = sharp.project_anndata(adata, "bulk_labels", shape="square")
 
@@ -44,7 +43,7 @@ def test_scanpy_draws_the_result(layout, tmp_path):
     axes = sc.pl.embedding(adata, "sharp", color="sharp_cluster", show=False)
     drawn = np.sort(axes.collections[0].get_offsets(), axis=0)
     np.testing.assert_allclose(drawn, np.sort(adata.obsm["X_sharp"], axis=0))
-    save_h5ad(adata, tmp_path / "out.h5ad")
+    adata.write_h5ad(tmp_path / "out.h5ad")
     assert "X_sharp" in sc.read_h5ad(tmp_path / "out.h5ad").obsm
 
 

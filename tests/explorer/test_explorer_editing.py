@@ -17,7 +17,6 @@ from sharp.cli import main
 from sharp.explorer.arrays import source_of
 from sharp.explorer.server import Server
 from sharp.explorer.session import Session
-from tests.h5ad_files import save_h5ad
 
 NAMES = ["Oman", "Romania", "Korea, Rep.", "Korea, Dem. Rep.", "Niger", "Nigeria"]
 
@@ -163,7 +162,7 @@ def test_genes_colour_and_mark_cells_that_were_laid_out_by_components(browser, t
         pd.DataFrame(index=names),
         obsm={"X_pca": table[FEATURES].to_numpy()},
     )
-    save_h5ad(cells, tmp_path / "cells.h5ad")
+    cells.write_h5ad(tmp_path / "cells.h5ad")
     source = command(tmp_path / "cells.h5ad", "--label", "kind").source
     assert source_of(cells.obsm["X_pca"], details=cells).genes.names == names
     with explored(browser, source, QUICK) as tab:

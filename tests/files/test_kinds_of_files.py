@@ -21,7 +21,6 @@ from sharp.files.readers import beside, read_table
 from sharp.files.readers.annotated import genes
 from sharp.files.table import Reading
 from sharp.files.writing import joined, write_h5ad, write_table
-from tests.h5ad_files import save_h5ad
 
 RANDOM = np.random.default_rng(0)
 COUNTS = pd.DataFrame(
@@ -279,8 +278,7 @@ def test_an_h5ad_files_components_colours_genes_and_nullable_strings():
     cells.obs["note"] = pd.array(WORDS, "string[python]")
     cells.obsp["connectivities"] = sparse.csr_array(1 - np.eye(12))
     cells.uns |= {"neighbors": {"params": {"n_pcs": 3}}, "kind_colors": ["red", "blue"]}
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        save_h5ad(cells, "in.h5ad", convert_strings_to_categoricals=False)
+    cells.write_h5ad("in.h5ad", convert_strings_to_categoricals=False)
     table, whole = read("in.h5ad"), read("in.h5ad", obsm="X_pca")
     np.testing.assert_array_equal(prepare(table).X, VECTORS[:, :3])
     assert prepare_like(whole, prepare(table).recipe, 3).X.shape == (12, 3)

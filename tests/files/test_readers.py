@@ -22,7 +22,6 @@ from sharp.files import limits
 from sharp.files.dataset import prepare
 from sharp.files.readers import read_table
 from sharp.files.table import Reading
-from tests.h5ad_files import save_h5ad
 
 RANDOM = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -355,7 +354,7 @@ def test_text_beside_an_array(tmp_path):
 
 
 def test_measurements_in_an_h5ad_are_scaled_as_in_any_array(tmp_path):
-    save_h5ad(anndata.AnnData(NUMBERS), tmp_path / "in.h5ad")
+    anndata.AnnData(NUMBERS).write_h5ad(tmp_path / "in.h5ad")
     assert prepare(read_table(tmp_path / "in.h5ad")).scale == "robust"
 
 
@@ -372,7 +371,7 @@ def test_h5ad(tmp_path):
     counts = sparse.csr_matrix(RANDOM.poisson(2, (40, 6)).astype(np.float32))
     cells = anndata.AnnData(counts, CLEAN.set_index("tag"), layers={"scaled": counts * 0.3})
     cells.obsm["X_pca"] = NUMBERS
-    save_h5ad(cells, path := tmp_path / "in.h5ad")
+    cells.write_h5ad(path := tmp_path / "in.h5ad")
     assert "'obsm/X_pca'), not rescaled" in assert_clean(read_table(path))
     assert (counts * 0.3 != prepare(read_table(path, Reading(layer="scaled"))).X).nnz == 0
     totals = np.expm1(prepare(read_table(path, Reading(layer="X"))).X.toarray()).sum(1)

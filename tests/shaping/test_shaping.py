@@ -45,7 +45,10 @@ def test_a_regularizers_weight_moves_its_parameter_and_the_projection(
     assert moved(loose.transform(X), tight.transform(X)) > 0.002
 
 
-def test_every_free_parameter_is_learned(fitted):
+def test_every_free_parameter_is_learned(method, blobs):
+    X, y = blobs
+    X = X + np.linspace(-4, 4, len(X))[:, None]  # round clusters would leave an even shape as it is
+    fitted = ShaRP("triangle", method=method, random_state=0).fit(X, y)
     for name, start in {"concentration": 1, "angle": 0, "scale": 1, "translation": 0}.items():
         assert np.abs(learned(fitted, name) - start).max(axis=0).min() > 0.01
 
