@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 import torch
@@ -18,6 +19,8 @@ LEAST_FREEDOM = 15
 """With fewer residual degrees of freedom, leave-one-out can be perfect by luck, even on noise."""
 CHOOSING_ROWS = 700
 """The judged rows that choose the ridge. More choose it better, and take longer."""
+GAP_LUCK = 0.02
+"""How far so few may overstate a gap. With more, hopeless ridges would be judged on all rows."""
 LIFT = 0.1
 """Smoothing wears small classes down, so scores are divided by the class's share to this power."""
 SMOOTHING = (0.0, 0.1, 1.0)
@@ -84,10 +87,15 @@ def best_candidate(
 
     grams = [gram] if roughness is None else (gram + weight * roughness for weight in SMOOTHING)
     candidates = [each for penalized in grams for each in _until_worse(ladder(penalized))]
+
+    @cache
+    def fully_judged(each: Candidate) -> Candidate:
+        return Candidate(each.ridge, examples, judged) if len(choosing) < len(judged) else each
+
     best = min(candidates, key=lambda each: each.error)
     close = (each for each in candidates if each.error <= best.error * (1 + SLACK))
-    best = next((each for each in close if each.gap <= allowed_gap), best)
-    return Candidate(best.ridge, examples, judged) if len(choosing) < len(judged) else best
+    hopeful = (fully_judged(each) for each in close if each.gap <= allowed_gap + GAP_LUCK)
+    return next((each for each in hopeful if each.gap <= allowed_gap), None) or fully_judged(best)
 
 
 def _until_worse(candidates: Iterator[Candidate]) -> Iterator[Candidate]:

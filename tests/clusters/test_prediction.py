@@ -15,9 +15,11 @@ from sklearn.metrics import adjusted_rand_score
 import sharp
 from sharp import LiveProjection, ShaRP
 from sharp.clusters.classifier import fit_classifier
+from sharp.clusters.design import Design
 from sharp.clusters.forest import fit_forest
 from sharp.clusters.honesty import corrections
 from sharp.clusters.logistic import _softmax_regression
+from sharp.clusters.selection import CHOOSING_ROWS, Examples, best_candidate
 from sharp.neighbors.graph import knn_graph
 from sharp.randomness import stream
 
@@ -112,6 +114,21 @@ def test_the_final_forest_keeps_a_weak_column_that_several_folds_use():
             replace(first, columns=torch.tensor(it)) for it in ([0, 1, 4], [0, 1, 4], [0, 1, 5])
         ]
         assert set(fit_forest(X, y, 2, 18, folds).columns.tolist()) == {0, 1, 4}
+
+
+def test_a_few_unlucky_rows_dont_rule_out_a_ridge():
+    random, rows = np.random.default_rng(0), torch.arange(3000)
+    X = torch.from_numpy(random.normal(size=(3000, 150)))
+    codes = (X[:, 0] + torch.from_numpy(random.normal(size=3000)) > 0).long()
+    examples = Examples.of(Design(X.__getitem__, rows), rows, codes)
+    weak = best_candidate(examples, rows, [0.01], None, 1.0)
+    flattered = (weak.fitted.argmax(1) == codes) & (weak.left_out.argmax(1) != codes)
+    others = rows[weak.fitted.argmax(1) == weak.left_out.argmax(1)]
+    count = round((weak.gap + 0.015) * CHOOSING_ROWS)
+    first = torch.cat([rows[flattered][:count], others[: CHOOSING_ROWS - count]])
+    judged = torch.cat([first, rows[~torch.isin(rows, first)]])
+    chosen = best_candidate(examples, judged, [0.01, 500.0], None, weak.gap + 0.005)
+    assert chosen.ridge.ridge == weak.ridge.ridge
 
 
 def test_the_logistic_model_has_the_penalty_that_scikit_learn_s_has():
