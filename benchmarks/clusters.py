@@ -54,6 +54,6 @@ if __name__ == "__main__":
         found = [[find(X, seed) for seed in range(arguments.seeds)] for find in METHODS.values()]
         means.append([np.mean([adjusted_mutual_info_score(y, it) for it in own]) for own in found])
         counts = [np.median([len(set(it)) for it in own]) for own in found]
-        cells = map("{:.3f} ({:.0f})".format, means[-1], counts)
+        cells = map("{:.3f} ({:.0f})".format, means[-1], counts, strict=True)
         print(f"| {path.stem} |", " | ".join(cells), "|", flush=True)
     print("| Mean |", " | ".join(map("{:.3f}".format, np.mean(means, axis=0))), "|")

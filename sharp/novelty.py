@@ -21,7 +21,7 @@ class NoveltyTally:
     highest: float = -np.inf
     highest_row: int = 0
 
-    def add(self, novelty: NDArray[np.floating]) -> "NoveltyTally":
+    def add(self, novelty: NDArray[np.floating]) -> NoveltyTally:
         for limit in LIMITS:
             self.passed[limit] += int(np.count_nonzero(novelty > limit))
         if len(novelty) and novelty.max() > self.highest:

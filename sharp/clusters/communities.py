@@ -82,7 +82,7 @@ def natural_clusters(cloud: Cloud, resolution: float = 1.0) -> Tensor:
     return _sorted_at_borders(groups)
 
 
-def _sorted_at_borders(groups: "_Groups") -> Tensor:
+def _sorted_at_borders(groups: _Groups) -> Tensor:
     """Edges can cross a plain gap where other columns are noisier. The gap then decides."""
     owners, links = groups.owners(), groups.links + groups.links.T
     busy = links > BORDER * np.minimum.outer(groups.counts, groups.counts)

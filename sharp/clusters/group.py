@@ -39,7 +39,7 @@ class Group:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def beside(self, rows: Numbers) -> "Group":
+    def beside(self, rows: Numbers) -> Group:
         """Another group of the same table."""
         return Group(self.features, self.neighbours, rows)
 
@@ -72,7 +72,7 @@ class Group:
         offsets = self.features.take(rows, 0) - self.features.take(self.neighbours[rows, rank], 0)
         return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
 
-    def edges_to(self, other: "Group") -> NDArray[np.bool_]:
+    def edges_to(self, other: Group) -> NDArray[np.bool_]:
         """Which of each row's edges end in the other group."""
         inside = np.zeros(len(self.features), bool)
         inside[other.rows] = True

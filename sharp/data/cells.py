@@ -81,7 +81,7 @@ def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return pc.if_else(column, "True", "False")
     try:
         return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # nested values, or bytes
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:  # nested values, or bytes
         values = [None if value is None else str(value) for value in column.to_pylist()]
         return pa.chunked_array([values], pa.string())
 

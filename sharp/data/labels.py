@@ -33,7 +33,7 @@ class Labels:
     ranks: Tensor | None = None
     """Each class's place, if the labels are an ordered category."""
 
-    def with_noise(self, label: Any) -> "Labels":
+    def with_noise(self, label: Any) -> Labels:
         names = self.classes.tolist()
         if label is not None and label not in names and str(label) in map(str, names):
             raise ValueError(unknown("noise_label", label, names))

@@ -28,7 +28,7 @@ class Moments:
         self.mean = np.where(self.count > 0, self._origin + offset, np.nan)
         self._covariance = _ratio(sums[1:] - offset * present[1:], self.count)
 
-    def contrast(self, whole: "Moments") -> tuple[Numbers, Numbers]:
+    def contrast(self, whole: Moments) -> tuple[Numbers, Numbers]:
         """Cohen's d against the other rows of `whole`, and those rows' mean."""
         others = whole.count - self.count
         offset, variance = _spread(others, whole._sums - self._sums, whole._squares - self._squares)

@@ -65,7 +65,7 @@ class Source:
     notes: Sequence[str] = ()
     recipe: dict[str, Any] | None = None
     flags: Sequence[str] = ()
-    reopen: Callable[[str | None], "Source"] | None = None
+    reopen: Callable[[str | None], Source] | None = None
 
     @classmethod
     def of(

@@ -11,7 +11,7 @@ LINGER_SECONDS = 600.0
 YIELD_SECONDS = 0.001
 """Locks aren't fair, so without a gap another thread might never get its turn."""
 
-_workers: WeakSet["Worker"] = WeakSet()
+_workers: WeakSet[Worker] = WeakSet()
 
 
 class Worker:

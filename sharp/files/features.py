@@ -30,7 +30,7 @@ class Gaps:
     hollow: int = 0
     first_hollow: tuple[int, ...] = ()
 
-    def __add__(self, other: "Gaps") -> "Gaps":
+    def __add__(self, other: Gaps) -> Gaps:
         columns = tuple(dict.fromkeys(self.columns + other.columns))
         first = (self.first_hollow + other.first_hollow)[:NAMED]
         return Gaps(self.cells + other.cells, columns, self.hollow + other.hollow, first)

@@ -58,7 +58,7 @@ def joined(results: Mapping[str, Any], carried: Mapping[str, pa.ChunkedArray]) -
 def _column(values: Any) -> pa.Array:
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # classes of mixed types, from a fit in Python
+    except pa.ArrowInvalid, pa.ArrowTypeError:  # classes of mixed types, from a fit in Python
         return pa.array(map(str, values))
 
 

@@ -24,7 +24,7 @@ class Attachment(NamedTuple):
         """Every row's place, from those of the sample."""
         return sampled[self.guides] + self.steps
 
-    def at(self, places: Tensor, sampled: Tensor) -> "Attachment":
+    def at(self, places: Tensor, sampled: Tensor) -> Attachment:
         """With the rows staying at these places. `sampled` are those of the sample."""
         return (
             self

@@ -63,7 +63,7 @@ class Scene:
     def label(self, cluster: int) -> Any:
         return self.grouping.classes[cluster : cluster + 1].tolist()[0]
 
-    def with_regions_of(self, earlier: "Scene") -> Self:
+    def with_regions_of(self, earlier: Scene) -> Self:
         """Those of the classes that have the same labels."""
         old = {earlier.label(cluster): region for cluster, region in earlier.regions.items()}
         labels = enumerate(self.grouping.classes.tolist())

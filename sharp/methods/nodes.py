@@ -169,13 +169,13 @@ class Partition:
     def __init__(self, nodes: Nodes, clusters: Tensor, n_classes: int) -> None:
         self.nodes, self.clusters, self.n_classes = nodes, clusters, n_classes
 
-    def under(self, task: Task) -> "Partition":
+    def under(self, task: Task) -> Partition:
         """For a task that differs only in options on which no neighbour depends."""
         partition, nodes = copy.copy(self), copy.copy(self.nodes)
         partition.nodes, nodes.task = nodes, task
         return partition
 
-    def shelved(self) -> "Partition":
+    def shelved(self) -> Partition:
         """Without the features and the graph, which are large and can be worked out again."""
         nodes = Nodes(self.nodes.task, self.nodes.preparation)
         shelved = Partition(nodes, self.clusters, self.n_classes)

@@ -29,7 +29,7 @@ class Step:
     outputs: tuple[str, ...]
 
     @classmethod
-    def of(cls, operator: Callable[..., Any], inputs: str, outputs: str) -> "Step":
+    def of(cls, operator: Callable[..., Any], inputs: str, outputs: str) -> Step:
         """With the names separated by spaces."""
         return cls(operator, tuple(inputs.split()), tuple(outputs.split()))
 

@@ -67,7 +67,7 @@ def add_ranges(
                 for _, at in form
             ]
             boxes = [(size * extent(text) * [1, 0.8])[:: 1 - 2 * axis] for text, _ in form]
-            if all(map(room.is_free, places, boxes)):
+            if all(map(room.is_free, places, boxes, strict=True)):
                 break
         else:
             continue

@@ -38,7 +38,7 @@ class Stacks(NamedTuple):
     of_row: NDArray[np.intp]
 
     @classmethod
-    def of(cls, points: Points) -> "Stacks":
+    def of(cls, points: Points) -> Stacks:
         cells = (points - points.min(0)) / (np.ptp(points, axis=0).max() or 1) * 2e4
         codes = pd.factorize(cells.round() @ 2.0 ** (15 * np.arange(points.shape[1])))[0]
         _, first, counts = np.unique(codes, return_index=True, return_counts=True)

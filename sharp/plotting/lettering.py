@@ -104,5 +104,5 @@ def _add_new_fonts() -> None:
 def _letters(path: str) -> frozenset[int]:
     try:
         return frozenset(FT2Font(path).get_charmap())
-    except (OSError, RuntimeError):  # the list may name a font that has been removed since
+    except OSError, RuntimeError:  # the list may name a font that has been removed since
         return frozenset()

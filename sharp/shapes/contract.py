@@ -88,7 +88,7 @@ class Shape(BaseModel):
         except ValidationError as error:
             raise ShapeError(f"Shape {self.name!r}: {invalid(error)}") from None
 
-    def __iter__(self) -> Generator[tuple[str, Any], None, None]:
+    def __iter__(self) -> Generator[tuple[str, Any]]:
         """Each option and its value. pydantic would add whatever the shape has cached."""
         return ((name, getattr(self, name)) for name in type(self).model_fields)
 

@@ -60,7 +60,7 @@ class ClusterShape:
         area = self.area * ratio ** len(self.centre)
         return replace(self, size=self.size * ratio, area=area, origin=origin, outline=outline)
 
-    def carried(self, points: Tensor, other: "ClusterShape") -> Tensor:
+    def carried(self, points: Tensor, other: ClusterShape) -> Tensor:
         """Points of this shape, at their places in a moved or scaled copy of it."""
         if other is self:
             return points

@@ -65,7 +65,7 @@ class _Tile(NamedTuple):
     axes: Tensor
 
     @classmethod
-    def of(cls, region: Region, rows: slice) -> "_Tile":
+    def of(cls, region: Region, rows: slice) -> _Tile:
         count = rows.stop - rows.start
         draws = region.draws(max(DRAWS_PER_ROW * count, 1024))
         # The attraction would round corners off, so those get more of the charge.
@@ -106,7 +106,7 @@ class Filling:
         self._box = [it[slots].T.float().contiguous() for it in (starts, starts + extents)]
         self._attach(skeleton)
 
-    def rewired(self, skeleton: Skeleton) -> "Filling":
+    def rewired(self, skeleton: Skeleton) -> Filling:
         """For other edges among the same nodes, in the same clusters."""
         filling = copy.copy(self)
         filling._attach(skeleton)

@@ -25,7 +25,7 @@ def opening(path: Path, kind: str, advice: str = "") -> Iterator[None]:
     """Around a library's reader, where damaged bytes fail in more ways than can be listed."""
     try:
         yield
-    except (MemoryError, FileNotFoundError, PermissionError):
+    except MemoryError, FileNotFoundError, PermissionError:
         raise
     except Exception as error:
         cause = str(error)[:200].rstrip(".") or type(error).__name__

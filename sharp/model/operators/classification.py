@@ -51,7 +51,7 @@ class RadialNetwork:
 
         return in_blocks(sums, rows, len(self.weights)) + self.bias
 
-    def plus(self, other: "RadialNetwork") -> "RadialNetwork":
+    def plus(self, other: RadialNetwork) -> RadialNetwork:
         first, second = self.basis, other.basis
         centres = torch.cat([first.centres, second.centres + (second.origin - first.origin)])
         basis = RadialBasis(first.origin, centres, torch.cat([first.widths, second.widths]))
@@ -59,7 +59,7 @@ class RadialNetwork:
             basis, torch.cat([self.weights, other.weights]), self.bias + other.bias
         )
 
-    def restricted(self, classes: Tensor) -> "RadialNetwork":
+    def restricted(self, classes: Tensor) -> RadialNetwork:
         """The network that never predicts anything but these classes."""
         bias = torch.full_like(self.bias, ABSENT)
         bias[classes] = self.bias[classes]
@@ -77,7 +77,7 @@ class Assignment:
     clusters: Tensor
 
     @classmethod
-    def overriding(cls, keys: NDArray[np.uint64], clusters: Tensor) -> "Assignment":
+    def overriding(cls, keys: NDArray[np.uint64], clusters: Tensor) -> Assignment:
         """For the `override_keys` of some rows. Of equal rows, the first decides."""
         keys, first = np.unique(keys, return_index=True)
         return cls(keys, clusters.repeat(2)[first])
@@ -91,7 +91,7 @@ class Assignment:
         known = torch.from_numpy(self.keys[places] == keys).to(predicted.device)
         return torch.where(known, self.clusters[torch.from_numpy(places)], predicted)
 
-    def restricted(self, classes: Tensor) -> "Assignment":
+    def restricted(self, classes: Tensor) -> Assignment:
         kept = torch.isin(self.clusters, classes)
         return Assignment(self.keys[kept.numpy()], self.clusters[kept])
 

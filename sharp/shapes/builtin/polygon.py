@@ -39,7 +39,7 @@ def _convex(vertices: NDArray[np.float64]) -> NDArray[np.float64]:
     """The corners in order, whichever order they came in."""
     try:
         hull = ConvexHull(vertices.reshape(-1, 2))
-    except (QhullError, ValueError):
+    except QhullError, ValueError:
         raise ValueError("three or more `vertices` that aren't all in a line") from None
     depths = -(vertices @ hull.equations[:, :2].T + hull.equations[:, 2]).max(axis=1)
     if depths.max() > 1e-3 * np.sqrt(hull.volume):
