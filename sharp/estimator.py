@@ -214,7 +214,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         *,
         graph: Any = None,
         layout: Any = None,
-        init: ShaRP | None = None,
+        init: "ShaRP | None" = None,
     ) -> Self:
         """Learn the projection.
 
@@ -243,7 +243,7 @@ class ShaRP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         *,
         graph: Any = None,
         layout: Any = None,
-        init: ShaRP | None = None,
+        init: "ShaRP | None" = None,
     ) -> NDArray[np.floating]:
         """Learn the projection as `fit` does, and return what `transform(X)` gives."""
         if is_dask(X):

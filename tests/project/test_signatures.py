@@ -3,6 +3,7 @@
 import inspect
 
 import pytest
+import sklearn
 
 import sharp
 from sharp import metrics
@@ -16,3 +17,10 @@ def test_every_public_signature_can_be_read(module):
     assert functions
     for function in functions:
         assert set(inspect.signature(function).parameters) >= set(function.__kwdefaults__ or ())
+
+
+def test_scikit_learn_can_route_the_arguments_of_fit():
+    """It reads them while the class is being made, and gives up silently if that fails."""
+    with sklearn.config_context(enable_metadata_routing=True):
+        routing = sharp.ShaRP().set_fit_request(layout=True).get_metadata_routing()
+    assert routing.consumes("fit", ["layout", "graph"]) == {"layout"}
